@@ -1,0 +1,1 @@
+"""Runs real agents offline, against a model stub, where only loopback exists."""

@@ -1,0 +1,1 @@
+"""A stand-in for the model APIs that the four agents call."""

@@ -1,0 +1,39 @@
+"""The rig itself, proved with no Neovim in the way."""
+
+import signal
+import socket
+
+import pytest
+
+from agents.rig.client import RawClient, text_of
+from agents.rig.namespace import IsolationError
+
+
+def test_a_session_made_outside_continues_through_the_recorded_command(asking_agent):
+    agent = asking_agent
+    with agent.outside() as other:
+        session = other.new()
+        assert "Heard 1: [apple]" in other.prompt(session, "apple")
+    assert agent.wire() == []
+
+    with RawClient(agent.config["cmd"], agent.project) as client:
+        assert "apple" in text_of(client.load(session), "user_message_chunk")
+        assert "Heard 2: [apple] [banana]" in client.prompt(session, "banana")
+        assert agent.stub.heard[-1] == ["apple", "banana"]
+
+        assert "Tool finished." in client.prompt(session, "EDIT notes.txt")
+        assert (agent.project / "notes.txt").read_text() == "first\nnew\nlast\n"
+
+        assert [params["sessionId"] for params in agent.sent("session/load")] == [session]
+        assert len(agent.sent("session/prompt")) == 2
+        assert len(agent.received("session/request_permission")) == 1
+
+        assert agent.pids() == [client.process.pid]
+        agent.kill()
+        assert client.process.wait(5) == -signal.SIGKILL
+
+
+def test_no_agent_starts_beside_a_network_interface(make_real_agent, monkeypatch):
+    monkeypatch.setattr(socket, "if_nameindex", lambda: [(1, "lo"), (2, "eth0")])
+    with pytest.raises(IsolationError, match="eth0"):
+        make_real_agent("codex")

@@ -157,8 +157,8 @@ def test_commands_are_advertised(demo):
 
 def test_half_a_surrogate_pair_does_not_cost_the_prompt(demo):
     session = demo.new()
-    demo.prompt(session, "half \ud83d pair")
-    assert text_of(demo.load(session), "user_message_chunk") == "half ? pair"
+    demo.prompt(session, "/recall \ud83d")
+    assert text_of(demo.load(session), "user_message_chunk") == "/recall ?"
 
 
 def test_bad_requests_name_their_cause(demo, other):

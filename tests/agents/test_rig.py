@@ -2,10 +2,13 @@
 
 import signal
 import socket
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from agents.rig.client import RawClient, text_of
+from agents.rig.launcher import Launcher
 from agents.rig.namespace import IsolationError
 
 
@@ -37,3 +40,15 @@ def test_no_agent_starts_beside_a_network_interface(make_real_agent, monkeypatch
     monkeypatch.setattr(socket, "if_nameindex", lambda: [(1, "lo"), (2, "eth0")])
     with pytest.raises(IsolationError, match="eth0"):
         make_real_agent("codex")
+
+
+def test_the_command_itself_refuses_to_run_outside_the_namespace(tmp_path):
+    launcher = Launcher(tmp_path / "wire", Path("/bin/true"), {})
+    with_network = (
+        "import runpy, socket, sys; socket.if_nameindex = lambda: [(1, 'lo'), (2, 'eth0')];"
+        "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    python, _, *relay = launcher.command
+    result = subprocess.run([python, "-c", with_network, *relay], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Refusing to start" in result.stderr

@@ -25,6 +25,7 @@ after the last one, the answer is "Tool finished."
 Calls that an agent makes on its own (titles, reviews, compaction) get fixed answers.
 """
 
+import hashlib
 import re
 import time
 import uuid
@@ -110,7 +111,9 @@ def _text(prompt: str, parts: list[str]) -> Text:
     ticks = _number(prompt, "SLOW", default=40)
     parts += [f" tick{n}" for n in range(ticks)]
     if kibibytes := _number(prompt, "BIG", default=1):
-        parts.append(("\n" + "x" * 63) * 16 * kibibytes)
+        # Gemini ends a turn whose text repeats itself, so every line differs.
+        lines = (hashlib.sha256(b"%d" % n).hexdigest()[:63] for n in range(16 * kibibytes))
+        parts.append("".join(f"\n{line}" for line in lines))
     if _has(prompt, "PROPOSE"):
         parts.append("\n<proposed_plan>\n# Plan\n1. Read\n2. Change\n</proposed_plan>\n")
     return Text(parts, pause=0.25 if ticks else 0.01, drop=_has(prompt, "DROP"))

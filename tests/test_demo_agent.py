@@ -23,6 +23,7 @@ def processes(sessions_folder):
     command = [sys.executable, "-I", str(MAIN), str(sessions_folder)]
     with RawClient(command, MAIN.parent) as first, RawClient(command, MAIN.parent) as second:
         yield first, second
+        first.process.stdin.close()  # So that both exit at once.
 
 
 @pytest.fixture

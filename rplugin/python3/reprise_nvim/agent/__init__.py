@@ -1,0 +1,1 @@
+"""Agent processes and the ACP connection to them."""

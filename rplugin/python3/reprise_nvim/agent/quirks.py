@@ -1,0 +1,96 @@
+"""Where real agents differ from what the protocol suggests. docs/agents.md has the evidence."""
+
+import re
+
+from reprise_nvim.model import fields, tools
+from reprise_nvim.model.fields import Json
+
+LOCKED_ELSEWHERE = "thread_active_writer"
+"""Codex's `error.data.reason` for a session that another process holds."""
+
+READ_WITHOUT_OPENING = "_session/read"
+STEER = "_session/steering"
+
+_GEMINI_MODE = re.compile(r"\[MODE_UPDATE\] (\S+)")
+
+
+def offers_read(initialized: Json) -> bool:
+    return _has_extension(initialized, "sessionRead")
+
+
+def offers_steering(initialized: Json) -> bool:
+    return _has_extension(initialized, "steering")
+
+
+def _has_extension(initialized: Json, name: str) -> bool:
+    return fields.child(initialized, "_meta").get(name) not in (None, False)
+
+
+def lists_only_its_project(initialized: Json) -> bool:
+    """OpenCode lists the project that its process started in, unless it is given a `cwd`."""
+    return "opencode" in _name(initialized)
+
+
+def touches_sessions_on_exit(initialized: Json) -> bool:
+    """Claude moves a session's `updatedAt` when it lets go of it."""
+    return "claude" in _name(initialized)
+
+
+def _name(initialized: Json) -> str:
+    return fields.text(fields.child(initialized, "agentInfo"), "name").lower()
+
+
+class Translator:
+    """Rewrites one session's updates into the plain form that the model folds."""
+
+    def __init__(self) -> None:
+        self._model_failed = False
+
+    def translate(self, update: Json) -> Json:
+        kind = update.get("sessionUpdate")
+        if kind == "agent_message_chunk":
+            return update if update.get("messageId") else self._anonymous_text(update)
+        if kind == "session_info_update":
+            return self._codex_status(update)
+        if kind in ("tool_call", "tool_call_update"):
+            return _command_output(update)
+        return update
+
+    def _anonymous_text(self, update: Json) -> Json:
+        text = fields.text(fields.child(update, "content"), "text")
+        if self._model_failed:
+            self._model_failed = False
+            return _notice("error", text.strip())
+        if text.startswith("[MODE_UPDATE]") and (mode := _GEMINI_MODE.fullmatch(text.strip())):
+            return {"sessionUpdate": "current_mode_update", "currentModeId": mode[1]}
+        if "_meta" in update:
+            claude = fields.child(update, "_meta", "claudeCode")
+            if claude.get("kind") == "informational":
+                return _notice("info", text.strip())
+        return update
+
+    def _codex_status(self, update: Json) -> Json:
+        """Codex reports a model error as a status, then as ordinary text, then as `end_turn`."""
+        codex = fields.child(update, "_meta", "codex")
+        if status := fields.text(fields.child(codex, "threadStatus"), "type"):
+            self._model_failed = status == "systemError"
+        error = fields.child(codex, "error")
+        if error.get("willRetry"):
+            return _notice("warning", fields.text(error, "message") or "Retrying")
+        return update
+
+
+def _notice(severity: str, text: str) -> Json:
+    return {"sessionUpdate": "notice", "severity": severity, "title": text}
+
+
+def _command_output(update: Json) -> Json:
+    """Codex sends a command's output and exit code in `_meta`, or the code in `rawOutput`."""
+    meta, extra = fields.child(update, "_meta"), dict[str, object]()
+    for key in ("terminal_output_delta", "terminal_output"):
+        if data := fields.text(fields.child(meta, key), "data"):
+            extra[tools.OUTPUT] = data
+    for source in (fields.child(update, "rawOutput"), fields.child(meta, "terminal_exit")):
+        if (code := fields.integer(source, "exit_code")) is not None:
+            extra[tools.EXIT_CODE] = code
+    return {**update, **extra} if extra else update

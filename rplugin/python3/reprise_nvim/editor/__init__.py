@@ -1,0 +1,1 @@
+"""The remote plugin: the only code that imports pynvim."""

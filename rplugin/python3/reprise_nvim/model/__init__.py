@@ -1,0 +1,1 @@
+"""Conversations as plain data. No I/O and no pynvim."""

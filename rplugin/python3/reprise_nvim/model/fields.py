@@ -1,0 +1,77 @@
+"""Typed reads from an agent's JSON. A field of the wrong type counts as absent."""
+
+import json
+import math
+from typing import Any
+
+Json = dict[str, Any]
+
+LARGEST_NUMBER = 2**53
+
+
+def scrub(value: str) -> str:
+    """Join surrogate pairs and replace lone halves, which msgpack and SQLite reject."""
+    if value.isascii():
+        return value
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def text(data: Json, key: str, default: str = "") -> str:
+    value = data.get(key)
+    return scrub(value) if isinstance(value, str) else default
+
+
+def number(data: Json, key: str) -> float | None:
+    value = data.get(key)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if abs(value) <= LARGEST_NUMBER and math.isfinite(value) else None
+
+
+def integer(data: Json, key: str) -> int | None:
+    value = number(data, key)
+    return None if value is None else int(value)
+
+
+def child(data: Json, *keys: str) -> Json:
+    for key in keys:
+        value = data.get(key)
+        data = value if isinstance(value, dict) else {}
+    return data
+
+
+def children(data: Json, key: str) -> list[Json]:
+    value = data.get(key)
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def strings(data: Json, key: str) -> list[str]:
+    value = data.get(key)
+    return [scrub(item) for item in value if isinstance(item, str)] if type(value) is list else []
+
+
+def readable(value: object) -> str:
+    """Any JSON value as text for a person."""
+    if value is None or value == {}:
+        return ""
+    return scrub(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def one_line(value: str, limit: int = 200) -> str:
+    """Text fit for a title: no line breaks, no control characters, at most `limit` long."""
+    head = "".join(char if char >= " " and char != "\x7f" else " " for char in value[: limit * 8])
+    line = " ".join(head.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def content_text(block: Json) -> str:
+    """An ACP content block as text. Media is named, not kept."""
+    kind = text(block, "type")
+    if kind == "text":
+        return text(block, "text")
+    if kind == "resource_link":
+        return f"[@{text(block, 'name')}]({text(block, 'uri')})"
+    if kind == "resource":
+        resource = child(block, "resource")
+        return f"[@{text(resource, 'uri')}]\n{text(resource, 'text')}".rstrip("\n")
+    return f"[{text(block, 'mimeType') or kind or 'content'}]"

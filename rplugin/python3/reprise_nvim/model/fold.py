@@ -1,0 +1,191 @@
+"""Folds `session/update` payloads into a transcript.
+
+An update finds its entry by the agent's id, so a late one lands in the turn that it belongs to.
+"""
+
+from collections.abc import Callable
+
+from reprise_nvim.model import fields, tools
+from reprise_nvim.model.entries import (
+    REPLAYED,
+    UNFINISHED_STATUSES,
+    Activity,
+    Answer,
+    Body,
+    Entry,
+    Plan,
+    Prompt,
+    Thought,
+    ToolCall,
+    Unknown,
+)
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.transcript import Transcript
+
+_SUBAGENT_STATUS = {"running": "in_progress", "requires_action": "pending", "idle": "completed"}
+
+
+class Folder:
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self._half_pair = ""
+        self._handlers: dict[str, Callable[[Json], object]] = {
+            "user_message_chunk": self._user,
+            "agent_message_chunk": lambda update: self._chunk(Answer, update),
+            "agent_thought_chunk": lambda update: self._chunk(Thought, update),
+            "tool_call": self._new_tool,
+            "tool_call_update": self.update_tool,
+            "plan": lambda update: self._plan("", update),
+            "plan_update": self._plan_update,
+            "plan_removed": self._plan_removed,
+            "notice": self._notice,
+            "compaction_update": self._compaction,
+            "compaction_summary_chunk": self._compaction,
+            "subagent_update": self._subagent,
+            "session_message": self._session_message,
+            "session_message_chunk": self._session_message,
+        }
+
+    def apply(self, update: Json) -> None:
+        self._handlers.get(fields.text(update, "sessionUpdate"), self._unknown)(update)
+
+    def apply_from_subagent(self, subagent: str, update: Json) -> None:
+        """A subagent's tool calls join the transcript; its words stay under its own entry."""
+        kind = update.get("sessionUpdate")
+        if kind in ("tool_call", "tool_call_update"):
+            self.apply(scoped_to(subagent, update))
+        elif kind == "subagent_update":
+            self.apply(update)
+        elif kind == "agent_message_chunk":
+            self.transcript.extend(self._activity(subagent, "Subagent"), self._text(update))
+
+    def update_tool(self, update: Json) -> ToolCall:
+        call = self.transcript.find(ToolCall, fields.text(update, "toolCallId"))
+        if call is None:
+            return self._add_tool(update)
+        self.transcript.extend(call, fields.text(update, tools.OUTPUT))
+        if tools.apply_fields(call, update):
+            self.transcript.touch(call)
+        return call
+
+    def _new_tool(self, update: Json) -> ToolCall:
+        """An id that a finished call of an earlier turn had is being used again."""
+        known = self.transcript.find(ToolCall, fields.text(update, "toolCallId"))
+        if known and known.status not in UNFINISHED_STATUSES:
+            prompt = self.transcript.last(Prompt)
+            if prompt and known.position < prompt.position:
+                return self._add_tool(update)
+        return self.update_tool(update)
+
+    def _add_tool(self, update: Json) -> ToolCall:
+        output = Body(fields.text(update, tools.OUTPUT))
+        call = ToolCall(ref=fields.text(update, "toolCallId"), body=output)
+        tools.apply_fields(call, update)
+        return self.transcript.add(call)
+
+    def _text(self, update: Json) -> str:
+        """A JavaScript agent can end a chunk in the middle of a surrogate pair."""
+        content = fields.child(update, "content")
+        text = content.get("text")
+        if not isinstance(text, str):
+            return fields.content_text(content)
+        text, self._half_pair = self._half_pair + text, ""
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self._half_pair = text[:-1], text[-1]
+        return fields.scrub(text)
+
+    def _continued(self, cls: type[Entry], ref: str) -> Entry | None:
+        if ref:
+            return self.transcript.find(cls, ref)
+        last = self.transcript.entries[-1] if self.transcript.entries else None
+        return last if isinstance(last, cls) and not last.ref else None
+
+    def _chunk(self, cls: type[Entry], update: Json) -> None:
+        ref, text = fields.text(update, "messageId"), self._text(update)
+        if entry := self._continued(cls, ref):
+            self.transcript.extend(entry, text)
+        elif text:
+            self.transcript.add(cls(ref=ref, body=Body(text)))
+
+    def _user(self, update: Json) -> None:
+        """Without ids, adjacent user chunks are taken as separate prompts."""
+        ref, text = fields.text(update, "messageId"), self._text(update)
+        if prompt := self.transcript.find(Prompt, ref):
+            self.transcript.extend(prompt, text)
+        elif text:
+            self.transcript.add(Prompt(ref=ref, body=Body(text), outcome=REPLAYED))
+
+    def _plan(self, ref: str, content: Json) -> None:
+        """A plan changes in place within its turn, and appears anew in a later one."""
+        steps = [
+            {"status": fields.text(step, "status"), "text": fields.text(step, "content")}
+            for step in fields.children(content, "entries")
+        ]
+        body = Body(fields.text(content, "content"))
+        for entry in self.transcript.last_turn():
+            if isinstance(entry, Plan) and entry.ref == ref:
+                entry.steps, entry.body, entry.removed = steps, body, False
+                self.transcript.touch(entry)
+                return
+        if steps or body:
+            self.transcript.add(Plan(ref=ref, steps=steps, body=body))
+
+    def _plan_update(self, update: Json) -> None:
+        plan = fields.child(update, "plan")
+        self._plan(fields.text(plan, "planId"), plan)
+
+    def _plan_removed(self, update: Json) -> None:
+        if plan := self.transcript.find(Plan, fields.text(update, "planId")):
+            plan.removed = True
+            self.transcript.touch(plan)
+
+    def _notice(self, update: Json) -> None:
+        parts = (fields.text(update, "title"), fields.text(update, "description"))
+        severity = fields.text(update, "severity", "info")
+        self.transcript.note(severity, "\n".join(part for part in parts if part))
+
+    def _activity(self, ref: str, title: str) -> Activity:
+        known = self.transcript.find(Activity, ref)
+        return known or self.transcript.add(Activity(ref=ref, title=title))
+
+    def _fill(self, activity: Activity, update: Json, whole: str) -> None:
+        """Take the text of a chunk, or all of it from the list of blocks under `whole`."""
+        if isinstance(update.get("content"), dict):
+            self.transcript.extend(activity, self._text(update))
+            return
+        if blocks := fields.children(update, whole):
+            activity.body = Body("".join(map(fields.content_text, blocks)))
+        self.transcript.touch(activity)
+
+    def _compaction(self, update: Json) -> None:
+        activity = self._activity(fields.text(update, "compactionId"), "Context compaction")
+        activity.status = fields.text(update, "status") or activity.status
+        self._fill(activity, update, "summary")
+        if error := fields.text(update, "error"):
+            self.transcript.note("error", error)
+
+    def _subagent(self, update: Json) -> None:
+        activity = self._activity(fields.text(update, "sessionId"), "Subagent")
+        if title := fields.text(update, "title") or fields.text(update, "description"):
+            activity.title = f"Subagent: {title}"
+        state = fields.child(update, "state")
+        activity.status = _SUBAGENT_STATUS.get(fields.text(state, "state"), activity.status)
+        if reason := {"cancelled": "cancelled", "error": "failed"}.get(
+            fields.text(state, "stopReason")
+        ):
+            activity.status = reason
+        self.transcript.touch(activity)
+
+    def _session_message(self, update: Json) -> None:
+        activity = self._activity(fields.text(update, "messageId"), "Message between agents")
+        activity.status = "completed"
+        self._fill(activity, update, "content")
+
+    def _unknown(self, update: Json) -> None:
+        name = fields.text(update, "sessionUpdate")
+        self.transcript.add(Unknown(name=name, body=Body(fields.readable(update))))
+
+
+def scoped_to(subagent: str, update: Json) -> Json:
+    """Tool-call ids are unique only within one session, and a subagent has its own."""
+    return {**update, "toolCallId": f"{subagent}/{fields.text(update, 'toolCallId')}"}

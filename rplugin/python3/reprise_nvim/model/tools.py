@@ -1,0 +1,63 @@
+"""Applies the fields of a tool-call update, which carries only what changed."""
+
+import shlex
+
+from reprise_nvim.model import fields
+from reprise_nvim.model.entries import ToolCall
+from reprise_nvim.model.fields import Json
+
+OUTPUT = "_output"
+EXIT_CODE = "_exitCode"
+"""Not ACP: where we put a command's new output and its exit code, however they arrived."""
+
+_FIELDS = frozenset(
+    ("title", "kind", "status", "content", "locations", "rawInput", "rawOutput", EXIT_CODE)
+)
+
+
+def apply_fields(call: ToolCall, update: Json) -> bool:
+    """Return whether the update has any field but output."""
+    call.title = fields.text(update, "title") or call.title or fields.text(update, "name")
+    call.action = fields.text(update, "kind") or call.action
+    call.status = fields.text(update, "status") or call.status
+    if isinstance(update.get("content"), list):
+        _set_content(call, fields.children(update, "content"))
+    if isinstance(update.get("locations"), list):
+        call.locations = [
+            {"path": path, "line": fields.integer(location, "line")}
+            for location in fields.children(update, "locations")
+            if (path := fields.text(location, "path"))
+        ]
+    if update.get("rawInput") is not None:
+        call.input = fields.readable(update["rawInput"])
+        call.command = _command(fields.child(update, "rawInput"))
+    if update.get("rawOutput") is not None:
+        call.output = fields.readable(update["rawOutput"])
+    if (exit_code := fields.integer(update, EXIT_CODE)) is not None:
+        call.exit_code = exit_code
+    return not _FIELDS.isdisjoint(update)
+
+
+def _set_content(call: ToolCall, items: list[Json]) -> None:
+    texts, diffs = [], []
+    for item in items:
+        kind = item.get("type")
+        if kind == "content":
+            texts.append(fields.content_text(fields.child(item, "content")))
+        elif kind == "diff":
+            old = fields.text(item, "oldText") if item.get("oldText") is not None else None
+            new = fields.text(item, "newText")
+            diffs.append({"path": fields.text(item, "path"), "old": old, "new": new})
+        elif kind == "terminal":
+            call.terminal = fields.text(item, "terminalId")
+    call.texts = texts
+    # Some agents end an edit with only a status text. The diff is still what happened.
+    call.diffs = diffs or call.diffs
+
+
+def _command(raw_input: Json) -> str:
+    return (
+        fields.text(raw_input, "command")
+        or fields.text(raw_input, "cmd")
+        or shlex.join(fields.strings(raw_input, "command"))
+    )

@@ -1,0 +1,95 @@
+"""An ordered list of entries that reports each change."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from reprise_nvim.model.entries import (
+    UNFINISHED_STATUSES,
+    Activity,
+    Body,
+    Entry,
+    Notice,
+    Prompt,
+    ToolCall,
+)
+
+E = TypeVar("E", bound=Entry)
+
+
+class Transcript:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries = list(entries)
+        self.on_change: Callable[[Entry], None] = lambda _: None
+        self.layout = 0
+        """Moves when an entry is removed, or put anywhere but at the end."""
+        self._last_key = max((entry.key for entry in self.entries), default=0)
+        self._by_ref = {(entry.kind, entry.ref): entry for entry in self.entries if entry.ref}
+
+    def find(self, cls: type[E], ref: str) -> E | None:
+        entry = self._by_ref.get((cls.kind, ref))
+        return entry if isinstance(entry, cls) else None
+
+    def by_key(self, key: int) -> Entry | None:
+        return next((entry for entry in reversed(self.entries) if entry.key == key), None)
+
+    def last(self, cls: type[E]) -> E | None:
+        return next((entry for entry in reversed(self.entries) if isinstance(entry, cls)), None)
+
+    def last_turn(self) -> Iterator[Entry]:
+        """The entries after the last prompt, newest first."""
+        for entry in reversed(self.entries):
+            if isinstance(entry, Prompt):
+                return
+            yield entry
+
+    def add(self, entry: E) -> E:
+        self.insert(len(self.entries), [entry])
+        return entry
+
+    def insert(self, position: int, entries: Sequence[Entry]) -> None:
+        """Take ownership of `entries`, and put them before the one at `position`."""
+        if not entries:
+            return
+        self.layout += position < len(self.entries)
+        for entry in entries:
+            self._last_key += 1
+            entry.key = self._last_key
+        self.entries[position:position] = entries
+        for index in range(position, len(self.entries)):
+            self.entries[index].position = index
+            self.touch(self.entries[index])
+
+    def extend(self, entry: Entry, text: str) -> None:
+        if text:
+            entry.body.append(text)
+            self.on_change(entry)
+
+    def touch(self, entry: Entry) -> None:
+        """Report that the entry's fields were changed, or its body replaced."""
+        entry.revision += 1
+        if entry.ref:
+            self._by_ref[entry.kind, entry.ref] = entry
+        self.on_change(entry)
+
+    def note(self, severity: str, text: str) -> None:
+        self.add(Notice(severity=severity, body=Body(text)))
+
+    def withdraw(self, prompt: Prompt) -> bool:
+        """Take back a prompt that the agent refused, unless something has followed it."""
+        if self.entries[-1] is not prompt:
+            return False
+        self.entries.pop()
+        self.layout += 1
+        self.on_change(prompt)
+        return True
+
+    def end_turn(self, prompt: Prompt, outcome: str) -> None:
+        """Record the outcome. After any but a normal end, nothing is left looking busy."""
+        prompt.outcome = outcome
+        self.touch(prompt)
+        if outcome == "end_turn":
+            return
+        for entry in self.entries[prompt.position :]:
+            if isinstance(entry, ToolCall | Activity) and entry.status in UNFINISHED_STATUSES:
+                entry.status = "cancelled"
+                self.touch(entry)

@@ -1,0 +1,1 @@
+"""The use cases: draft, send, restore, list and the rest."""

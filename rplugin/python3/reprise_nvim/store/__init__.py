@@ -1,0 +1,1 @@
+"""The SQLite store, which every Neovim of the user shares."""

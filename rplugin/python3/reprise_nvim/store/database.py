@@ -1,0 +1,128 @@
+"""One connection on one thread, so that jobs run in order and never on the event loop."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.store.schema import MIGRATIONS
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Connection = sqlite3.Connection
+
+FILE_NAME = "history.db"
+BUSY_SECONDS = 60.0
+
+
+class StoreError(RepriseError):
+    """The store cannot be read or written."""
+
+
+class Database:
+    """Opens on first use, and tries again on each use until that works."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.path = data_dir / FILE_NAME
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._connection: Connection | None = None
+
+    def read(
+        self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> "asyncio.Future[T]":
+        return self._submit("BEGIN", lambda db: job(db, *args, **kwargs))
+
+    def write(
+        self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> "asyncio.Future[T]":
+        """IMMEDIATE waits for other writers; a read that turned into a write would just fail."""
+        return self._submit("BEGIN IMMEDIATE", lambda db: job(db, *args, **kwargs))
+
+    def empty_log(self) -> "asyncio.Future[object]":
+        """Deleted text stays in the write-ahead log until the log is emptied."""
+        return self._submit("", lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+
+    def write_at_exit(self, job: Callable[[Connection], object]) -> None:
+        """For when the event loop is gone. Jobs already submitted finish first."""
+        self._thread.shutdown()
+        self._run("BEGIN IMMEDIATE", job)
+
+    def _submit(self, begin: str, job: Callable[[Connection], T]) -> "asyncio.Future[T]":
+        # Shielded: a job that has been handed over runs, even if its caller is cancelled.
+        return asyncio.shield(asyncio.wrap_future(self._thread.submit(self._run, begin, job)))
+
+    def _run(self, begin: str, job: Callable[[Connection], T]) -> T:
+        try:
+            self._connection = self._connection or connect(self.path)
+            with transaction(self._connection, begin) as db:
+                return job(db)
+        except (sqlite3.Error, OSError) as error:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+            raise StoreError(f"The history store {self.path} cannot be used: {error}") from error
+
+
+@contextlib.contextmanager
+def transaction(db: Connection, begin: str = "BEGIN IMMEDIATE") -> Iterator[Connection]:
+    db.execute(begin)
+    with db:
+        yield db
+
+
+def connect(path: Path) -> Connection:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # SQLite gives its side files the mode of the main one. Never open one that exists:
+    # closing it would drop this process's locks on it.
+    with contextlib.suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    try:
+        version = _version(db, path)
+        _use_wal(db)
+        for pragma in ("synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
+            db.execute(f"PRAGMA {pragma}")
+        if version < len(MIGRATIONS):
+            _migrate(db, path)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _version(db: Connection, path: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"The history store {path} is from a newer version of reprise.nvim "
+            f"(format {version}; this one reads up to {len(MIGRATIONS)}). Update the plugin."
+        )
+    return version
+
+
+def _use_wal(db: Connection) -> None:
+    """SQLite does not wait for this switch, and two Neovims can make a new store at once."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return
+
+
+def _migrate(db: Connection, path: Path) -> None:
+    with transaction(db):
+        for step in MIGRATIONS[_version(db, path) :]:
+            for statement in step:
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

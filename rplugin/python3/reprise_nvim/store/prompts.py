@@ -1,0 +1,61 @@
+"""Queued prompts, and the history of prompts that the user can recall."""
+
+from dataclasses import asdict
+
+import msgpack
+
+from reprise_nvim.model.ids import RunId, SessionId
+from reprise_nvim.model.prompts import Attachment, Queued
+from reprise_nvim.model.rows import Row
+from reprise_nvim.store import rows
+from reprise_nvim.store.database import Connection
+
+RECALLED = 500
+
+
+def enqueue(db: Connection, row: Row, prompt: Queued) -> bool:
+    """The first prompt makes the row. Return False if the user has deleted it."""
+    session = rows.ensure(db, row)
+    if session is None:
+        return False
+    data = {"text": prompt.text, "attachments": [asdict(item) for item in prompt.attachments]}
+    db.execute(
+        "INSERT OR REPLACE INTO queue (run, session, data) VALUES (?, ?, ?)",
+        (prompt.run, session, msgpack.packb(data)),
+    )
+    remember(db, prompt.run, row.id, prompt.text)
+    return True
+
+
+def dequeue(db: Connection, run: RunId) -> None:
+    db.execute("DELETE FROM queue WHERE run = ?", (run,))
+
+
+def is_queued(db: Connection, run: RunId) -> bool:
+    return db.execute("SELECT 1 FROM queue WHERE run = ?", (run,)).fetchone() is not None
+
+
+def queued(db: Connection, session_id: SessionId) -> list[Queued]:
+    """Prompts that were queued in an earlier run of Neovim wait for the user's word."""
+    query = "SELECT run, data FROM queue WHERE session = ? ORDER BY num"
+    found = db.execute(query, (rows.number(db, session_id),))
+    return [_unpack(run, data) for run, data in found]
+
+
+def _unpack(run: RunId, packed: bytes) -> Queued:
+    data = msgpack.unpackb(packed)
+    return Queued(data["text"], [Attachment(**item) for item in data["attachments"]], run, "user")
+
+
+def remember(db: Connection, key: str, session_id: SessionId, text: str) -> None:
+    """Put `text` in the history, in place of what `key` held."""
+    db.execute("DELETE FROM prompts WHERE id = ?", (key,))
+    if text.strip():
+        query = "INSERT INTO prompts (id, session_id, text) VALUES (?, ?, ?)"
+        db.execute(query, (key, session_id, text))
+
+
+def recall(db: Connection, draft: SessionId) -> list[str]:
+    """Newest first, each text once, without what is being typed in `draft`."""
+    query = "SELECT text FROM prompts WHERE id != ? ORDER BY num DESC LIMIT ?"
+    return list(dict.fromkeys(text for (text,) in db.execute(query, (draft, RECALLED))))

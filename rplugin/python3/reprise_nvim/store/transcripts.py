@@ -1,0 +1,86 @@
+"""A session's entries, and the one transaction that saves a session."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import msgpack
+
+from reprise_nvim.model.entries import Entry, from_data, to_data
+from reprise_nvim.model.ids import RunId, SessionId
+from reprise_nvim.model.rows import Row
+from reprise_nvim.store import notes, rows
+from reprise_nvim.store.database import Connection
+
+
+@dataclass
+class Batch:
+    """What changed in one session. A copy: the session moves on while this is written."""
+
+    row: Row
+    length: int
+    written: list[tuple[int, int, bytes]] = field(default_factory=list)  # key, position, data
+    appended: list[tuple[int, str]] = field(default_factory=list)  # key, text
+    notes: dict[str, object] = field(default_factory=dict)
+    dequeued: list[RunId] = field(default_factory=list)
+
+
+def pack(entry: Entry) -> bytes:
+    packed: bytes = msgpack.packb(to_data(entry))
+    return packed
+
+
+def unpack(data: bytes, key: int, position: int) -> Entry:
+    return from_data(msgpack.unpackb(data), key, position)
+
+
+def save(db: Connection, batch: Batch) -> int | None:
+    """Return the row's new revision, or None if the user has deleted it."""
+    session = rows.ensure(db, batch.row)
+    if session is None:
+        return None
+    rows.update(db, batch.row)
+    db.executemany(
+        """INSERT INTO entries (session, key, position, data) VALUES (?, ?, ?, ?)
+           ON CONFLICT (session, key) DO UPDATE
+           SET position = excluded.position, data = excluded.data""",
+        [(session, *entry) for entry in batch.written],
+    )
+    db.executemany(
+        "DELETE FROM appends WHERE session = ? AND key = ?",
+        [(session, key) for key, _, _ in batch.written],
+    )
+    db.executemany(
+        "INSERT INTO appends (session, key, text) VALUES (?, ?, ?)",
+        [(session, *piece) for piece in batch.appended],
+    )
+    db.execute("DELETE FROM entries WHERE session = ? AND position >= ?", (session, batch.length))
+    db.executemany("DELETE FROM queue WHERE run = ?", [(run,) for run in batch.dequeued])
+    for name, value in batch.notes.items():
+        notes.put(db, batch.row.id, name, value)
+    return rows.revision(db, batch.row.id)
+
+
+def load(
+    db: Connection, session_id: SessionId, start: int = 0, stop: int | None = None
+) -> list[Entry]:
+    """The entries at positions `start` to `stop`. A negative start counts from the end."""
+    session = rows.number(db, session_id)
+    query = "SELECT coalesce(max(position), -1) + 1 FROM entries WHERE session = ?"
+    length = db.execute(query, (session,)).fetchone()[0]
+    start, stop, _ = slice(start, stop).indices(length)
+    appended = defaultdict(list)
+    query = "SELECT key, text FROM appends WHERE session = ? ORDER BY key, num"
+    for key, text in db.execute(query, (session,)):
+        appended[key].append(text)
+    entries = [
+        unpack(*values)
+        for values in db.execute(
+            """SELECT data, key, position FROM entries
+               WHERE session = ? AND position >= ? AND position < ? ORDER BY position""",
+            (session, start, stop),
+        )
+    ]
+    for entry in entries:
+        if entry.key in appended:
+            entry.body.append("".join(appended[entry.key]))
+    return entries

@@ -41,11 +41,11 @@ lint: lua-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	PYTHONPATH=rplugin/python3 $(BIN)/lint-imports --no-cache
+	PYTHONPATH=rplugin/python3 $(BIN)/lint-imports --no-cache --no-logo
 	$(LUA_TOOLS)/stylua --check .
 	VIMRUNTIME="$$($(NVIM_BIN) --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)" \
 		$(LUA_TOOLS)/lua-language-server --check=. --checklevel=Warning \
-		--logpath=.tools/luals/log --metapath=.tools/luals/meta
+		--logpath="$(CURDIR)/.tools/luals/log" --metapath="$(CURDIR)/.tools/luals/meta"
 
 format: lua-tools
 	$(BIN)/ruff check --fix-only

@@ -1,0 +1,85 @@
+-- Chooses the interpreter that runs the host, and installs one when there is none.
+local environment = require("reprise.python.environment")
+local interpreters = require("reprise.python.interpreters")
+local layout = require("reprise.python.layout")
+local task = require("reprise.python.task")
+
+local M = {}
+
+---@alias reprise.PythonCallback fun(python: string?, failure: string?)
+
+---The interpreter that the user or the launcher named, and where they named it.
+---@return string? python, string? source
+local function named()
+  local option = require("reprise.config").options.python
+  if option then
+    return option, "the `python` option"
+  end
+  return vim.g.reprise_python, "g:reprise_python"
+end
+
+---@return string? python
+local function bundled()
+  return environment.python_if_current(layout.checkout_venv) or layout.wheel_python()
+end
+
+---The interpreter to use, if that can be told without starting a process.
+---@return string? python
+---@return string? failure Set when the interpreter that was named does not exist.
+function M.known()
+  local name, source = named()
+  if not name then
+    return bundled() or environment.current()
+  end
+  local python = vim.fn.exepath(vim.fs.normalize(name, { expand_env = false }))
+  if python == "" then
+    local message = "%s names %s, which is not a program. Correct it, or remove it."
+    return nil, message:format(source, name)
+  end
+  return python
+end
+
+---@param found? reprise.Interpreter[]
+local build = task.shared(function(found)
+  return environment.working() or environment.build(found or interpreters.survey())
+end)
+
+local search = task.shared(function()
+  local found = interpreters.survey()
+  for _, interpreter in ipairs(found) do
+    if interpreter.supported and interpreter.has_dependencies then
+      return interpreter.path
+    end
+  end
+  return task.await(build, found)
+end)
+
+---Calls back before returning if the interpreter is known, and else later, on the main loop.
+---@param callback reprise.PythonCallback
+function M.find(callback)
+  local python, failure = M.known()
+  if python or failure then
+    callback(python, failure)
+  else
+    search(callback)
+  end
+end
+
+---Builds our own environment, unless it is up to date and works.
+---@param callback? reprise.PythonCallback By default, the outcome is shown to the user.
+function M.install(callback)
+  build(callback or function(python, failure)
+    if python then
+      vim.notify("reprise: the Python environment is ready")
+    else
+      vim.notify("reprise: " .. failure, vim.log.levels.ERROR)
+    end
+  end)
+end
+
+---@return string path The folder of the reprise_nvim package.
+function M.package_dir()
+  return layout.package_dir
+end
+
+return M

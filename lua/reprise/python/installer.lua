@@ -1,0 +1,124 @@
+-- Makes a virtualenv with the pinned packages, by uv or by venv and pip, and explains failures.
+local interpreters = require("reprise.python.interpreters")
+local layout = require("reprise.python.layout")
+local task = require("reprise.python.task")
+
+local M = {}
+
+local STEP_SECONDS = 600
+local COMPLAINT_LINES = 4
+local NEEDED = ("Python 3.%d to 3.%d"):format(interpreters.OLDEST, interpreters.NEWEST)
+local THEN_RETRY = ", then run :Reprise install."
+
+---@class reprise.InstallStep
+---@field doing string
+---@field command string[]
+---@field failure string What went wrong, and the fix.
+
+---@param python string
+---@return string[]
+local function check_command(python)
+  return { python, "-I", "-c", "import acp, msgpack, pynvim, sqlite3" }
+end
+
+---Inside a task.
+---@param python string
+---@return boolean works
+function M.check(python)
+  return task.run(check_command(python), STEP_SECONDS) ~= nil
+end
+
+---@param found reprise.Interpreter[]
+---@return string
+local function no_python(found)
+  local problem = "no Python was found on PATH"
+  if found[1] then
+    problem = ("%s is Python 3.%d"):format(found[1].path, found[1].minor)
+  end
+  return ("%s. Install %s"):format(problem, NEEDED)
+end
+
+---@param venv string
+---@param found reprise.Interpreter[]
+---@return string[]? create, string[]|string fill_or_failure
+local function commands(venv, found)
+  local python = venv .. "/bin/python"
+  local supported = vim.tbl_filter(function(interpreter)
+    return interpreter.supported
+  end, found)
+
+  if vim.fn.executable("uv") == 1 then
+    local uv = vim.fn.exepath("uv")
+    -- Given only a range, uv finds or fetches a Python by itself.
+    local range = (">=3.%d,<3.%d"):format(interpreters.OLDEST, interpreters.NEWEST + 1)
+    return { uv, "venv", "--python", supported[1] and supported[1].base or range, venv }, {
+      uv,
+      "pip",
+      "install",
+      "--compile-bytecode",
+      "--python",
+      python,
+    }
+  end
+  for _, interpreter in ipairs(supported) do
+    if interpreter.has_venv then
+      return { interpreter.base, "-I", "-m", "venv", venv }, {
+        python,
+        "-I",
+        "-m",
+        "pip",
+        "install",
+        "--no-user",
+        "--no-input",
+        "--retries=2",
+      }
+    end
+  end
+  if supported[1] then
+    local message = "%s has no venv module. Install it (apt install python3.%d-venv) or uv"
+    return nil, message:format(supported[1].path, supported[1].minor)
+  end
+  return nil, no_python(found) .. " or uv"
+end
+
+---Inside a task.
+---@param venv string A folder that does not exist yet.
+---@param found reprise.Interpreter[]
+---@return string? failure
+function M.install(venv, found)
+  local create, fill = commands(venv, found)
+  if not create then
+    return fill .. THEN_RETRY
+  end
+  ---@cast fill string[]
+
+  ---@type reprise.InstallStep[]
+  local steps = {
+    {
+      doing = "creating an environment",
+      command = create,
+      failure = "could not create a Python environment. Install " .. NEEDED .. " with venv",
+    },
+    {
+      doing = "downloading packages",
+      command = vim.list_extend(fill, { "--quiet", "--requirement", layout.pins_file }),
+      failure = "could not install the Python packages. Check the network and any proxy",
+    },
+    {
+      doing = "checking packages",
+      command = check_command(venv .. "/bin/python"),
+      failure = "the new Python environment does not work. Put another Python first on PATH",
+    },
+  }
+  for number, step in ipairs(steps) do
+    vim.notify(("reprise: setting up Python (%d/%d): %s"):format(number, #steps, step.doing))
+    local output, complaint = task.run(step.command, STEP_SECONDS)
+    if not output then
+      local lines = vim.split(complaint, "\n")
+      local last_lines = table.concat(lines, "\n", math.max(1, #lines - COMPLAINT_LINES + 1))
+      return step.failure .. THEN_RETRY .. "\n" .. last_lines
+    end
+  end
+end
+
+return M

@@ -1,0 +1,93 @@
+"""What the last scan of a root learned, so that the next one reads only what changed.
+
+Every object that the saved cache names exists in the repository.
+"""
+
+import marshal
+import os
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from reprise_nvim.checkpoints.repository import Repository
+
+# Give the file a new name when the classes below change shape.
+_FILE = "cache-1"
+_SECOND = 1_000_000_000
+
+Stamp = tuple[int, int, int, int, int]
+"""Mode, size, ctime, mtime and inode. A plain tuple, since a scan makes one for every file."""
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_mode, status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino
+
+
+def is_settled(stamp: Stamp, read_at_ns: int) -> bool:
+    """Whether any write after `read_at_ns` must change the stamp.
+
+    File clocks tick, and two writes within one tick get the same time. A tick is some
+    milliseconds, or up to two seconds where times are whole seconds.
+    """
+    changed_at = stamp[2]
+    tick = _SECOND // 40 if changed_at % _SECOND else 2 * _SECOND
+    return changed_at + tick < read_at_ns
+
+
+class Listing(NamedTuple):
+    """The names in one folder. It holds while the folder's stamp and its ignore rules do."""
+
+    stamp: Stamp | None
+    files: list[str]
+    folders: list[str]
+    special: list[str]
+    rules_key: bytes
+    ignored: frozenset[str]
+
+
+class Contents(NamedTuple):
+    """One folder as it was stored. Its two large maps stay packed until the folder changes."""
+
+    stamps: bytes  # Name -> Stamp, or None for a file that must be read again.
+    blobs: bytes  # Name -> object id.
+    subtrees: dict[str, str]
+    permissions: dict[str, int]
+    tree: str
+
+
+@dataclass
+class Cache:
+    """Both maps go by the folder's prefix: "" for the root, else its path and a slash."""
+
+    listings: dict[str, Listing] = field(default_factory=dict)
+    contents: dict[str, Contents] = field(default_factory=dict)
+
+
+def pack(by_name: dict[str, Any]) -> bytes:
+    return marshal.dumps(by_name, 2)  # The last format in which equal values give equal bytes.
+
+
+def unpack(packed: bytes) -> dict[str, Any]:
+    by_name: dict[str, Any] = marshal.loads(packed)
+    return by_name
+
+
+def load_cache(repository: Repository) -> Cache:
+    try:
+        listings, contents = marshal.loads((repository.path / _FILE).read_bytes())
+        return Cache(
+            {prefix: Listing(*row) for prefix, row in listings.items()},
+            {prefix: Contents(*row) for prefix, row in contents.items()},
+        )
+    except (FileNotFoundError, EOFError, ValueError, TypeError):
+        return Cache()  # A lost or damaged cache only costs time.
+
+
+def save_cache(repository: Repository, cache: Cache) -> None:
+    listings = {prefix: tuple(row) for prefix, row in cache.listings.items()}
+    contents = {prefix: tuple(row) for prefix, row in cache.contents.items()}
+    delete_cache(repository)  # Renaming over a file makes ext4 wait for the disk.
+    repository.write_file(_FILE, marshal.dumps((listings, contents), 2))
+
+
+def delete_cache(repository: Repository) -> None:
+    (repository.path / _FILE).unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from checkpoints.folders import changed, git, state, turn, undo, write
-from reprise_nvim.checkpoints import capture
+from reprise_nvim.checkpoints import capture, stamps
 from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.checkpoints.values import Change, CheckpointError, Limits
 
@@ -134,3 +134,26 @@ def test_unfit_roots_and_a_missing_git_are_named(session, root, data, home, monk
     monkeypatch.setenv("PATH", str(home))
     with pytest.raises(CheckpointError, match="need git"):
         session.snapshot("a")
+
+
+def test_every_kind_of_edit_is_seen_in_a_large_settled_folder(session, root, data):
+    write(root, {f"d/{number}": "1" for number in range(stamps.MIN_FILES_TO_INDEX)})
+    write(root, {"d/empty": "", "d/.GIT": "1", "d/é\n": "1"})
+    os.utime(root / "d/0", (1000, 1000))
+    (root / "d/link").symlink_to("0")
+    time.sleep(stamps.MIN_AGE_NS / 1e9 + 0.05)
+    session.warm_up()
+    (index,) = data.glob("checkpoints/*/status-index")
+    with turn(session):
+        write(root, dict.fromkeys(["d/0", "d/empty", "d/.GIT", "d/é\n", "d/new"], "2"))
+        os.utime(root / "d/0", (1000, 1000))
+        (root / "d/1").chmod(0o755)
+        (root / "d/2").unlink()
+        (root / "d/link").unlink()
+        (root / "d/link").symlink_to("1")
+    modified = dict.fromkeys(["d/0", "d/1", "d/empty", "d/.GIT", "d/é\n", "d/link"], "modified")
+    assert changed(session) == {**modified, "d/new": "added", "d/2": "deleted"}
+    index.write_bytes(b"")
+    write(root, {"d/3": "2"})
+    session.snapshot("despite a damaged index")
+    assert session.read("despite a damaged index", "d/3") == b"2"

@@ -4,6 +4,7 @@ import json
 import os
 import stat
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reprise_nvim.checkpoints.cache import (
@@ -19,6 +20,7 @@ from reprise_nvim.checkpoints.cache import (
 from reprise_nvim.checkpoints.ignore import IgnoreRules
 from reprise_nvim.checkpoints.repository import EXECUTABLE, FILE, SYMLINK, TREE, Entry, Repository
 from reprise_nvim.checkpoints.scan import Scan
+from reprise_nvim.checkpoints.stamps import StampReader
 from reprise_nvim.checkpoints.values import Limits
 
 # What the usual umasks give. Other permissions are noted, so a private file comes back private.
@@ -33,11 +35,14 @@ def capture(
     include: Collection[str] = (),
 ) -> str:
     """Return the snapshot's id. Paths in `include` are read afresh, even if they are ignored."""
-    cache = load_cache(repository)
+    with ThreadPoolExecutor(4) as background:  # Git works while Python does.
+        reader = StampReader(repository, root, background)
+        rules = IgnoreRules(repository, root, background)
+        cache = load_cache(repository)
+        scan = Scan(root, data_dir, limits, rules, cache.listings, include)
+        scan.run(reader)
     for path in include:
         cache.contents.pop(path.removesuffix(os.path.basename(path)), None)
-    scan = Scan(root, data_dir, limits, IgnoreRules(repository, root), cache.listings, include)
-    scan.run()
 
     stored: dict[str, Contents] = {}
     permissions: dict[str, int] = {}
@@ -52,6 +57,7 @@ def capture(
         if stat.S_IMODE(folder.mode) not in _USUAL_PERMISSIONS:
             permissions[prefix] = stat.S_IMODE(folder.mode)
     save_cache(repository, Cache(scan.listings, stored))
+    reader.refresh_index()
 
     notes = json.dumps({"uncovered": sorted(scan.uncovered), "permissions": permissions})
     return repository.write_tree(

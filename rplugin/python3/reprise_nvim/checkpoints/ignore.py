@@ -5,17 +5,20 @@ import hashlib
 import os
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from concurrent.futures import Executor
 from pathlib import Path
 
 from reprise_nvim.checkpoints.git import run_git, split_fields
 from reprise_nvim.checkpoints.repository import Repository
 
+_PATHS_PER_CHECK = 2500
+
 
 class IgnoreRules:
     """The rules for one root as they are now. `key` changes with any rule from outside the root."""
 
-    def __init__(self, repository: Repository, root: Path) -> None:
+    def __init__(self, repository: Repository, root: Path, background: Executor) -> None:
+        self._background = background
         self._repository = repository
         self._root = root
         top = next((up for up in (root, *root.parents) if os.path.exists(up / ".git")), None)
@@ -23,13 +26,30 @@ class IgnoreRules:
         if self._top != root and self._check([root.name], cwd=root.parent):
             # The project ignores the whole root, so the root is no part of it.
             self._load(root, None)
+        self._tracked = background.submit(self._read_tracked)
 
     def ignored(self, paths: Sequence[str]) -> set[str]:
-        return self._check(paths, cwd=self._root) if paths else set()
+        starts = range(0, len(paths), _PATHS_PER_CHECK)
+        batches = [paths[start : start + _PATHS_PER_CHECK] for start in starts]
+        return set().union(*self._background.map(self._check, batches, [self._root] * len(batches)))
 
     def tracks(self, path: str) -> bool:
         """Whether the user's repository tracks this file, or a file in this folder."""
-        return holds(self._tracked, path)
+        return holds(self._tracked.result(), path)
+
+    def _read_tracked(self) -> list[str]:
+        if not self._git_dir:
+            return []
+        # Their index with our configuration, so their fsmonitor never runs. An index that cannot
+        # be read without the rest of their repository counts as empty.
+        output = run_git(
+            [f"--work-tree={self._top}", "ls-files", "-z"],
+            git_dir=self._repository.path,
+            cwd=self._root,
+            index=self._git_dir / "index",
+            may_fail=True,
+        )
+        return sorted(split_fields(output))
 
     def _load(self, top: Path, git_dir: Path | None) -> None:
         self._top, self._git_dir = top, git_dir
@@ -68,21 +88,6 @@ class IgnoreRules:
             exit_codes=(0, 1),
         )
         return {path.removeprefix("./") for path in split_fields(output)}
-
-    @cached_property
-    def _tracked(self) -> list[str]:
-        if not self._git_dir:
-            return []
-        # Their index with our configuration, so their fsmonitor never runs. An index that cannot
-        # be read without the rest of their repository counts as empty.
-        output = run_git(
-            [f"--work-tree={self._top}", "ls-files", "-z"],
-            git_dir=self._repository.path,
-            cwd=self._root,
-            index=self._git_dir / "index",
-            may_fail=True,
-        )
-        return sorted(split_fields(output))
 
 
 def holds(sorted_paths: Sequence[str], path: str) -> bool:

@@ -3,12 +3,12 @@
 import os
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from reprise_nvim.checkpoints.cache import Listing, Stamp, is_settled, stamp_of
 from reprise_nvim.checkpoints.ignore import IgnoreRules, digest, holds, read_rules
+from reprise_nvim.checkpoints.stamps import StampReader
 from reprise_nvim.checkpoints.values import MB, CheckpointError, Limits
 
 _UNLISTED = Listing(None, [], [], [], b"", frozenset())
@@ -43,7 +43,7 @@ class Scan:
         self.folders: dict[str, Folder] = {}  # By prefix, parents first.
         self.listings: dict[str, Listing] = {}
         self.uncovered: list[str] = []  # Paths that exist, but are left out.
-        self._root = root
+        self._root = str(root)
         self._data_dir = data_dir.stat()
         self._limits = limits
         self._rules = rules
@@ -52,12 +52,16 @@ class Scan:
         self._count = 0
         self._bytes = 0
 
-    def run(self) -> None:
+    def run(self, reader: StampReader) -> None:
         level = [("", self._rules.key)]
         while level:
             visits = [visit for prefix, key in level if (visit := self._visit(prefix, key))]
             ignored = self._rules.ignored([v.prefix + name for v in visits for name in v.unchecked])
-            level = [child for visit in visits for child in self._record(visit, ignored)]
+            level = []
+            for visit in visits:
+                level += self._record(
+                    visit, reader.read(visit.prefix, visit.listing.files), ignored
+                )
 
     def _visit(self, prefix: str, parent_key: bytes) -> _Visit | None:
         known = self._known.get(prefix, _UNLISTED)
@@ -78,7 +82,9 @@ class Scan:
 
         key = parent_key
         if ".gitignore" in listing.files:
-            key = digest(key, os.fsencode(prefix), read_rules(self._root / prefix / ".gitignore"))
+            key = digest(
+                key, os.fsencode(prefix), read_rules(Path(self._root, prefix, ".gitignore"))
+            )
         if key != known.rules_key:
             listing = listing._replace(rules_key=key, ignored=frozenset())
             return _Visit(prefix, status.st_mode, listing, listing.files + listing.folders)
@@ -105,15 +111,22 @@ class Scan:
                     listing.special.append(entry.name)
         return listing
 
-    def _record(self, visit: _Visit, ignored: set[str]) -> list[tuple[str, bytes]]:
+    def _record(
+        self, visit: _Visit, files: dict[str, Stamp], ignored: set[str]
+    ) -> list[tuple[str, bytes]]:
         """Note the folder's covered files, and return the folders to visit next."""
         prefix, mode, listing, unchecked = visit
-        if newly_ignored := {name for name in unchecked if prefix + name in ignored}:
+        if ignored and (newly_ignored := {name for name in unchecked if prefix + name in ignored}):
             listing = listing._replace(ignored=listing.ignored | newly_ignored)
         self.listings[prefix] = listing
         left_out = {name for name in listing.ignored if not self._is_wanted(prefix + name)}
-        self.uncovered += [prefix + name for name in (*left_out, *listing.special)]
-        files = self._stamps(prefix, [name for name in listing.files if name not in left_out])
+        left_out.update(listing.special)
+        if len(files) < len(listing.files):
+            left_out.update(listing.files - files.keys())
+        for name in left_out:
+            files.pop(name, None)
+            self.uncovered.append(prefix + name)
+        self._check_sizes(prefix, files)
         folders = [name for name in listing.folders if name not in left_out]
         self.folders[prefix] = Folder(mode, files, folders)
         return [(f"{prefix}{name}/", listing.rules_key) for name in folders]
@@ -121,22 +134,10 @@ class Scan:
     def _is_wanted(self, ignored_path: str) -> bool:
         return holds(self._include, ignored_path) or self._rules.tracks(ignored_path)
 
-    def _stamps(self, prefix: str, names: list[str]) -> dict[str, Stamp]:
-        stamps = {}
-        # A name is quicker to look up from its open folder than from the root.
-        with suppress(OSError):
-            folder = os.open(f"{self._root}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
-            for name in names:
-                try:
-                    stamps[name] = stamp_of(os.lstat(name, dir_fd=folder))
-                except OSError:
-                    continue
-            os.close(folder)
-        if len(stamps) < len(names):
-            self.uncovered += [prefix + name for name in names if name not in stamps]
-        for name, stamp in stamps.items():
-            self._bytes += stamp[1]
-            if stamp[1] > self._limits.file_bytes:
+    def _check_sizes(self, prefix: str, stamps: dict[str, Stamp]) -> None:
+        for name, (_, size, _, _, _) in stamps.items():
+            self._bytes += size
+            if size > self._limits.file_bytes:
                 self._refuse(
                     f"{prefix + name!r} is larger than {self._limits.file_bytes / MB:g} MB. "
                     "Add it to .gitignore"
@@ -146,7 +147,6 @@ class Scan:
                 f"its files add up to more than {self._limits.folder_bytes / MB:g} MB. "
                 "Add the large ones to .gitignore"
             )
-        return stamps
 
     def _check_count(self, count: int) -> None:
         if count > self._limits.files:

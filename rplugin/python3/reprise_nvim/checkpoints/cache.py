@@ -5,6 +5,8 @@ Every object that the saved cache names exists in the repository.
 
 import marshal
 import os
+import struct
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,12 +16,27 @@ from reprise_nvim.checkpoints.repository import Repository
 _FILE = "cache-1"
 _SECOND = 1_000_000_000
 
-Stamp = tuple[int, int, int, int, int]
-"""Mode, size, ctime, mtime and inode. A plain tuple, since a scan makes one for every file."""
+_STAMP = struct.Struct("QQqdQ")
+
+Stamp = bytes
+"""Mode, size, ctime, mtime and inode. Packed, since every scan loads one for every file."""
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_mode, status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino
+    times = status.st_ctime_ns, status.st_mtime
+    return _STAMP.pack(status.st_mode, status.st_size, *times, status.st_ino)
+
+
+def mode_of(stamp: Stamp) -> int:
+    return int(_STAMP.unpack(stamp)[0])
+
+
+def sizes_of(stamps: Iterable[Stamp]) -> list[int]:
+    return [fields[1] for fields in _STAMP.iter_unpack(b"".join(stamps))]
+
+
+def ctime_of(stamp: Stamp) -> int:
+    return int(_STAMP.unpack(stamp)[2])
 
 
 def is_settled(stamp: Stamp, read_at_ns: int) -> bool:
@@ -28,7 +45,7 @@ def is_settled(stamp: Stamp, read_at_ns: int) -> bool:
     File clocks tick, and two writes within one tick get the same time. A tick is some
     milliseconds, or up to two seconds where times are whole seconds.
     """
-    changed_at = stamp[2]
+    changed_at = ctime_of(stamp)
     tick = _SECOND // 40 if changed_at % _SECOND else 2 * _SECOND
     return changed_at + tick < read_at_ns
 

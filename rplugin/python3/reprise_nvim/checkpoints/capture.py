@@ -13,6 +13,7 @@ from reprise_nvim.checkpoints.cache import (
     Stamp,
     is_settled,
     load_cache,
+    mode_of,
     pack,
     save_cache,
     unpack,
@@ -81,7 +82,7 @@ def _store_folder(
     blobs, permissions = {}, {}
     entries = {name: Entry(TREE, oid) for name, oid in subtrees.items()}
     for name, stamp in scan.folders[prefix].files.items():
-        mode = stamp[0]
+        mode = mode_of(stamp)
         if known_stamps.get(name) == stamp:
             oid = known_blobs[name]
         elif (data := _read(f"{root}/{prefix}{name}", mode)) is not None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from reprise_nvim.checkpoints.cache import Listing, Stamp, is_settled, stamp_of
+from reprise_nvim.checkpoints.cache import Listing, Stamp, is_settled, sizes_of, stamp_of
 from reprise_nvim.checkpoints.ignore import IgnoreRules, digest, holds, read_rules
 from reprise_nvim.checkpoints.stamps import StampReader
 from reprise_nvim.checkpoints.values import MB, CheckpointError, Limits
@@ -135,13 +135,14 @@ class Scan:
         return holds(self._include, ignored_path) or self._rules.tracks(ignored_path)
 
     def _check_sizes(self, prefix: str, stamps: dict[str, Stamp]) -> None:
-        for name, (_, size, _, _, _) in stamps.items():
-            self._bytes += size
-            if size > self._limits.file_bytes:
-                self._refuse(
-                    f"{prefix + name!r} is larger than {self._limits.file_bytes / MB:g} MB. "
-                    "Add it to .gitignore"
-                )
+        sizes = sizes_of(stamps.values())
+        self._bytes += sum(sizes)
+        if sizes and max(sizes) > self._limits.file_bytes:
+            largest = prefix + list(stamps)[sizes.index(max(sizes))]
+            self._refuse(
+                f"{largest!r} is larger than {self._limits.file_bytes / MB:g} MB. "
+                "Add it to .gitignore"
+            )
         if self._bytes > self._limits.folder_bytes:
             self._refuse(
                 f"its files add up to more than {self._limits.folder_bytes / MB:g} MB. "

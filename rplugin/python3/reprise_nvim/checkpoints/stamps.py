@@ -14,7 +14,7 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
 
-from reprise_nvim.checkpoints.cache import Stamp, pack, stamp_of, unpack
+from reprise_nvim.checkpoints.cache import Stamp, ctime_of, pack, stamp_of, unpack
 from reprise_nvim.checkpoints.git import run_git, split_fields
 from reprise_nvim.checkpoints.repository import Repository
 from reprise_nvim.checkpoints.values import CheckpointError
@@ -73,7 +73,7 @@ class StampReader:
     def refresh_index(self) -> None:
         """Index the files just read, if that would spare the next scan a good part of its work."""
         cutoff = time.time_ns() - MIN_AGE_NS
-        spared = sum(stamp[2] < cutoff for stamp in self._read_slowly)
+        spared = sum(ctime_of(stamp) < cutoff for stamp in self._read_slowly)
         if spared < max(MIN_FILES_TO_INDEX, sum(map(len, self._seen.values())) // 4):
             return
         stamps: dict[str, dict[str, Stamp]] = {prefix: {} for prefix in self._seen}

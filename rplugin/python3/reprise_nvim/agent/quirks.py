@@ -8,6 +8,9 @@ from reprise_nvim.model.fields import Json
 LOCKED_ELSEWHERE = "thread_active_writer"
 """Codex's `error.data.reason` for a session that another process holds."""
 
+EXIT_SECONDS = 3.0
+"""How long Claude's child process can outlive it."""
+
 READ_WITHOUT_OPENING = "_session/read"
 STEER = "_session/steering"
 
@@ -23,7 +26,8 @@ def offers_steering(initialized: Json) -> bool:
 
 
 def _has_extension(initialized: Json, name: str) -> bool:
-    return fields.child(initialized, "_meta").get(name) not in (None, False)
+    offered = fields.child(initialized, "_meta").get(name)
+    return offered is True or (isinstance(offered, dict) and offered.get("supported") is not False)
 
 
 def lists_only_its_project(initialized: Json) -> bool:
@@ -34,6 +38,16 @@ def lists_only_its_project(initialized: Json) -> bool:
 def touches_sessions_on_exit(initialized: Json) -> bool:
     """Claude moves a session's `updatedAt` when it lets go of it."""
     return "claude" in _name(initialized)
+
+
+def reads_missing_files(initialized: Json) -> bool:
+    """Gemini reads a file before it creates it, and gives up if that is an error."""
+    return "gemini" in _name(initialized)
+
+
+def is_placeholder_title(title: str) -> bool:
+    """OpenCode's, until its model has written one."""
+    return re.fullmatch(r"New session - \d{4}-\S+", title) is not None
 
 
 def _name(initialized: Json) -> str:

@@ -33,6 +33,9 @@ class Body:
             start -= len(self._parts[index])
         return "".join(self._parts[index:])[offset - start :]
 
+    def head(self, length: int) -> str:
+        return (self._parts[0] if len(self._parts[0]) >= length else str(self))[:length]
+
     def __len__(self) -> int:
         return self._length
 

@@ -42,6 +42,15 @@ class Transcript:
                 return
             yield entry
 
+    def turn_at(self, position: int) -> list[Entry]:
+        """The entries of the turn that holds this position, its prompt first."""
+        start, stop = position, position + 1
+        while start > 0 and not isinstance(self.entries[start], Prompt):
+            start -= 1
+        while stop < len(self.entries) and not isinstance(self.entries[stop], Prompt):
+            stop += 1
+        return self.entries[max(0, start) : stop]
+
     def add(self, entry: E) -> E:
         self.insert(len(self.entries), [entry])
         return entry

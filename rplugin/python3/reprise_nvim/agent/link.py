@@ -1,0 +1,197 @@
+"""One agent process and its ACP connection, shared by all of that agent's sessions."""
+
+import asyncio
+import contextlib
+import importlib
+import re
+import signal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from reprise_nvim.agent import errors
+from reprise_nvim.agent.framing import Junk
+from reprise_nvim.agent.log import Log
+from reprise_nvim.agent.process import Child, Children
+from reprise_nvim.agent.routes import Receiver, Routes
+from reprise_nvim.agent.spec import AgentSpec, Timeouts
+from reprise_nvim.agent.transport import OnResult, Transport
+from reprise_nvim.model import fields
+from reprise_nvim.model.fields import Json
+
+if TYPE_CHECKING:
+    from acp.connection import Connection
+
+STDERR_LINES = 8
+INITIALIZE = {
+    "protocolVersion": 1,
+    "clientInfo": {"name": "reprise.nvim", "version": "0.1.0"},
+    "clientCapabilities": {
+        "fs": {"readTextFile": True, "writeTextFile": True},
+        "terminal": True,
+        "session": {"compaction": {}, "notices": {}, "configOptions": {"boolean": {}}},
+        "subagents": {},
+        "plan": {},
+        "auth": {"terminal": True},
+        "elicitation": {"form": {}, "url": {}},
+    },
+}
+
+
+class Link:
+    def __init__(
+        self, spec: AgentSpec, timeouts: Timeouts, log: Log, warn: Callable[[str], None]
+    ) -> None:
+        self.spec, self.timeouts = spec, timeouts
+        self.routes = Routes()
+        self.initialized: Json = {}
+        self.gone = ""
+        """Why the process is no more; empty while it runs."""
+        self.retired = False
+        """No new session goes to it: it failed to answer, or its sign-in is out of date."""
+        self.callers: list[Receiver] = []
+        """Sessions with a request out. The newest gets the agent's questions that name none."""
+        self._log, self._warn = log, warn
+        self._stderr = log.follow(spec.name)
+        self._transport = Transport(self._on_update, self._on_junk)
+        self._child: Child | None = None
+        self._connection: Connection | None = None
+        self._warned = False
+
+    @property
+    def capabilities(self) -> Json:
+        return fields.child(self.initialized, "agentCapabilities")
+
+    def offers(self, capability: str) -> bool:
+        """Whether a session capability, such as "list" or "load", was advertised."""
+        if capability == "load":
+            return self.capabilities.get("loadSession") is True
+        offered = fields.child(self.capabilities, "sessionCapabilities").get(capability)
+        return offered is not None and offered is not False
+
+    async def start(self, children: Children, cwd: str) -> None:
+        spec = self.spec
+        self._log.hide(spec.secrets)
+        try:
+            child = await children.spawn(spec.cmd, cwd, spec.env, self._on_output, interactive=True)
+        except (OSError, ValueError) as error:
+            self.gone = _why_not_started(spec, error)
+            self._log.add(spec.name, self.gone)
+            raise errors.AgentGoneError(self.gone) from error
+        self._child, self._transport.write = child, child.write
+        self._log.add(spec.name, f"started, pid {child.pid}")
+        child.ended.add_done_callback(lambda ended: self._on_exit(ended.result()))
+        # The SDK takes most of a second to import, which the agent spends starting.
+        sdk = await asyncio.to_thread(importlib.import_module, "acp.connection")
+        self._connection = sdk.Connection(self._serve, self._transport)
+        self.initialized = await self.request("initialize", INITIALIZE, self.timeouts.start)
+        if (version := self.initialized.get("protocolVersion")) != 1:
+            shown = fields.readable(version)[:20]
+            raise errors.AgentError(f"{spec.name} speaks ACP version {shown}; we need version 1.")
+
+    async def request(
+        self, method: str, params: Json, timeout: float | None, on_result: OnResult | None = None
+    ) -> Json:
+        """`on_result` runs as the response is read, before any update that follows it."""
+        from acp import RequestError
+
+        async def exchange() -> Any:
+            if self.gone or self._connection is None:
+                raise ConnectionError
+            self._transport.watch_next_request(on_result)
+            return await self._connection.send_request(method, params)
+
+        try:
+            result: Json = await asyncio.wait_for(exchange(), timeout)
+        except RequestError as error:
+            original = error.data if isinstance(error.data, dict) else {"data": error.data}
+            refusal = errors.AgentRefusedError(original)
+            refusal.args = (self._log.redact(str(refusal)[:4000]),)
+            self._log.add(self.spec.name, f"{method} failed: {refusal}")
+            raise refusal from None
+        except ConnectionError:
+            raise errors.AgentGoneError(self.gone) from None
+        except asyncio.TimeoutError:
+            self.retired = True
+            message = f"{self.spec.name} did not answer {method} within {timeout:g} s."
+            self._log.add(self.spec.name, message)
+            raise errors.AgentSilentError(message + self._stderr_tail()) from None
+        return result
+
+    async def notify(self, method: str, params: Json) -> None:
+        if self._connection:
+            with contextlib.suppress(ConnectionError):
+                await self._connection.send_notification(method, params)
+
+    def stop(self) -> None:
+        self.gone = self.gone or f"{self.spec.name} was stopped."
+        if self._child:
+            self._child.stop()
+
+    async def stopped(self) -> None:
+        if self._child:
+            await asyncio.shield(self._child.ended)
+
+    def _on_output(self, fd: int, data: bytes) -> None:
+        (self._transport.feed if fd == 1 else self._stderr.add)(data)
+
+    def _on_update(self, params: Json) -> None:
+        try:
+            self.routes.deliver(params)
+        except Exception as error:
+            # Our bug. It must not cost the messages that were read along with this one.
+            context = {"message": "An update could not be applied", "exception": error}
+            asyncio.get_running_loop().call_exception_handler(context)
+
+    def _on_junk(self, junk: Junk) -> None:
+        name = self.spec.name
+        self._log.add(name, f"not a usable message: {junk.head}")
+        if junk.over_limit:
+            text = f"A message from {name} was dropped: it was {junk.over_limit}."
+            if found := re.search(r'"sessionId":\s*"([^"]*)"', junk.head):
+                notice = {"sessionUpdate": "notice", "severity": "error", "title": text}
+                self._on_update({"sessionId": found[1], "update": notice})
+            self._warn(text)
+        elif not self._warned:
+            self._warned = True
+            self._warn(f"{name} wrote something that is not ACP. :Reprise log shows it.")
+
+    def _on_exit(self, code: int) -> None:
+        how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+        self._log.add(self.spec.name, how)
+        self.gone = self.gone or f"{self.spec.name} {how}.{self._stderr_tail()}"
+        self._transport.end()
+        for receiver in list(self.routes.receivers.values()):
+            receiver.on_lost(self.gone)
+
+    def _stderr_tail(self) -> str:
+        lines = self._log.redact(str(self._stderr)).splitlines()[-STDERR_LINES:]
+        tail = "\n".join(line if len(line) < 300 else "…" + line[-300:] for line in lines)
+        return f" Its last words (more in :Reprise log):\n{tail}" if tail else ""
+
+    async def _serve(self, method: str, params: object, is_notification: bool) -> Json | None:
+        from acp import RequestError
+
+        params = params if isinstance(params, dict) else {}
+        if is_notification:
+            if method == "elicitation/complete":
+                for each in {*self.routes.receivers.values(), *self.callers}:
+                    await each.on_request(method, params, "")
+            return None
+        receiver, subagent = self.routes.find(fields.text(params, "sessionId"))
+        if "sessionId" not in params and self.callers:
+            receiver, subagent = self.callers[-1], ""
+        try:
+            if receiver is None and "sessionId" in params:
+                raise errors.RefusalError("Unknown session", errors.INVALID_PARAMS)
+            if receiver is None:
+                raise errors.RefusalError("Method not found", errors.METHOD_NOT_FOUND)
+            return await receiver.on_request(method, params, subagent)
+        except errors.RefusalError as refusal:
+            raise RequestError(refusal.code, str(refusal)) from None
+
+
+def _why_not_started(spec: AgentSpec, error: Exception) -> str:
+    if not isinstance(error, FileNotFoundError):
+        return f"{spec.name} could not be started: {error}"
+    fix = f"Install it with:\n{spec.install}" if spec.install else "Check its `cmd` in setup()."
+    return f"{spec.name} is not installed: {spec.cmd[0]} was not found. {fix}"

@@ -1,0 +1,69 @@
+"""What `:Reprise log` shows. It lives in memory, is bounded, and never holds a secret."""
+
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Mapping
+
+from reprise_nvim.model.fields import scrub
+
+EVENTS = 500
+EVENT_LENGTH = 2_000
+PROCESSES = 8
+STDERR_BYTES = 32 * 1024
+
+_SECRET_NAME = re.compile("key|token|secret|passw|credential|auth|cookie", re.IGNORECASE)
+_SECRET_VALUE = re.compile(
+    r"""(\b(?:Bearer|Basic)\ |(?:key|token|secret|password)["']?\ ?[=:]\ ?["']?)[\w.~+/=-]{8,}
+        | \b(?:sk-|gh[pousr]_|AIza|eyJ)[\w.-]{12,}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class Tail:
+    """The end of a process's stderr."""
+
+    def __init__(self) -> None:
+        self._data = b""
+
+    def add(self, data: bytes) -> None:
+        self._data += data
+        if len(self._data) > STDERR_BYTES:
+            # Cut between words, so that no half of a secret escapes redaction.
+            self._data = re.sub(rb"\A\S*", b"", self._data[-STDERR_BYTES:])
+
+    def __str__(self) -> str:
+        return _ANSI.sub("", self._data.decode(errors="replace")).strip()
+
+
+class Log:
+    def __init__(self) -> None:
+        self._events: deque[str] = deque(maxlen=EVENTS)
+        self._tails: deque[tuple[str, Tail]] = deque(maxlen=PROCESSES)
+        self._secrets: set[str] = set()
+        self.hide({name: v for name, v in os.environ.items() if _SECRET_NAME.search(name)})
+
+    def hide(self, values: Mapping[str, str]) -> None:
+        """Short values are left alone, unless named like a secret: they are ordinary words."""
+        for name, value in values.items():
+            if len(value) >= (4 if _SECRET_NAME.search(name) else 12) and value[0] != os.sep:
+                self._secrets.add(value)
+
+    def redact(self, text: str) -> str:
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, "[hidden]")
+        return scrub(_SECRET_VALUE.sub(r"\1[hidden]", text))
+
+    def add(self, source: str, event: str) -> None:
+        shown = self.redact(event[: EVENT_LENGTH * 2])[:EVENT_LENGTH]
+        self._events.append(f"{time.strftime('%H:%M:%S')} {source}: {shown}")
+
+    def follow(self, source: str) -> Tail:
+        self._tails.append((source, Tail()))
+        return self._tails[-1][1]
+
+    def text(self) -> str:
+        tails = [f"\n== stderr of {source} ==\n{tail}" for source, tail in self._tails if str(tail)]
+        return "\n".join((*self._events, *map(self.redact, tails)))

@@ -1,0 +1,46 @@
+"""The pynvim plugin. Its one handler only queues, and it never waits for Neovim."""
+
+import atexit
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import msgpack
+import pynvim
+
+if TYPE_CHECKING:
+    from reprise_nvim.editor.dispatcher import Dispatcher
+
+# A thread that computes, such as the SDK's import, keeps the interpreter this long each time that
+# another asks for it, and the store's thread asks after every row. The default is 5 ms.
+SWITCH_SECONDS = 0.0005
+
+
+@pynvim.plugin
+class Plugin:
+    def __init__(self, nvim: pynvim.Nvim) -> None:
+        self._nvim = nvim
+        self._dispatcher: Dispatcher | None = None
+
+    @pynvim.rpc_export("reprise_intent")
+    def intent(self, packed: str) -> None:
+        """Messages are packed both ways, which spares pynvim a walk over every line."""
+        data = packed.encode(errors="surrogateescape")
+        name, arguments, reply_to = msgpack.unpackb(data, unicode_errors="replace")
+        if self._dispatcher:
+            self._dispatcher.put(name, arguments or {}, reply_to)
+            return
+        from reprise_nvim.editor.dispatcher import Dispatcher
+
+        sys.setswitchinterval(SWITCH_SECONDS)
+        self._dispatcher = Dispatcher(arguments, self._send)
+        atexit.register(_exit, self._dispatcher)
+
+    def _send(self, events: bytes) -> None:
+        self._nvim.exec_lua("require('reprise.host').receive(...)", events, async_=True)
+
+
+def _exit(dispatcher: "Dispatcher") -> None:
+    """When Neovim quits or is killed, neither a shutdown hook nor a task's `finally` runs."""
+    dispatcher.shut_down()
+    os._exit(0)  # or the interpreter would unwind tasks whose event loop is gone

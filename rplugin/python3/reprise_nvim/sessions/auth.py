@@ -1,0 +1,62 @@
+"""Signing in to an agent, and out."""
+
+from reprise_nvim.agent.errors import AgentError, AgentRefusedError
+from reprise_nvim.model import fields
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.questions import Choice, Question
+from reprise_nvim.sessions.binding import Binding
+from reprise_nvim.sessions.hub import Hub
+from reprise_nvim.sessions.session import Session
+
+
+async def sign_in(hub: Hub, session: Session, binding: Binding, cause: AgentError) -> bool:
+    """Offer the agent's methods until one works. Return whether it needs a new process."""
+    link = binding.link
+    methods = fields.children(link.initialized, "authMethods")
+    choices = [Choice(str(index), _label(method)) for index, method in enumerate(methods)]
+    title, problem = f"Sign in to {link.spec.name}", str(cause)
+    while choices:
+        question = Question(title, [*choices, Choice("", "Not now", "reject_once")], problem)
+        choice = await session.ask(question)
+        if not choice or not choice.id:
+            break
+        method = methods[int(choice.id)]
+        if method.get("type") == "terminal":
+            if (code := await _in_terminal(hub, session, binding, method)) == 0:
+                link.retired = True  # a running agent does not notice the new credentials
+                return True
+            problem = f"The sign-in ended with code {code}."
+            continue
+        try:
+            await binding.request("authenticate", {"methodId": method.get("id")}, patient=True)
+        except AgentRefusedError as error:
+            problem = str(error)
+        else:
+            return False
+    link.retired = True  # so that a sign-in made elsewhere counts at the next try
+    raise AgentError(f"{link.spec.name} needs you to sign in: {problem}")
+
+
+def _label(method: Json) -> str:
+    name, description = fields.text(method, "name"), fields.text(method, "description")
+    return f"{name}: {description}" if description else name
+
+
+async def _in_terminal(hub: Hub, session: Session, binding: Binding, method: Json) -> int:
+    spec, env = binding.link.spec, fields.child(method, "env")
+    code: int = await hub.editor.call(
+        "run_in_terminal",
+        cmd=[*spec.cmd, *fields.strings(method, "args")],
+        env={**spec.env, **{fields.scrub(name): fields.text(env, name) for name in env}},
+        cwd=session.row.cwd,
+    )
+    return code
+
+
+async def sign_out(hub: Hub, session: Session) -> str:
+    spec = hub.config.agent_for(session.row)
+    async with hub.link(spec, session.row.cwd) as link:
+        if fields.child(link.capabilities, "auth").get("logout") is None:
+            raise AgentError(f"{spec.name} offers no logout.")
+        await link.request("logout", {}, link.timeouts.request)
+    return f"Signed out of {spec.name}."

@@ -1,0 +1,107 @@
+"""Rows, previews and hits, for the picker and the Lua API. Nothing here attaches a session."""
+
+from reprise_nvim.model import documents
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.query import spans
+from reprise_nvim.sessions.hub import Hub
+from reprise_nvim.sessions.session import Session
+from reprise_nvim.store import listing, rows, transcripts
+from reprise_nvim.view.block import Block
+from reprise_nvim.view.render import render
+
+PREVIEW_ENTRIES = 30
+PREVIEW_LINES = 150
+PREVIEW_LINE_LENGTH = 2000
+
+
+async def find(hub: Hub, wanted: listing.Filter) -> list[Json]:
+    for session in list(hub.sessions.values()):
+        if session.unsaved or session.saving.locked():
+            await hub.saver.try_flush(session)
+    if wanted.query.strip():
+        await hub.saver.index()
+    return [_describe(found) for found in await hub.db.read(listing.find, wanted)]
+
+
+def _describe(found: listing.Found) -> Json:
+    row = found.row
+    data = {
+        **documents.describe(row),
+        "pinned": row.pinned,
+        "archived": row.archived,
+        "stored": row.stored,
+        "changed_outside": row.changed_outside,
+        "parent": row.parent,
+        "snippet": found.snippet or None,
+        "hit": found.position,
+    }
+    return {name: value for name, value in data.items() if value is not None}
+
+
+async def preview(hub: Hub, session_id: SessionId, hit: int | None, query: str) -> Json:
+    """The end of the transcript, or what surrounds the hit; `focus` is the line to show."""
+    row = await hub.db.read(rows.get, session_id)
+    if row is None:
+        return {"blocks": []}
+    start = -PREVIEW_ENTRIES if hit is None else max(0, hit - 2)
+    stop = None if hit is None else start + PREVIEW_ENTRIES
+    entries = await hub.db.read(transcripts.load, session_id, start, stop)
+    blocks, result = list[Block](), dict[str, object]()
+    for previous, entry in zip([None, *entries], entries, strict=False):
+        block = render(entry, previous, row)
+        if entry.position == hit:
+            block = block if _first_hit(block, query) else render(entry, previous, row, True)
+            line, _ = _first_hit(block, query) or (0, 0)
+            line -= _shorten(block, line, query)
+            result["focus"] = sum(len(each.lines) for each in blocks) + line
+        else:
+            _shorten(block, len(block.lines) - 1, query)
+        blocks.append(block)
+    for block in blocks if query else ():
+        _mark_hits(block, query)
+    return {**result, "blocks": [block.to_data() for block in blocks]}
+
+
+def _shorten(block: Block, around: int, query: str) -> int:
+    """Cut a long block down to what surrounds a line. Return how many lines went from its top."""
+    start = max(0, around - PREVIEW_LINES) if len(block.lines) > 2 * PREVIEW_LINES else 0
+    if len(block.lines) > 2 * PREVIEW_LINES:
+        block.lines = block.lines[start : start + 2 * PREVIEW_LINES]
+        block.marks, block.labels, block.targets, block.markdown = [], [], [], None
+    for index, line in enumerate(block.lines):
+        if len(line) > PREVIEW_LINE_LENGTH:
+            first = max(0, min(spans(query, line), default=(0, 0))[0] - 100)
+            block.lines[index] = line[first : first + PREVIEW_LINE_LENGTH]
+    return start
+
+
+def _mark_hits(block: Block, query: str) -> None:
+    for index, line in enumerate(block.lines):
+        for start, stop in spans(query, line):
+            offsets = len(line[:start].encode()), len(line[:stop].encode())
+            block.marks.append((index, *offsets, "RepriseMatch"))
+
+
+def _first_hit(block: Block, query: str) -> tuple[int, int] | None:
+    """The line with the most matches, and the byte at which its first one starts."""
+    best, most = None, 0
+    for index, line in enumerate(block.lines):
+        found = spans(query, line)
+        if (count := len({line[start:stop].lower() for start, stop in found})) > most:
+            best, most = (index, len(line[: min(found)[0]].encode())), count
+    return best
+
+
+def locate_hit(session: Session, position: int, query: str) -> Json | None:
+    """Where the cursor goes. A hit inside a collapsed entry expands it."""
+    entries, view = session.transcript.entries, session.view
+    if position >= len(entries):
+        return None
+    place = _first_hit(view.block(position, session.row), query)
+    if place is None and entries[position].key not in view.expanded:
+        view.toggle(entries[position])
+        session.changed()
+        place = _first_hit(view.block(position, session.row), query)
+    line, column = place or (0, 0)
+    return {"key": entries[position].key, "line": line, "column": column}

@@ -1,0 +1,117 @@
+"""What the user types: sending, queueing, cancelling and answering."""
+
+import time
+from dataclasses import replace
+
+from reprise_nvim.agent import quirks
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.prompts import Queued
+from reprise_nvim.model.questions import Question
+from reprise_nvim.model.rows import Row
+from reprise_nvim.model.settings import Value
+from reprise_nvim.sessions import driver, options, turn
+from reprise_nvim.sessions.hub import Hub
+from reprise_nvim.sessions.restore import NoSuchSessionError
+from reprise_nvim.sessions.session import Phase, Session
+from reprise_nvim.store import notes, prompts, rows
+from reprise_nvim.store.database import Connection
+
+
+def row_after_prompt(session: Session, text: str) -> Row:
+    row = session.row
+    if not session.draft:
+        return replace(row)
+    title = row.agent_title or one_line(text, 80)
+    return replace(row, agent_title=title, stored=True, updated_at=time.time())
+
+
+async def send(hub: Hub, session: Session, prompt: Queued, *, steer: bool = False) -> None:
+    """Commit the prompt to the queue. The first one makes the row."""
+    kept = [each for each in session.queue if each.hold == "failure"]
+    if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
+        await unqueue(hub, session, kept.pop().run)  # typed again, not meant twice
+    row = row_after_prompt(session, prompt.text)
+    if not await hub.db.write(prompts.enqueue, row, prompt):
+        raise NoSuchSessionError
+    if session.draft:
+        session.draft, session.row.stored = False, True
+        session.row.agent_title = session.row.agent_title or row.agent_title
+    for each in kept:
+        each.hold = ""
+    session.queue.append(prompt)
+    binding, running = session.binding, session.turn
+    if steer and binding and running and not running.prompt.outcome:
+        if quirks.offers_steering(binding.link.initialized):
+            turn.steer(hub, session, binding, running, prompt)
+        else:
+            hub.editor.notify(f"{row.agent} cannot be steered, so the prompt is queued.")
+    driver.drive(hub, session)
+
+
+async def unqueue(hub: Hub, session: Session, run: str) -> Queued:
+    prompt = next((each for each in session.queue if each.run == run), None)
+    if prompt is None:
+        raise RepriseError("That prompt is no longer queued.")
+    session.queue.remove(prompt)
+    session.changed()
+    await hub.db.write(prompts.dequeue, prompt.run)
+    return prompt
+
+
+def resume(hub: Hub, session: Session) -> None:
+    """Send what is kept; with nothing kept, try the agent again."""
+    for prompt in session.queue:
+        prompt.hold = ""
+    if session.queue or session.phase is not Phase.ATTACHED:
+        driver.drive(hub, session)
+
+
+def cancel(session: Session) -> None:
+    session.hold_queue("user")
+    if session.turn:
+        session.turn.cancelled.set()
+    elif session.driver and (session.phase is not Phase.ATTACHED or session.questions):
+        session.driver.cancel()
+    else:
+        session.cancel_questions()
+
+
+def open_question(session: Session, question_id: int | None) -> Question:
+    """The question with this id, or with none given the oldest."""
+    question = next((q for q in session.questions if question_id in (None, q.id)), None)
+    if question is None:
+        raise RepriseError("No request is waiting for an answer here.")
+    return question
+
+
+def answer(session: Session, question_id: int | None, choice: int | str) -> None:
+    """`choice` is an index or a kind. Rejecting always works: at worst it cancels."""
+    question = open_question(session, question_id)
+    chosen = [c for index, c in enumerate(question.choices) if choice in (index, c.kind)]
+    if not chosen and choice != "reject_once":
+        raise RepriseError("This request has no such option. Pick one with :Reprise answer.")
+    session.answer(question, chosen[0] if chosen else None)
+    session.changed()
+
+
+def set_option(hub: Hub, session: Session, name: str, value: Value) -> None:
+    session.wanted[name] = value
+    if session.turn and session.binding:
+        hub.tasks.spawn(options.apply_wanted(session, session.binding))
+    else:
+        driver.drive(hub, session)
+
+
+def started_typing(hub: Hub, session: Session) -> None:
+    """Attach now, so that the agent is ready by the time the prompt is."""
+    if session.phase is Phase.DETACHED:
+        driver.drive(hub, session)
+
+
+def keep_unsent(db: Connection, session_id: SessionId, text: str, attachments: list[Json]) -> None:
+    """A draft is no row, so its text is kept in the prompt history."""
+    is_row = rows.number(db, session_id) is not None
+    prompts.remember(db, session_id, session_id, "" if is_row else text)
+    notes.put(db, session_id, "unsent", {"text": text, "attachments": attachments})

@@ -1,0 +1,48 @@
+"""What a session has that the store does not have yet."""
+
+from reprise_nvim.model.entries import Entry
+from reprise_nvim.model.ids import RunId
+from reprise_nvim.model.transcript import Transcript
+from reprise_nvim.store import transcripts
+from reprise_nvim.store.transcripts import Batch
+
+
+class Unsaved:
+    def __init__(self) -> None:
+        self.row = False
+        self.entries: dict[int, Entry] = {}
+        self.notes: dict[str, object] = {}
+        self.dequeued: list[RunId] = []
+        self._saved: dict[int, tuple[int, int]] = {}  # revision, and length of the body
+        self._in_pieces: dict[int, Entry] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.row or self.entries or self.notes or self.dequeued)
+
+    def take(self, batch: Batch) -> None:
+        """Move everything into the batch. An entry that only grew costs only its new text."""
+        for key, entry in self.entries.items():
+            revision, length = self._saved.get(key, (-1, 0))
+            if revision != entry.revision:
+                batch.written.append((key, entry.position, transcripts.pack(entry)))
+            elif text := entry.body.since(length):
+                batch.appended.append((key, text))
+                self._in_pieces[key] = entry
+            self._saved[key] = (entry.revision, len(entry.body))
+        batch.notes, batch.dequeued = self.notes, self.dequeued
+        self.row, self.entries, self.notes, self.dequeued = False, {}, {}, []
+
+    def put_back(self, batch: Batch, transcript: Transcript) -> None:
+        """The batch could not be written."""
+        keys = {item[0] for item in (*batch.written, *batch.appended)}
+        self.entries.update({entry.key: entry for entry in transcript.entries if entry.key in keys})
+        self._saved.clear()
+        self.row = True
+        self.notes = {**batch.notes, **self.notes}
+        self.dequeued += batch.dequeued
+
+    def consolidate(self) -> None:
+        """Write streamed entries whole, once, so that they load in one read."""
+        self.entries.update(self._in_pieces)
+        self._in_pieces.clear()
+        self._saved.clear()

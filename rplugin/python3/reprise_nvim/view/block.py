@@ -1,0 +1,73 @@
+"""The lines of one entry, and how to draw them. lua/reprise/ui/document.lua is the other side."""
+
+import re
+from dataclasses import dataclass, field
+
+from reprise_nvim.model.fields import Json
+
+LONGEST_OUTPUT_LINE = 4000
+INDENT = "    "
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+
+
+@dataclass(slots=True)
+class Block:
+    key: int
+    kind: str
+    lines: list[str] = field(default_factory=list)
+    marks: list[tuple[int, int, int, str]] = field(default_factory=list)  # row, bytes from-to, group
+    labels: list[tuple[int, str, str, str]] = field(default_factory=list)  # row, style, text, group
+    targets: list[tuple[int, Json]] = field(default_factory=list)  # from this row on, keys act on
+    markdown: tuple[int, int] | None = None  # first row, and how many rows follow the text
+    output: int | None = None  # from this row on, the lines are a command's output
+    shown: int = 0
+    """How much of the entry's body the lines end with, if they can grow by appending the rest."""
+
+    def line(self, *pieces: str | tuple[str, str]) -> None:
+        """Add a line of pieces, each plain or with a highlight group. None holds a line break."""
+        text = ""
+        for piece in pieces:
+            if isinstance(piece, tuple):
+                start, (piece, group) = len(text.encode()), piece
+                self.marks.append((len(self.lines), start, start + len(piece.encode()), group))
+            text += piece
+        self.lines.append(text)
+
+    def paragraph(self, text: str, group: str, first: str = "", rest: str = "") -> None:
+        for index, line in enumerate(split_lines(text)):
+            self.line(((rest if index else first) + line, group))
+
+    def label(self, style: str, text: str, group: str) -> None:
+        """Virtual text on the last line: a "rule" across it, "over" it, or "after" it."""
+        self.labels.append((len(self.lines) - 1, style, text, group))
+
+    def target(self, **target: object) -> None:
+        self.targets.append((len(self.lines), {k: v for k, v in target.items() if v is not None}))
+
+    def to_data(self, line_limit: int | None = None) -> Json:
+        data = {
+            "key": self.key,
+            "kind": self.kind,
+            "lines": self.lines[:line_limit],
+            "marks": self.marks,
+            "labels": self.labels,
+            "targets": self.targets,
+            "markdown": self.markdown,
+            "output": self.output,
+        }
+        return {name: value for name, value in data.items() if value is not None and value != []}
+
+
+def split_lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").split("\n")
+
+
+def output_lines(text: str) -> list[str]:
+    """Command output as a terminal would leave it. Huge lines are broken up: they slow redraws."""
+    lines = []
+    for raw in split_lines(_ESCAPES.sub("", text)):
+        line = raw.rstrip("\r").rpartition("\r")[2]
+        starts = range(0, len(line) or 1, LONGEST_OUTPUT_LINE)
+        lines += [INDENT + line[start : start + LONGEST_OUTPUT_LINE] for start in starts]
+    return lines

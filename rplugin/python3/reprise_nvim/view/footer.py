@@ -1,0 +1,54 @@
+"""The end of a transcript: what is true now, and is not part of the record."""
+
+from collections.abc import Sequence
+
+from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.prompts import Queued
+from reprise_nvim.model.questions import Question
+from reprise_nvim.view import tool_call
+from reprise_nvim.view.block import INDENT, Block
+
+KEY = 0
+
+
+def footer(
+    questions: Sequence[Question], queue: Sequence[Queued], standing: str, cwd: str
+) -> Block:
+    """Its last line is always empty, and shows `standing`: how things are with the agent."""
+    block = Block(KEY, "footer")
+    for prompt in queue:
+        block.line()
+        block.target(queued=prompt.run)
+        block.line(("Queued, not sent yet" if not prompt.hold else "Kept, not sent", "RepriseHeading"))
+        block.label("after", "{open} edit  {remove} drop", "RepriseMuted")
+        block.paragraph(prompt.text, "RepriseMuted", "  ", "  ")
+        for attachment in prompt.attachments:
+            block.line(("  + " + one_line(attachment.label), "RepriseAttachment"))
+    if any(prompt.hold for prompt in queue):
+        block.target()
+        block.line(("  :Reprise resume sends what is kept.", "RepriseNotice"))
+    for question in questions:
+        block.line()
+        _question(block, question, cwd)
+    block.target()
+    block.line()
+    if standing:
+        block.line()
+        block.label("status", standing, "RepriseNotice")
+    return block
+
+
+def _question(block: Block, question: Question, cwd: str) -> None:
+    block.target(question=question.id)
+    block.paragraph(question.title, "RepriseQuestion", "? ", "  ")
+    if question.detail:
+        block.paragraph(question.detail, "RepriseCommand", INDENT, INDENT)
+    if question.call:
+        tool_call.draw_request(block, question.call, cwd)
+        tool_call.draw_texts(block, question.call)
+    hints = {"allow_once": "{allow}", "reject_once": "{reject}"}
+    for index, choice in enumerate(question.choices):
+        block.target(question=question.id, choice=index)
+        block.line("  ", (f"{index + 1}.", "RepriseKey"), " ", one_line(choice.name, 500))
+        if hint := hints.pop(choice.kind, None):
+            block.label("after", hint, "RepriseKey")

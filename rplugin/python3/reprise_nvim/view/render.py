@@ -1,0 +1,110 @@
+"""One entry as a block. Messages are plain lines; who speaks is virtual text."""
+
+from reprise_nvim.model import entries as e
+from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.rows import Row
+from reprise_nvim.view import tool_call
+from reprise_nvim.view.block import INDENT, Block, output_lines, split_lines
+from reprise_nvim.view.tool_call import counts, fold_mark, short_path, status_mark
+
+FOLDED = (e.Thought, e.ToolCall, e.Activity, e.Unknown, e.Changes)
+LISTED_CHANGES = 12
+
+_SEVERITY = {"error": ("✗ ", "RepriseError"), "warning": ("! ", "RepriseWarning")}
+
+
+def render(entry: e.Entry, previous: e.Entry | None, row: Row, expanded: bool = False) -> Block:
+    block = Block(entry.key, entry.kind)
+    if _wants_gap(entry, previous):
+        block.line()
+    match entry:
+        case e.Prompt():
+            _prompt(block, entry, row.agent)
+        case e.Answer():
+            _markdown(block, entry)
+        case e.Thought():
+            block.line(fold_mark(expanded), ("Thought", "RepriseThought"))
+            _folded_text(block, entry, expanded)
+        case e.ToolCall():
+            tool_call.draw(block, entry, row.cwd, expanded)
+        case e.Activity():
+            title = (one_line(entry.title), "RepriseTool")
+            block.line(fold_mark(expanded), status_mark(entry.status), " ", title)
+            _folded_text(block, entry, expanded)
+        case e.Plan():
+            _plan(block, entry)
+        case e.Notice():
+            sign, group = _SEVERITY.get(entry.severity, ("· ", "RepriseNotice"))
+            block.paragraph(str(entry.body), group, sign, "  ")
+        case e.Changes():
+            _changes(block, entry, row.cwd, expanded)
+        case e.Unknown():
+            block.line(fold_mark(expanded), (one_line(entry.name, 60) or "update", "RepriseMuted"))
+            block.lines += output_lines(str(entry.body)) if expanded else []
+    return block
+
+
+def appended_lines(entry: e.Entry, text: str) -> list[str]:
+    """More of the entry's body, for a block that ends with it. The first continues a line."""
+    if not isinstance(entry, e.ToolCall):
+        return split_lines(text)
+    first, *rest = output_lines(text)
+    return [first.removeprefix(INDENT), *rest]
+
+
+def _wants_gap(entry: e.Entry, previous: e.Entry | None) -> bool:
+    if previous is None or (isinstance(previous, e.Prompt) and not isinstance(entry, e.Prompt)):
+        return False
+    one_liners = (e.Thought, e.ToolCall, e.Activity, e.Unknown)
+    return not (isinstance(entry, one_liners) and isinstance(previous, one_liners))
+
+
+def _prompt(block: Block, prompt: e.Prompt, agent: str) -> None:
+    block.line()
+    block.label("rule", "You", "RepriseUser")
+    first = len(block.lines)
+    block.lines += split_lines(str(prompt.body).strip("\r\n"))
+    block.markdown = (first, len(prompt.attachments) + 2)
+    for label in prompt.attachments:
+        block.line(("+ " + one_line(label), "RepriseAttachment"))
+    block.lines += ["", ""]
+    block.label("rule", agent, "RepriseAgent")
+
+
+def _markdown(block: Block, entry: e.Entry) -> None:
+    """Line breaks at the end wait for the text that follows them."""
+    text = str(entry.body).rstrip("\r\n")
+    block.markdown = (len(block.lines), 0)
+    block.lines += split_lines(text.lstrip("\r\n"))
+    block.shown = len(text)
+
+
+def _folded_text(block: Block, entry: e.Entry, expanded: bool) -> None:
+    if expanded and entry.body:
+        _markdown(block, entry)
+    elif summary := one_line(entry.body.head(200).strip().partition("\n")[0].strip("*# "), 80):
+        block.label("after", summary, "RepriseMuted")
+
+
+def _plan(block: Block, plan: e.Plan) -> None:
+    block.line(("Plan (withdrawn)" if plan.removed else "Plan", "RepriseHeading"))
+    for step in plan.steps:
+        first, *rest = split_lines(step["text"])
+        block.line("  ", status_mark(step["status"]), " ", first)
+        block.lines += [INDENT + line for line in rest]
+    if plan.body:
+        _markdown(block, plan)
+
+
+def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None:
+    files = changes.files
+    heading = f"{len(files)} file{'s' * (len(files) != 1)} changed"
+    added, removed = (sum(file[side] for file in files) for side in ("added", "removed"))
+    block.line((heading, "RepriseHeading"), *counts(added, removed))
+    for file in files if expanded else files[:LISTED_CHANGES]:
+        block.target(path=file["path"])
+        status = (f"  {file['status'][:1].upper()} ", "RepriseMuted")
+        path = (short_path(file["path"], cwd), "ReprisePath")
+        block.line(status, path, *counts(file["added"], file["removed"]))
+    if not expanded and len(files) > LISTED_CHANGES:
+        block.line("  ", fold_mark(False), (f"{len(files) - LISTED_CHANGES} more", "RepriseMuted"))

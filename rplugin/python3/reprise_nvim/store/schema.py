@@ -1,5 +1,10 @@
 """The store's tables. `user_version` counts the steps of MIGRATIONS that have been applied."""
 
+import string
+
+# Text reaches the index already tokenised, so only white space may separate tokens.
+_TOKENIZER = "ascii tokenchars '{}'".format(string.punctuation.replace("'", "''"))
+
 VERSION_1 = (
     """CREATE TABLE sessions (
         num INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -23,7 +28,9 @@ VERSION_1 = (
         revision INTEGER NOT NULL DEFAULT 0,  -- moves with each save, so readers notice
         UNIQUE (history, provider_id)
     )""",
-    "CREATE INDEX sessions_by_time ON sessions (updated_at DESC)",
+    # These hold all that a listing filters by, so that it reads only the rows that it returns.
+    "CREATE INDEX sessions_by_time ON sessions (updated_at, num, pinned, archived, agent, project)",
+    "CREATE INDEX pinned_by_time ON sessions (updated_at) WHERE pinned",
     # Small msgpack values that belong to a session: settings, unsent text, and the like.
     """CREATE TABLE notes (
         session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
@@ -69,6 +76,54 @@ VERSION_1 = (
         PRIMARY KEY (history, provider_id)
     ) WITHOUT ROWID""",
     "CREATE TABLE deleted (id TEXT PRIMARY KEY) WITHOUT ROWID",
+    # Searchable text, tokenised and cut into parts. Key -1 is the title. The high bits of `num`
+    # are the session, so that a hit in the index names its session without a lookup.
+    """CREATE TABLE passages (
+        num INTEGER PRIMARY KEY,
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        key INTEGER NOT NULL,
+        part INTEGER NOT NULL,
+        tokens TEXT NOT NULL,
+        UNIQUE (session, key, part)
+    )""",
+    """CREATE VIRTUAL TABLE search USING fts5 (
+        tokens, content = passages, content_rowid = num,
+        detail = none, columnsize = 0, prefix = '1 2', tokenize = "{}"
+    )""".format(_TOKENIZER.replace('"', '""')),
+    """CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
+        INSERT INTO search (search, rowid, tokens) VALUES ('delete', old.num, old.tokens);
+    END""",
+    # What has yet to be indexed: an entry's passages from `part` on.
+    """CREATE TABLE stale (
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        key INTEGER NOT NULL,
+        part INTEGER NOT NULL,
+        PRIMARY KEY (session, key)
+    ) WITHOUT ROWID""",
+    """CREATE TRIGGER session_added AFTER INSERT ON sessions BEGIN
+        INSERT INTO stale VALUES (new.num, -1, 0);
+    END""",
+    """CREATE TRIGGER title_changed AFTER UPDATE OF agent_title, user_title ON sessions
+    WHEN new.agent_title != old.agent_title OR new.user_title != old.user_title BEGIN
+        INSERT INTO stale VALUES (new.num, -1, 0) ON CONFLICT (session, key) DO UPDATE SET part = 0;
+    END""",
+    """CREATE TRIGGER entry_added AFTER INSERT ON entries BEGIN
+        INSERT INTO stale VALUES (new.session, new.key, 0);
+    END""",
+    """CREATE TRIGGER entry_changed AFTER UPDATE OF data ON entries WHEN new.data != old.data BEGIN
+        INSERT INTO stale VALUES (new.session, new.key, 0)
+        ON CONFLICT (session, key) DO UPDATE SET part = 0;
+    END""",
+    # Passages overlap, so new text can reach into the last but one.
+    """CREATE TRIGGER entry_grew AFTER INSERT ON appends BEGIN
+        INSERT INTO stale SELECT new.session, new.key, max(0, coalesce(max(part), 0) - 1)
+        FROM passages WHERE session = new.session AND key = new.key ON CONFLICT DO NOTHING;
+    END""",
+    """CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN
+        DELETE FROM appends WHERE session = old.session AND key = old.key;
+        DELETE FROM passages WHERE session = old.session AND key = old.key;
+        DELETE FROM stale WHERE session = old.session AND key = old.key;
+    END""",
 )
 
 MIGRATIONS = (VERSION_1,)

@@ -84,3 +84,13 @@ def load(
         if entry.key in appended:
             entry.body.append("".join(appended[entry.key]))
     return entries
+
+
+def load_entry(db: Connection, session: int, key: int) -> Entry | None:
+    query = "SELECT data, key, position FROM entries WHERE session = ? AND key = ?"
+    if (found := db.execute(query, (session, key)).fetchone()) is None:
+        return None
+    entry = unpack(*found)
+    query = "SELECT text FROM appends WHERE session = ? AND key = ? ORDER BY num"
+    entry.body.append("".join(text for (text,) in db.execute(query, (session, key))))
+    return entry

@@ -1,0 +1,93 @@
+"""The rows that a filter and a query select, newest first."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reprise_nvim.model import query
+from reprise_nvim.model.rows import Row
+from reprise_nvim.store import passages, rows
+from reprise_nvim.store.database import Connection
+from reprise_nvim.store.matching import COMMON, Matcher
+from reprise_nvim.store.projects import locate
+
+SNIPPET_LENGTH = 160
+SNIPPET_LEAD = 24
+
+
+@dataclass(frozen=True)
+class Filter:
+    query: str = ""
+    cwd: str | None = None  # only the project that this folder belongs to
+    agent: str | None = None
+    pinned: bool = False  # only pinned rows
+    archived: bool | None = False  # None: archived or not
+    pinned_first: bool = False
+    limit: int | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    """`key` and `position` name the entry with the hit. A hit in the title alone has neither."""
+
+    row: Row
+    snippet: str = ""
+    key: int | None = None
+    position: int | None = None
+
+
+def find(db: Connection, wanted: Filter) -> list[Found]:
+    """A query sees only what is indexed: see `search.catch_up`."""
+    found = _search(db, wanted) if query.words(wanted.query) else _list(db, wanted)
+    return list(itertools.islice(found, wanted.limit))
+
+
+def _list(db: Connection, wanted: Filter) -> Iterator[Found]:
+    return (Found(_row(db, session)) for session in _in_order(db, wanted))
+
+
+def _search(db: Connection, wanted: Filter) -> Iterator[Found]:
+    matcher = Matcher(db, wanted.query)
+    for session in _in_order(db, wanted, matcher.sessions):
+        if passage := matcher.best_passage(session):
+            source = passages.read(db, session, passage.key)
+            snippet = _snippet(wanted.query, source.passage(passage.part))
+            key = None if source.position is None else passage.key
+            yield Found(_row(db, session), snippet, key, source.position)
+
+
+def _in_order(db: Connection, wanted: Filter, among: set[int] | None = None) -> Iterator[int]:
+    conditions, values = ["1"], list[object]()
+    if wanted.cwd is not None:
+        # The folder too: its sessions may be older than the repository around it.
+        place = locate(wanted.cwd)
+        conditions.append("project IN (?, ?)")
+        values += [place.project, place.folder]
+    for name, value in (("agent", wanted.agent), ("archived", wanted.archived)):
+        if value is not None:
+            conditions.append(f"{name} = ?")
+            values.append(value)
+    if among is not None and len(among) < COMMON:
+        conditions.append(f"num IN ({', '.join(map(str, among))})")
+    groups = (
+        ["pinned"] if wanted.pinned else ["pinned", "NOT pinned"] if wanted.pinned_first else ["1"]
+    )
+    for group in groups:
+        select = f"""SELECT num FROM sessions WHERE {" AND ".join(conditions)} AND {group}
+                     ORDER BY updated_at DESC, num DESC"""
+        yield from (session for (session,) in db.execute(select, values))
+
+
+def _row(db: Connection, session: int) -> Row:
+    select = f"SELECT {rows.COLUMNS} FROM sessions WHERE num = ?"
+    return rows.from_columns(db.execute(select, (session,)).fetchone())
+
+
+def _snippet(wanted: str, text: str) -> str:
+    """One line, from just before the first match of the query's longest word that is there."""
+    text = " ".join(text.split())
+    longest_first = sorted(query.words(wanted), key=len, reverse=True)
+    hit = next((span[0] for word in longest_first for span in query.spans(word, text)), 0)
+    start = min(hit, query.next_word_start(text, max(0, hit - SNIPPET_LEAD)))
+    stop = start + SNIPPET_LENGTH
+    return ("…" if start else "") + text[start:stop].strip() + ("…" if stop < len(text) else "")

@@ -1,0 +1,64 @@
+"""Keeps the full-text index in step with the store. Triggers note in `stale` what has changed."""
+
+import time
+
+from reprise_nvim.model.query import tokenise
+from reprise_nvim.store import passages
+from reprise_nvim.store.database import Connection
+
+SLICE_SECONDS = 0.01
+"""For tokenising. Writing the result to the index takes about as long again."""
+
+
+def behind(db: Connection) -> bool:
+    return db.execute("SELECT 1 FROM stale LIMIT 1").fetchone() is not None
+
+
+def catch_up(db: Connection) -> bool:
+    """Index for a moment, so that other writers never wait long. Return whether more is left."""
+    deadline = time.monotonic() + SLICE_SECONDS
+    added: list[tuple[int, str]] = []
+    while stale := db.execute("SELECT session, key, part FROM stale LIMIT 1").fetchone():
+        session, key, part = stale
+        added += _refresh(db, session, key, part)
+        if time.monotonic() > deadline:
+            break
+    # All at once, in rising order: FTS5 would otherwise write a segment for each passage.
+    db.executemany("INSERT INTO search (rowid, tokens) VALUES (?, ?)", added)
+    return behind(db)
+
+
+def forget(db: Connection) -> None:
+    """Rewrite the index, which keeps the words of deleted text until then."""
+    db.execute("INSERT INTO search (search) VALUES ('optimize')")
+
+
+def _refresh(db: Connection, session: int, key: int, part: int) -> list[tuple[int, str]]:
+    """Bring an entry's passages up to date from `part` on, for one slice. Return the new ones."""
+    source, added = passages.read(db, session, key), []
+    deadline = time.monotonic() + SLICE_SECONDS
+    entry = "session = ? AND key = ?"
+    while part < source.parts:
+        place, tokens = (session, key, part), tokenise(source.passage(part))
+        old = db.execute(
+            f"SELECT tokens FROM passages WHERE {entry} AND part = ?", place
+        ).fetchone()
+        if old != (tokens,):
+            if old:
+                db.execute(f"DELETE FROM passages WHERE {entry} AND part = ?", place)
+            num = _free_number(db, session)
+            db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", (num, *place, tokens))
+            added.append((num, tokens))
+        part += 1
+        if time.monotonic() > deadline:
+            db.execute(f"UPDATE stale SET part = ? WHERE {entry}", (part, session, key))
+            return added
+    db.execute(f"DELETE FROM passages WHERE {entry} AND part >= ?", (session, key, source.parts))
+    db.execute(f"DELETE FROM stale WHERE {entry}", (session, key))
+    return added
+
+
+def _free_number(db: Connection, session: int) -> int:
+    select = "SELECT coalesce(max(num) + 1, ?1) FROM passages WHERE num BETWEEN ?1 AND ?2"
+    number: int = db.execute(select, passages.numbers(session)).fetchone()[0]
+    return number

@@ -57,7 +57,7 @@ class Folder:
         elif kind == "subagent_update":
             self.apply(update)
         elif kind == "agent_message_chunk":
-            self.transcript.extend(self._activity(subagent, "Subagent"), self._text(update))
+            self.transcript.extend(self._activity(subagent, "Subagent"), self.chunk_text(update))
 
     def update_tool(self, update: Json) -> ToolCall:
         call = self.transcript.find(ToolCall, fields.text(update, "toolCallId"))
@@ -83,7 +83,7 @@ class Folder:
         tools.apply_fields(call, update)
         return self.transcript.add(call)
 
-    def _text(self, update: Json) -> str:
+    def chunk_text(self, update: Json) -> str:
         """A JavaScript agent can end a chunk in the middle of a surrogate pair."""
         content = fields.child(update, "content")
         text = content.get("text")
@@ -101,7 +101,7 @@ class Folder:
         return last if isinstance(last, cls) and not last.ref else None
 
     def _chunk(self, cls: type[Entry], update: Json) -> None:
-        ref, text = fields.text(update, "messageId"), self._text(update)
+        ref, text = fields.text(update, "messageId"), self.chunk_text(update)
         if entry := self._continued(cls, ref):
             self.transcript.extend(entry, text)
         elif text:
@@ -109,7 +109,7 @@ class Folder:
 
     def _user(self, update: Json) -> None:
         """Without ids, adjacent user chunks are taken as separate prompts."""
-        ref, text = fields.text(update, "messageId"), self._text(update)
+        ref, text = fields.text(update, "messageId"), self.chunk_text(update)
         if prompt := self.transcript.find(Prompt, ref):
             self.transcript.extend(prompt, text)
         elif text:
@@ -151,7 +151,7 @@ class Folder:
     def _fill(self, activity: Activity, update: Json, whole: str) -> None:
         """Take the text of a chunk, or all of it from the list of blocks under `whole`."""
         if isinstance(update.get("content"), dict):
-            self.transcript.extend(activity, self._text(update))
+            self.transcript.extend(activity, self.chunk_text(update))
             return
         if blocks := fields.children(update, whole):
             activity.body = Body("".join(map(fields.content_text, blocks)))

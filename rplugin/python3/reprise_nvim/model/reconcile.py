@@ -1,0 +1,77 @@
+"""Merges a replay into the stored transcript. A replay only adds, and only once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from reprise_nvim.model.align import align
+from reprise_nvim.model.complete import complete_turn, grow, label
+from reprise_nvim.model.entries import RUNNING, Changes, Entry, Notice
+from reprise_nvim.model.transcript import Transcript
+from reprise_nvim.model.turns import Turn, Twins, find_twins, split
+
+_Additions = dict[int, list[Entry]]
+"""New entries, by the position of the stored entry that they go before."""
+
+
+def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
+    """Return how many turns were added. The transcript takes over the entries that it lacked."""
+    stored, replayed = split(transcript.entries), split(entries)
+    twins = find_twins(stored, replayed)
+    pairs = align(stored, replayed, twins)
+    for entry, (twin, home) in twins.items():
+        grow(transcript, twin, entry, home)
+
+    additions: _Additions = defaultdict(list)
+    waiting = [] if replayed[0] in pairs else _unknown_opening(transcript, replayed[0])
+    added = 0
+    for turn in replayed:
+        if ours := pairs.get(turn):
+            additions[_start(ours)] += waiting
+            waiting = []
+            if turn.prompt:
+                additions[_end(ours)] += complete_turn(transcript, ours, turn, twins)
+        elif turn.prompt and not _shares_an_id(turn, twins):
+            waiting += turn.whole
+            added += 1
+    in_flight = stored[-1].outcome == RUNNING and stored[-1] not in pairs.values()
+    additions[_start(stored[-1]) if in_flight else len(transcript.entries)] += waiting
+    _insert(transcript, {position: new for position, new in additions.items() if new})
+    return added
+
+
+def _shares_an_id(turn: Turn, twins: Twins) -> bool:
+    """Such a turn is ours even if the replay has it out of order."""
+    return any(entry in twins for entry in turn.whole)
+
+
+def _unknown_opening(transcript: Transcript, opening: Turn) -> list[Entry]:
+    """What stands before the first prompt, such as the answer that a compaction kept."""
+    known = set(map(label, transcript.entries)) if opening.entries else set()
+    return [entry for entry in opening.entries if label(entry) not in known]
+
+
+def _start(turn: Turn) -> int:
+    return turn.prompt.position if turn.prompt else 0
+
+
+def _end(turn: Turn) -> int:
+    """Where the agent's part ends. Our own closing remarks stay last."""
+    said = (entry for entry in reversed(turn.whole) if not isinstance(entry, Notice | Changes))
+    return next((entry.position + 1 for entry in said), 0)
+
+
+def _insert(transcript: Transcript, additions: _Additions) -> None:
+    """Each insert renumbers all that follows, so make one, and then move the entries apart."""
+    if not additions:
+        return
+    first, entries = min(additions), transcript.entries
+    ordered: list[Entry] = []
+    for position in range(first, len(entries) + 1):
+        ordered += additions.get(position, ())
+        ordered += entries[position : position + 1]
+    transcript.insert(first, [entry for place in sorted(additions) for entry in additions[place]])
+    entries[first:] = ordered
+    for position, entry in enumerate(ordered, first):
+        if entry.position != position:
+            entry.position = position
+            transcript.touch(entry)

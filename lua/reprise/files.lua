@@ -1,0 +1,157 @@
+-- Reads and writes files for agents, through the editor's buffers.
+-- sessions/files.py decides who may. Text here is UTF-8 with "\n", whatever the file holds.
+
+local buffers = require("reprise.files.buffers")
+local edit = require("reprise.files.edit")
+local reload = require("reprise.files.reload")
+
+local M = {}
+
+local MOST_BYTES = 10 * 1024 * 1024
+
+---@param path string
+---@param size integer
+local function check_size(path, size)
+  if size > MOST_BYTES then
+    error(("%s is over the limit of 10 MB (%d bytes)"):format(path, size), 0)
+  end
+end
+
+---@param path string
+---@return boolean exists
+local function check_file(path)
+  local stat, reason, code = vim.uv.fs_stat(path)
+  if not stat then
+    return code ~= "ENOENT" and error(reason, 0)
+  end
+  if stat.type ~= "file" then
+    error(("%s is a %s, not a file"):format(path, stat.type), 0)
+  end
+  check_size(path, stat.size)
+  if not vim.uv.fs_access(path, "R") then
+    error(("%s is not readable"):format(path), 0)
+  end
+  return true
+end
+
+---@param buf integer
+---@return string
+local function version(buf)
+  return ("%d:%d"):format(buf, vim.api.nvim_buf_get_changedtick(buf))
+end
+
+---The unsaved text of the file's buffer, or else the text on disk. Raises if it is unreadable.
+---@param path string absolute
+---@return { content: string, version: string }? file nil if there is no such file
+function M.read(path)
+  local buf = buffers.find(path)
+  if buf and vim.bo[buf].modified then
+    check_size(path, buffers.size(buf))
+    return { content = buffers.text(buf), version = version(buf) }
+  end
+  if not check_file(path) then
+    return nil
+  end
+  if buf then
+    reload.buffer(buf)
+  end
+  -- Not the clean buffer's text: the user may have declined a reload, or undone back to old text.
+  local encoding = buf and vim.bo[buf].fileencoding
+  return { content = buffers.with_copy(path, encoding, buffers.text), version = "saved" }
+end
+
+---@param path string
+---@param err any
+local function fail_to_write(path, err)
+  error(("Cannot write %s: %s"):format(path, tostring(err):match("E%d+:.*") or err), 0)
+end
+
+---@param path string
+local function create_folders(path)
+  local created, err = pcall(vim.fn.mkdir, vim.fs.dirname(path), "p")
+  if not created then
+    fail_to_write(path, err)
+  end
+end
+
+---@param buf integer
+---@param path string
+---@param target? string where to write, if not to the buffer's own file
+---@return any? err
+local function save(buf, path, target)
+  local fix = vim.bo[buf].fixendofline
+  vim.bo[buf].fixendofline = false
+  local saved, err = pcall(buffers.command, buf, "write!", target)
+  vim.bo[buf].fixendofline = fix
+  if not saved and not target and not vim.bo[buf].modified then
+    -- The file is saved: one of the user's autocommands failed afterwards.
+    return vim.notify(("reprise: after saving %s: %s"):format(path, err), vim.log.levels.WARN)
+  end
+  return not saved and err or nil
+end
+
+---@param buf integer
+---@param path string
+---@param text string
+local function write_through(buf, path, text)
+  if vim.bo[buf].readonly or not vim.bo[buf].modifiable then
+    fail_to_write(path, "its buffer is read-only")
+  end
+  local lines, format = edit.prepare(buf, path, text)
+  create_folders(path)
+  local tick, old_format = vim.api.nvim_buf_get_changedtick(buf), edit.format(buf)
+  local was_modified = vim.bo[buf].modified
+  edit.end_undo_step(buf)
+  edit.replace(buf, lines)
+  local changed = vim.api.nvim_buf_get_changedtick(buf) ~= tick
+  edit.set_format(buf, format)
+  vim.bo[buf].modified = true -- so that `save` can tell whether the file was written
+  local err = save(buf, path)
+  edit.end_undo_step(buf)
+  if err then
+    if changed then
+      buffers.command(buf, "undo!")
+    end
+    edit.set_format(buf, old_format)
+    vim.bo[buf].modified = was_modified
+    fail_to_write(path, err)
+  end
+end
+
+---Save `text` as the file, in the file's own format. Raises if that fails, with nothing changed.
+---@param path string absolute
+---@param text string
+---@param seen string the version that the agent has read
+---@return string? unseen the version of unsaved edits that stopped the write
+function M.write(path, text, seen)
+  check_size(path, #text)
+  local exists = check_file(path)
+  if exists and not vim.uv.fs_access(path, "W") then
+    fail_to_write(path, "the file is read-only")
+  end
+  local buf = buffers.find(path)
+  if buf and vim.bo[buf].modified then
+    if version(buf) ~= seen then
+      return version(buf)
+    end
+  elseif buf then
+    reload.buffer(buf)
+  end
+  if buf then
+    return write_through(buf, path, text)
+  end
+  buffers.with_copy(exists and path or nil, nil, function(copy)
+    local lines, format = edit.prepare(copy, path, text)
+    vim.api.nvim_buf_set_lines(copy, 0, -1, false, lines)
+    edit.set_format(copy, format)
+    create_folders(path)
+    local err = save(copy, path, path)
+    if err then
+      fail_to_write(path, err)
+    end
+  end)
+end
+
+M.reload_changed = reload.all
+
+return M

@@ -4,9 +4,9 @@ A query is words separated by white space. Each is literal text that matches whe
 text starts, whatever the case and the Latin accents. Punctuation matches anywhere.
 """
 
-import functools
 import re
 import unicodedata
+from collections.abc import Iterator
 
 MAX_WORDS = 32
 MAX_WORD_LENGTH = 200
@@ -21,8 +21,12 @@ _LETTER = f"[^\\W_{_UNSPACED}]"
 _JOINT = "\x1f "
 """Separates two tokens that had no white space between them."""
 
+_ASIDE = "\x1e"
+"""Comes before a token that is there for the index alone. No needle has it."""
+_SIGNS_INDEXED = 3
+
 _LETTERS = re.compile(f"{_LETTER}*")
-_TOKEN_START = re.compile(f"{_LETTER}|[{_UNSPACED}]")
+_SIGNS = re.compile(f"(?:[^\\w\\s{_UNSPACED}]|_)+")
 _JOINED_WORD = re.compile(f"(?<=[\\W_{_UNSPACED}])(?<! )(?={_LETTER})")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
@@ -37,19 +41,24 @@ def words(query: str) -> list[str]:
 
 
 def tokenise(text: str) -> str:
-    """Text as it is searched: folded, with a space before each place where a match can start.
-
-    A token keeps the punctuation that follows it, so `c++` is not `c`. Each character of an
-    unspaced script is paired with the next, so that an index can tell its words apart.
-    """
-    text = _JOINED_WORD.sub(_JOINT, " ".join(_fold(text).split()))
-    return " " + (text if text.isascii() else _UNSPACED_RUN.sub(_pairs, text))
+    """Text as it is searched. Its punctuation is repeated at the end, in pieces, for the index."""
+    folded = _fold(text)
+    runs = set(_SIGNS.findall(folded))
+    signs = {run[index : index + _SIGNS_INDEXED] for run in runs for index in range(len(run))}
+    return _ASIDE.join([_tokens(folded), *sorted(signs)])
 
 
 def needle(word: str) -> str:
     """What tokenised text contains if, and only if, the word matches it."""
-    tokens = tokenise(word).lstrip(_JOINT)
-    return f" {tokens}" if _TOKEN_START.match(word) else tokens
+    return _tokens(word)[1:] if _SIGNS.match(word) else " " + _tokens(word).lstrip(_JOINT)
+
+
+def terms(word: str) -> list[str]:
+    """Tokens that any text with a match has. The last may be only the start of a token."""
+    tokens = _tokens(word).split()
+    if _SIGNS.match(word):
+        return tokens[1:] or [word[:_SIGNS_INDEXED]]
+    return tokens
 
 
 def next_word_start(text: str, offset: int) -> int:
@@ -60,29 +69,40 @@ def next_word_start(text: str, offset: int) -> int:
 
 def spans(query: str, line: str) -> list[tuple[int, int]]:
     """Where the query's words match, in order, as character offsets with the end excluded."""
-    if (pattern := _pattern(query)) is None:
-        return []
     folded = _fold(line)
-    found = [match.span() for match in pattern.finditer(folded)]
-    if not found or line.isascii():
-        return found
-    if len(folded) == len(line) == len(line.casefold()) and unicodedata.is_normalized("NFKC", line):
+    found = sorted(span for word in words(query) for span in _occurrences(word, folded))
+    if not found or _folds_in_place(line, folded):
         return found
     origins = [cluster.span() for cluster in _CLUSTER.finditer(line) for _ in _fold(cluster[0])]
     last = len(origins) - 1
-    return [
-        (origins[min(start, last)][0], origins[min(stop - 1, last)][1]) for start, stop in found
-    ]
+    return [(origins[min(start, last)][0], origins[min(end - 1, last)][1]) for start, end in found]
 
 
-@functools.lru_cache(maxsize=8)
-def _pattern(query: str) -> re.Pattern[str] | None:
-    choices = []
-    for word in sorted(words(query), key=len, reverse=True):
-        # The check follows the first character, which lets the regex engine skip ahead to that.
-        at_start = f"(?<!{_LETTER}.)" if re.match(_LETTER, word) else ""
-        choices.append(re.escape(word[0]) + at_start + re.escape(word[1:]))
-    return re.compile("|".join(choices)) if choices else None
+def _occurrences(word: str, folded: str) -> Iterator[tuple[int, int]]:
+    anywhere, start = not _is_letter(word[0]), -1
+    while (start := folded.find(word, start + 1)) >= 0:
+        if anywhere or not (start and _is_letter(folded[start - 1])):
+            yield start, start + len(word)
+
+
+def _is_letter(character: str) -> bool:
+    return _LETTERS.fullmatch(character) is not None
+
+
+def _folds_in_place(line: str, folded: str) -> bool:
+    return len(folded) == len(line) == len(line.casefold()) and unicodedata.is_normalized(
+        "NFKC", line
+    )
+
+
+def _tokens(folded: str) -> str:
+    """The text with a space before each word.
+
+    A token keeps the punctuation that follows it, so `c++` is not `c`. Each character of an
+    unspaced script is paired with the next, so that an index can tell its words apart.
+    """
+    text = _JOINED_WORD.sub(_JOINT, " ".join(folded.split()))
+    return " " + (text if text.isascii() else _UNSPACED_RUN.sub(_pairs, text))
 
 
 def _fold(text: str) -> str:

@@ -59,6 +59,8 @@ class Database:
 
     def _run(self, begin: str, job: Callable[[Connection], T]) -> T:
         try:
+            if self._connection is None and _is_read_only(self.path):
+                return _run_read_only(self.path, begin, job)
             self._connection = self._connection or connect(self.path)
             with transaction(self._connection, begin) as db:
                 return job(db)
@@ -74,6 +76,22 @@ def transaction(db: Connection, begin: str = "BEGIN IMMEDIATE") -> Iterator[Conn
     db.execute(begin)
     with db:
         yield db
+
+
+def _is_read_only(path: Path) -> bool:
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+
+
+def _run_read_only(path: Path, begin: str, job: Callable[[Connection], T]) -> T:
+    """Makes no side files: they would be read-only too, and stay so once the store is not."""
+    has_log = path.with_name(f"{path.name}-wal").exists()
+    uri = f"{path.absolute().as_uri()}?mode=ro&immutable={int(not has_log)}"
+    with contextlib.closing(
+        sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, uri=True)
+    ) as db:
+        _version(db, path)
+        with transaction(db, begin):
+            return job(db)
 
 
 def connect(path: Path) -> Connection:

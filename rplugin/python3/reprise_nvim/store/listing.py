@@ -4,15 +4,17 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reprise_nvim.model import query
+from reprise_nvim.model import fields, query
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import passages, rows
 from reprise_nvim.store.database import Connection
-from reprise_nvim.store.matching import COMMON, Matcher
+from reprise_nvim.store.matching import Matcher
 from reprise_nvim.store.projects import locate
 
 SNIPPET_LENGTH = 160
 SNIPPET_LEAD = 24
+FEW = 1000
+"""So few sessions are quicker to sort than to pick out of all that are in order."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,28 @@ def _list(db: Connection, wanted: Filter) -> Iterator[Found]:
 
 def _search(db: Connection, wanted: Filter) -> Iterator[Found]:
     matcher = Matcher(db, wanted.query)
-    for session in _in_order(db, wanted, matcher.sessions):
+    for session in _candidates(db, wanted, matcher):
         if passage := matcher.best_passage(session):
             source = passages.read(db, session, passage.key)
             snippet = _snippet(wanted.query, source.passage(passage.part))
             key = None if source.position is None else passage.key
             yield Found(_row(db, session), snippet, key, source.position)
+
+
+def _candidates(db: Connection, wanted: Filter, matcher: Matcher) -> Iterator[int]:
+    """Goes through all sessions until the matcher has ruled out all but a few."""
+    seen = set()
+    for session in _in_order(db, wanted) if _few(matcher) is None else ():
+        yield session
+        seen.add(session)
+        if _few(matcher) is not None:
+            break
+    if few := _few(matcher):
+        yield from _in_order(db, wanted, few - seen)
+
+
+def _few(matcher: Matcher) -> set[int] | None:
+    return matcher.sessions if matcher.sessions is None or len(matcher.sessions) <= FEW else None
 
 
 def _in_order(db: Connection, wanted: Filter, among: set[int] | None = None) -> Iterator[int]:
@@ -67,12 +85,10 @@ def _in_order(db: Connection, wanted: Filter, among: set[int] | None = None) -> 
         if value is not None:
             conditions.append(f"{name} = ?")
             values.append(value)
-    if among is not None and len(among) < COMMON:
+    if among is not None:
         conditions.append(f"num IN ({', '.join(map(str, among))})")
-    groups = (
-        ["pinned"] if wanted.pinned else ["pinned", "NOT pinned"] if wanted.pinned_first else ["1"]
-    )
-    for group in groups:
+    groups = ["pinned", "NOT pinned"] if wanted.pinned_first else ["1"]
+    for group in ["pinned"] if wanted.pinned else groups:
         select = f"""SELECT num FROM sessions WHERE {" AND ".join(conditions)} AND {group}
                      ORDER BY updated_at DESC, num DESC"""
         yield from (session for (session,) in db.execute(select, values))
@@ -85,9 +101,7 @@ def _row(db: Connection, session: int) -> Row:
 
 def _snippet(wanted: str, text: str) -> str:
     """One line, from just before the first match of the query's longest word that is there."""
-    text = " ".join(text.split())
     longest_first = sorted(query.words(wanted), key=len, reverse=True)
     hit = next((span[0] for word in longest_first for span in query.spans(word, text)), 0)
     start = min(hit, query.next_word_start(text, max(0, hit - SNIPPET_LEAD)))
-    stop = start + SNIPPET_LENGTH
-    return ("…" if start else "") + text[start:stop].strip() + ("…" if stop < len(text) else "")
+    return ("…" if start else "") + fields.one_line(text[start:], SNIPPET_LENGTH)

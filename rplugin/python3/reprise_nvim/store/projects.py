@@ -10,18 +10,23 @@ class Place:
     """The folder, with symlinks resolved."""
     project: str
     """The main git work tree, shared by its subfolders and worktrees; else the folder."""
-    in_git: bool
 
 
 def locate(cwd: str) -> Place:
+    """Bytes of a name that are not UTF-8, which SQLite refuses, come back as escapes."""
+    paths = (path.encode(errors="backslashreplace").decode() for path in _folder_and_project(cwd))
+    return Place(*paths)
+
+
+def _folder_and_project(cwd: str) -> tuple[str, str]:
     if not os.path.isabs(cwd) or "\0" in cwd:
-        return Place(cwd, cwd, in_git=False)
+        return cwd, cwd
     folder = root = os.path.realpath(cwd)
     while not os.path.exists(os.path.join(root, ".git")):
         if root == os.path.dirname(root):
-            return Place(folder, folder, in_git=False)
+            return folder, folder
         root = os.path.dirname(root)
-    return Place(folder, _main_tree(root), in_git=True)
+    return folder, _main_tree(root)
 
 
 def _main_tree(root: str) -> str:
@@ -35,5 +40,5 @@ def _main_tree(root: str) -> str:
 
 
 def _first_line(folder: str, name: str) -> str:
-    with open(os.path.join(folder, name), encoding="utf-8") as file:
+    with open(os.path.join(folder, name), encoding="utf-8", errors="surrogateescape") as file:
         return file.readline().rstrip("\n")

@@ -93,6 +93,8 @@ VERSION_1 = (
     """CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
         INSERT INTO search (search, rowid, tokens) VALUES ('delete', old.num, old.tokens);
     END""",
+    "CREATE TABLE search_merges (count INTEGER NOT NULL)",
+    "INSERT INTO search_merges VALUES (0)",
     # What has yet to be indexed: an entry's passages from `part` on.
     """CREATE TABLE stale (
         session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
@@ -110,7 +112,7 @@ VERSION_1 = (
     """CREATE TRIGGER entry_added AFTER INSERT ON entries BEGIN
         INSERT INTO stale VALUES (new.session, new.key, 0);
     END""",
-    """CREATE TRIGGER entry_changed AFTER UPDATE OF data ON entries WHEN new.data != old.data BEGIN
+    """CREATE TRIGGER entry_changed AFTER UPDATE OF data ON entries BEGIN
         INSERT INTO stale VALUES (new.session, new.key, 0)
         ON CONFLICT (session, key) DO UPDATE SET part = 0;
     END""",

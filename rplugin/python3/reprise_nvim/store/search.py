@@ -8,6 +8,8 @@ from reprise_nvim.store.database import Connection
 
 SLICE_SECONDS = 0.01
 """For tokenising. Writing the result to the index takes about as long again."""
+MERGES_BEFORE_REBUILD = 400
+"""Each merge adds two levels to the index, and SQLite 3.40 calls one with over 2,000 corrupt."""
 
 
 def behind(db: Connection) -> bool:
@@ -30,7 +32,10 @@ def catch_up(db: Connection) -> bool:
 
 def forget(db: Connection) -> None:
     """Rewrite the index, which keeps the words of deleted text until then."""
-    db.execute("INSERT INTO search (search) VALUES ('optimize')")
+    db.execute("UPDATE search_merges SET count = count + 1")
+    (count,) = db.execute("SELECT count FROM search_merges").fetchone()
+    command = "optimize" if count % MERGES_BEFORE_REBUILD else "rebuild"
+    db.execute("INSERT INTO search (search) VALUES (?)", (command,))
 
 
 def _refresh(db: Connection, session: int, key: int, part: int) -> list[tuple[int, str]]:
@@ -50,7 +55,8 @@ def _refresh(db: Connection, session: int, key: int, part: int) -> list[tuple[in
             db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", (num, *place, tokens))
             added.append((num, tokens))
         part += 1
-        if time.monotonic() > deadline:
+        # Never pause among the last parts: text appended meanwhile would change them.
+        if part < source.parts - 1 and time.monotonic() > deadline:
             db.execute(f"UPDATE stale SET part = ? WHERE {entry}", (part, session, key))
             return added
     db.execute(f"DELETE FROM passages WHERE {entry} AND part >= ?", (session, key, source.parts))

@@ -1,5 +1,6 @@
 """A session's entries, and the one transaction that saves a session."""
 
+import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -10,6 +11,10 @@ from reprise_nvim.model.ids import RunId, SessionId
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import notes, rows
 from reprise_nvim.store.database import Connection
+
+
+class DamagedEntryError(sqlite3.DatabaseError):
+    """SQLite does not notice damage inside a value."""
 
 
 @dataclass
@@ -30,7 +35,10 @@ def pack(entry: Entry) -> bytes:
 
 
 def unpack(data: bytes, key: int, position: int) -> Entry:
-    return from_data(msgpack.unpackb(data), key, position)
+    try:
+        return from_data(msgpack.unpackb(data), key, position)
+    except (ValueError, TypeError, KeyError) as error:
+        raise DamagedEntryError(f"entry {position + 1} of this session is damaged") from error
 
 
 def save(db: Connection, batch: Batch) -> int | None:

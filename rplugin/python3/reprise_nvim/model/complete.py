@@ -14,7 +14,7 @@ from reprise_nvim.model.entries import (
     ToolCall,
 )
 from reprise_nvim.model.transcript import Transcript
-from reprise_nvim.model.turns import Turn, Twins
+from reprise_nvim.model.turns import Turn, Twins, overlap
 
 _OPEN = (INTERRUPTED, REPLAYED, RUNNING, None)  # we did not see how such a turn ended
 _FINAL = ("completed", "failed")
@@ -43,8 +43,10 @@ def complete_turn(transcript: Transcript, ours: Turn, theirs: Turn, twins: Twins
         had.add(entry)
         if not isinstance(entry, Answer | Thought):
             grow(transcript, stored, entry, ours)
-    last_had = max((place for place, entry in enumerate(replayed) if entry in had), default=-1)
-    return replayed[last_had + 1 :]
+    said = [each for each in ours.entries if isinstance(each, Answer | ToolCall)]
+    if said and type(said[-1]) is Answer and had.isdisjoint(_only(Answer, replayed)):
+        return []  # the replay tells our last answer differently, so it has no rest to give
+    return _rest(replayed, had)
 
 
 def grow(transcript: Transcript, stored: Entry, replayed: Entry, turn: Turn) -> None:
@@ -61,6 +63,20 @@ def label(entry: Entry) -> tuple[str, str]:
     if isinstance(entry, ToolCall | Activity):
         return entry.kind, entry.title
     return entry.kind, "" if isinstance(entry, Plan) else str(entry.body)
+
+
+def _rest(replayed: list[Entry], had: set[Entry]) -> list[Entry]:
+    """What follows the last entry that we have, but for what a later load would mistake.
+
+    That load would take a text that we add now for a like one that we passed over.
+    """
+    start = max((place + 1 for place, entry in enumerate(replayed) if entry in had), default=0)
+    passed = [each for each in replayed[:start] if each not in had and type(each) is not ToolCall]
+    return [
+        entry
+        for entry in replayed[start:]
+        if not any(p.kind == entry.kind and overlap(str(p.body), str(entry.body)) for p in passed)
+    ]
 
 
 def _only(cls: type[Entry], entries: list[Entry]) -> list[Entry]:

@@ -28,7 +28,7 @@ _SUBAGENT_STATUS = {"running": "in_progress", "requires_action": "pending", "idl
 class Folder:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
-        self._half_pair = ""
+        self._half_pairs: dict[tuple[str, str], str] = {}  # by kind of chunk and message id
         self._handlers: dict[str, Callable[[Json], object]] = {
             "user_message_chunk": self._user,
             "agent_message_chunk": lambda update: self._chunk(Answer, update),
@@ -88,10 +88,12 @@ class Folder:
         content = fields.child(update, "content")
         text = content.get("text")
         if not isinstance(text, str):
-            return fields.content_text(content)
-        text, self._half_pair = self._half_pair + text, ""
+            is_media = fields.text(content, "type") not in ("", "text")
+            return fields.content_text(content) if is_media else ""
+        if self._half_pairs:
+            text = self._half_pairs.pop(_message(update), "") + text
         if "\ud800" <= text[-1:] <= "\udbff":
-            text, self._half_pair = text[:-1], text[-1]
+            text, self._half_pairs[_message(update)] = text[:-1], text[-1]
         return fields.scrub(text)
 
     def _continued(self, cls: type[Entry], ref: str) -> Entry | None:
@@ -184,6 +186,10 @@ class Folder:
     def _unknown(self, update: Json) -> None:
         name = fields.text(update, "sessionUpdate")
         self.transcript.add(Unknown(name=name, body=Body(fields.readable(update))))
+
+
+def _message(update: Json) -> tuple[str, str]:
+    return fields.text(update, "sessionUpdate"), fields.text(update, "messageId")
 
 
 def scoped_to(subagent: str, update: Json) -> Json:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from reprise_nvim.model.align import align
 from reprise_nvim.model.complete import complete_turn, grow, label
-from reprise_nvim.model.entries import RUNNING, Changes, Entry, Notice
+from reprise_nvim.model.entries import RUNNING, Answer, Body, Changes, Entry, Notice
 from reprise_nvim.model.transcript import Transcript
-from reprise_nvim.model.turns import Turn, Twins, find_twins, split
+from reprise_nvim.model.turns import Turn, Twins, find_twins, join_pieces, split
 
 _Additions = dict[int, list[Entry]]
 """New entries, by the position of the stored entry that they go before."""
@@ -15,22 +15,21 @@ _Additions = dict[int, list[Entry]]
 
 def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
     """Return how many turns were added. The transcript takes over the entries that it lacked."""
-    stored, replayed = split(transcript.entries), split(entries)
+    stored = split(transcript.entries)
+    replayed = join_pieces(split(entries), stored)
     twins = find_twins(stored, replayed)
     pairs = align(stored, replayed, twins)
     for entry, (twin, home) in twins.items():
         grow(transcript, twin, entry, home)
 
     additions: _Additions = defaultdict(list)
-    waiting = [] if replayed[0] in pairs else _unknown_opening(transcript, replayed[0])
-    added = 0
-    for turn in replayed:
+    waiting, added = _rest_of_opening(transcript.entries, replayed[0], twins), 0
+    for turn in replayed[1:]:
         if ours := pairs.get(turn):
             additions[_start(ours)] += waiting
             waiting = []
-            if turn.prompt:
-                additions[_end(ours)] += complete_turn(transcript, ours, turn, twins)
-        elif turn.prompt and not _shares_an_id(turn, twins):
+            additions[_end(ours)] += complete_turn(transcript, ours, turn, twins)
+        elif not _shares_an_id(turn, twins):
             waiting += turn.whole
             added += 1
     in_flight = stored[-1].outcome == RUNNING and stored[-1] not in pairs.values()
@@ -44,10 +43,26 @@ def _shares_an_id(turn: Turn, twins: Twins) -> bool:
     return any(entry in twins for entry in turn.whole)
 
 
-def _unknown_opening(transcript: Transcript, opening: Turn) -> list[Entry]:
-    """What stands before the first prompt, such as the answer that a compaction kept."""
-    known = set(map(label, transcript.entries)) if opening.entries else set()
-    return [entry for entry in opening.entries if label(entry) not in known]
+def _rest_of_opening(stored: list[Entry], opening: Turn, twins: Twins) -> list[Entry]:
+    """What we lack of the entries before the first prompt.
+
+    That is the answer that a compaction kept, or everything if an agent replays no prompts.
+    """
+    if not opening.entries:
+        return []
+    known = set(map(label, stored))
+    answers = "".join(str(entry.body) for entry in stored if type(entry) is Answer)
+    rest: list[Entry] = []
+    for entry in reversed(opening.entries):
+        if entry in twins or label(entry) in known:
+            break
+        if type(entry) is Answer and not entry.ref:  # with no prompts between, these run together
+            text = str(entry.body)
+            if text in answers:
+                break
+            entry = Answer(body=Body(text.removeprefix(answers)))
+        rest.append(entry)
+    return rest[::-1]
 
 
 def _start(turn: Turn) -> int:

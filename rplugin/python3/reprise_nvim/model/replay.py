@@ -39,11 +39,21 @@ class Filler:
     inline_media: re.Pattern[str]  # encoded data in a prompt; its group `mime` is kept
 
 
+class _InOrderFolder(Folder):
+    """A replay has no late chunks, so a message id from an earlier turn is being used again."""
+
+    turn_start = 0
+
+    def _continued(self, cls: type[Entry], ref: str) -> Entry | None:
+        entry = super()._continued(cls, ref)
+        return entry if entry and entry.position >= self.turn_start else None
+
+
 class ReplayBuilder:
     def __init__(self, filler: Filler) -> None:
         self._filler = filler
         self._transcript = Transcript()
-        self._folder = Folder(self._transcript)
+        self._folder = _InOrderFolder(self._transcript)
         self._over = False
 
     def feed(self, update: Json) -> None:
@@ -100,7 +110,8 @@ class ReplayBuilder:
             on_new_line = attached and not text.startswith("\n")
             self._transcript.extend(last, "\n" + text if on_new_line else text)
         else:
-            self._transcript.add(Prompt(ref=ref, body=Body(text), outcome=REPLAYED))
+            prompt = self._transcript.add(Prompt(ref=ref, body=Body(text), outcome=REPLAYED))
+            self._folder.turn_start = prompt.position
 
 
 def _at_rest(entry: Entry) -> Entry:

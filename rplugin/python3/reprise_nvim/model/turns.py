@@ -1,10 +1,11 @@
 """A transcript cut into turns, and the entries that a replay shares with it by id."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from reprise_nvim.model.entries import Answer, Entry, Plan, Prompt, ToolCall
+from reprise_nvim.model.entries import Answer, Body, Entry, Plan, Prompt, ToolCall
 
 
 @dataclass(eq=False)
@@ -57,6 +58,30 @@ def split(entries: Iterable[Entry]) -> list[Turn]:
             turns.append(Turn(len(turns), entry))
         else:
             turns[-1].entries.append(entry)
+    return turns
+
+
+def join_pieces(replayed: list[Turn], stored: list[Turn]) -> list[Turn]:
+    """Without ids, the chunks of one prompt look like unanswered prompts. We know what we sent."""
+    sent = sorted({str(turn.prompt.body) for turn in stored if turn.prompt})
+    turns: list[Turn] = []
+    start = 0
+    while start < len(replayed):
+        turn, text = replayed[start], ""
+        for index in range(start, len(replayed)):
+            piece = replayed[index]
+            if not piece.prompt or piece.prompt.ref:
+                break
+            text += str(piece.prompt.body)
+            place = bisect_left(sent, text)
+            if place == len(sent) or not sent[place].startswith(text):
+                break
+            if sent[place] == text and index > start:
+                turn = replace(piece, prompt=replace(piece.prompt, body=Body(text)))
+            if sent[place] == text or piece.entries:
+                break
+        turns.append(turn)
+        start = turn.index + 1
     return turns
 
 

@@ -1,0 +1,84 @@
+"""Short ways to write a stored transcript and a replay, for tests of the pure model."""
+
+from reprise_nvim.agent.filler import FILLER
+from reprise_nvim.model.entries import Body, Prompt, to_data
+from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.reconcile import merge_replay
+from reprise_nvim.model.replay import ReplayBuilder
+from reprise_nvim.model.transcript import Transcript
+
+
+def _chunk(kind, content, ref):
+    block = {"type": "text", "text": content} if isinstance(content, str) else content
+    return {"sessionUpdate": kind, "content": block, **({"messageId": ref} if ref else {})}
+
+
+def user(content, ref=None):
+    return _chunk("user_message_chunk", content, ref)
+
+
+def say(content, ref=None):
+    return _chunk("agent_message_chunk", content, ref)
+
+
+def think(content, ref=None):
+    return _chunk("agent_thought_chunk", content, ref)
+
+
+def tool(ref, title="ls", **fields):
+    return {"sessionUpdate": "tool_call", "toolCallId": ref, "title": title, **fields}
+
+
+def tool_update(ref, **fields):
+    return {"sessionUpdate": "tool_call_update", "toolCallId": ref, **fields}
+
+
+def live_turn(transcript, text, *updates, outcome="end_turn", attachments=()):
+    prompt = transcript.add(Prompt(body=Body(text), attachments=list(attachments)))
+    folder = Folder(transcript)
+    for update in updates:
+        folder.apply(update)
+    if outcome:
+        transcript.end_turn(prompt, outcome)
+
+
+def builder(*updates):
+    replay = ReplayBuilder(FILLER)
+    for update in updates:
+        replay.feed(update)
+    return replay
+
+
+def lines(entries):
+    """Prompts start with `> `, answers are bare, and anything else names its kind."""
+    marks = {"prompt": "> ", "answer": ""}
+    return [
+        marks.get(entry.kind, f"{entry.kind}: ") + getattr(entry, "title", str(entry.body))
+        for entry in entries
+    ]
+
+
+def snapshot(entries):
+    return [to_data(entry) for entry in entries]
+
+
+def merge(transcript: Transcript, *updates):
+    """Merge a replay, check what holds for every merge, and return the number of turns added."""
+    before = [(entry, entry.key, str(entry.body)) for entry in transcript.entries]
+    saved = {entry.key: (entry.position, to_data(entry)) for entry in transcript.entries}
+    replay, reported = builder(*updates), []
+    transcript.on_change = reported.append
+    added = merge_replay(transcript, replay.entries())
+
+    entries = transcript.entries
+    assert [entry.position for entry in entries] == list(range(len(entries)))
+    assert len({entry.key for entry in entries}) == len(entries)
+    kept = [entry for entry in entries if entry.key in saved]
+    assert kept == [entry for entry, _, _ in before], "an entry was lost or moved"
+    assert all(entry.key == key and str(entry.body).startswith(text) for entry, key, text in before)
+    saved.update({entry.key: (entry.position, to_data(entry)) for entry in reported})
+    assert saved == {each.key: (each.position, to_data(each)) for each in entries}, "not reported"
+
+    reported.clear()
+    assert (merge_replay(transcript, replay.entries()), reported) == (0, []), "merged twice"
+    return added

@@ -102,6 +102,19 @@ def test_a_thought_that_never_streamed_does_not_come_back_with_each_load(stored)
     assert lines(stored.entries) == ["> q", "A", "B"]
 
 
+def test_text_that_a_retry_abandoned_does_not_block_the_rest(stored):
+    live_turn(stored, "q", say("Abando", "1"), say("Let m", "2"), outcome=INTERRUPTED)
+    merge(stored, user("q"), say("Let me.", "2"), tool("t"), say("Done.", "3"))
+    assert lines(stored.entries) == ["> q", "Abando", "Let me.", "tool: ls", "Done."]
+
+
+def test_a_replayed_warning_is_not_the_rest_of_a_turn(stored):
+    warning = {"sessionUpdate": "notice", "title": "Slow"}
+    live_turn(stored, "q", say("A"), outcome=INTERRUPTED)
+    merge(stored, user("q"), warning, say("A"), warning)
+    assert lines(stored.entries) == ["> q", "A"]
+
+
 def test_an_id_matches_a_prompt_that_the_agent_rewrote(stored):
     live_turn(stored, "/init", say("Done", "m"))
     assert merge(stored, user("Please write a guide to this project."), say("Done", "m")) == 0

@@ -9,12 +9,14 @@ from reprise_nvim.model.entries import (
     Activity,
     Answer,
     Entry,
+    Notice,
     Plan,
     Thought,
     ToolCall,
+    Unknown,
 )
 from reprise_nvim.model.transcript import Transcript
-from reprise_nvim.model.turns import Turn, Twins, overlap
+from reprise_nvim.model.turns import Turn, Twins
 
 _OPEN = (INTERRUPTED, REPLAYED, RUNNING, None)  # we did not see how such a turn ended
 _FINAL = ("completed", "failed")
@@ -27,6 +29,9 @@ _DETAILS = {
 }
 _EMPTY: tuple[object, ...] = ("", [], None)
 
+_Tails = dict[type[Entry], list[Entry] | None]
+"""For answers and for thoughts, the replayed ones after our text. None if the texts differ."""
+
 
 def complete_turn(transcript: Transcript, ours: Turn, theirs: Turn, twins: Twins) -> list[Entry]:
     """Grow the entries that we have, and return those to put after them."""
@@ -34,19 +39,19 @@ def complete_turn(transcript: Transcript, ours: Turn, theirs: Turn, twins: Twins
         _extend(transcript, ours.prompt, theirs.prompt)
     # The output of a command whose prompt the replay dropped stands in the turn before.
     replayed = [each for each in theirs.entries if each not in twins or twins[each][1] is ours]
-    had = {each for each in replayed if each in twins}
-    for cls in (Answer, Thought):
-        had.update(_continue_text(transcript, _only(cls, ours.entries), _only(cls, replayed)))
+    pairs = _counterparts(ours.entries, replayed)
+    for entry, stored in pairs.items():
+        grow(transcript, stored, entry, ours)
+    paired = set(pairs.values())
+    unpaired = [each for each in ours.entries if each not in paired]
+    unknown = [each for each in replayed if each not in pairs]
+    tails: _Tails = {
+        cls: _continue_text(transcript, _only(cls, unpaired), _only(cls, unknown))
+        for cls in (Answer, Thought)
+    }
     if ours.outcome not in _OPEN:
         return [] if _only(Answer, ours.entries) else _only(Answer, replayed)
-    for entry, stored in _counterparts(ours.entries, replayed).items():
-        had.add(entry)
-        if not isinstance(entry, Answer | Thought):
-            grow(transcript, stored, entry, ours)
-    said = [each for each in ours.entries if isinstance(each, Answer | ToolCall)]
-    if said and type(said[-1]) is Answer and had.isdisjoint(_only(Answer, replayed)):
-        return []  # the replay tells our last answer differently, so it has no rest to give
-    return _rest(replayed, had)
+    return _rest(replayed, pairs, tails)
 
 
 def grow(transcript: Transcript, stored: Entry, replayed: Entry, turn: Turn) -> None:
@@ -65,17 +70,26 @@ def label(entry: Entry) -> tuple[str, str]:
     return entry.kind, "" if isinstance(entry, Plan) else str(entry.body)
 
 
-def _rest(replayed: list[Entry], had: set[Entry]) -> list[Entry]:
-    """What follows the last entry that we have, but for what a later load would mistake.
+def _rest(replayed: list[Entry], pairs: dict[Entry, Entry], tails: _Tails) -> list[Entry]:
+    """What follows the last entry that we have.
 
-    That load would take a text that we add now for a like one that we passed over.
+    A message counts only if its id, or all the text before it, shows that it is new.
     """
-    start = max((place + 1 for place, entry in enumerate(replayed) if entry in had), default=0)
-    passed = [each for each in replayed[:start] if each not in had and type(each) is not ToolCall]
+    new_text = {entry for tail in tails.values() for entry in tail or ()}
+    rest: list[Entry] = []
+    for entry in reversed(replayed):
+        if entry in pairs or (tails.get(type(entry)) is not None and entry not in new_text):
+            break
+        if not isinstance(entry, Notice | Unknown):  # nothing tells two of these apart
+            rest.append(entry)
+    unbroken = {cls for cls, tail in tails.items() if tail and set(tail) <= set(rest)}
+    with_stable_ids = {type(entry) for entry in pairs}
     return [
         entry
-        for entry in replayed[start:]
-        if not any(p.kind == entry.kind and overlap(str(p.body), str(entry.body)) for p in passed)
+        for entry in reversed(rest)
+        if type(entry) not in tails
+        or type(entry) in unbroken
+        or (entry.ref and type(entry) in with_stable_ids)
     ]
 
 
@@ -89,29 +103,32 @@ def _extend(transcript: Transcript, stored: Entry, replayed: Entry) -> None:
         transcript.extend(stored, text[have:])
 
 
-def _continue_text(transcript: Transcript, ours: list[Entry], theirs: list[Entry]) -> list[Entry]:
-    """Return the messages that we have. A replay can cut the same text at other places."""
-    have = "".join(str(entry.body) for entry in ours)
-    offset = 0
-    for count, entry in enumerate(theirs):
-        if offset >= len(have):
-            return theirs[:count]
-        text = str(entry.body)
-        shared = have[offset : offset + len(text)]
-        if not text.startswith(shared):
-            return theirs[:count]
-        transcript.extend(ours[-1], text[len(shared) :])
-        offset += len(text)
-    return theirs
+def _continue_text(
+    transcript: Transcript, ours: list[Entry], theirs: list[Entry]
+) -> list[Entry] | None:
+    """If our text is a prefix of theirs, end our last message, and return those that follow it.
+
+    A replay can cut the same text at other places.
+    """
+    have, text = ("".join(str(entry.body) for entry in side) for side in (ours, theirs))
+    if not text.startswith(have):
+        return None
+    count = end = 0
+    while end < len(have):
+        end += len(theirs[count].body)
+        count += 1
+    if ours:
+        transcript.extend(ours[-1], text[len(have) : end])
+    return theirs[count:]
 
 
 def _counterparts(ours: list[Entry], theirs: list[Entry]) -> dict[Entry, Entry]:
-    """Pair by id, then what is left by label, in order."""
+    """Pair by id, then what is left, but for messages, by label and in order."""
     by_id = {(entry.kind, entry.ref): entry for entry in ours if entry.ref}
     pairs = {each: by_id[each.kind, each.ref] for each in theirs if (each.kind, each.ref) in by_id}
     paired, spare = set(pairs.values()), defaultdict(list)
     for entry in reversed(ours):
-        if entry not in paired:
+        if entry not in paired and not isinstance(entry, Answer | Thought):
             spare[label(entry)].append(entry)
     for entry in theirs:
         if entry not in pairs and (alike := spare.get(label(entry))):

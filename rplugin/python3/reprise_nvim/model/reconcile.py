@@ -21,14 +21,19 @@ def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
     pairs = align(stored, replayed, twins)
     for entry, (twin, home) in twins.items():
         grow(transcript, twin, entry, home)
+    rests = {
+        turn: complete_turn(transcript, ours, turn, twins)
+        for turn, ours in pairs.items()
+        if turn.prompt
+    }
 
     additions: _Additions = defaultdict(list)
-    waiting, added = _rest_of_opening(transcript.entries, replayed[0], twins), 0
+    waiting, added = _rest_of_opening(transcript.entries, replayed, twins), 0
     for turn in replayed[1:]:
         if ours := pairs.get(turn):
             additions[_start(ours)] += waiting
             waiting = []
-            additions[_end(ours)] += complete_turn(transcript, ours, turn, twins)
+            additions[_end(ours)] += rests[turn]
         elif not _shares_an_id(turn, twins):
             waiting += turn.whole
             added += 1
@@ -43,11 +48,12 @@ def _shares_an_id(turn: Turn, twins: Twins) -> bool:
     return any(entry in twins for entry in turn.whole)
 
 
-def _rest_of_opening(stored: list[Entry], opening: Turn, twins: Twins) -> list[Entry]:
+def _rest_of_opening(stored: list[Entry], replayed: list[Turn], twins: Twins) -> list[Entry]:
     """What we lack of the entries before the first prompt.
 
     That is the answer that a compaction kept, or everything if an agent replays no prompts.
     """
+    opening, without_prompts = replayed[0], len(replayed) == 1
     if not opening.entries:
         return []
     known = set(map(label, stored))
@@ -56,7 +62,7 @@ def _rest_of_opening(stored: list[Entry], opening: Turn, twins: Twins) -> list[E
     for entry in reversed(opening.entries):
         if entry in twins or label(entry) in known:
             break
-        if type(entry) is Answer and not entry.ref:  # with no prompts between, these run together
+        if without_prompts and type(entry) is Answer and not entry.ref:  # these run together
             text = str(entry.body)
             if text in answers:
                 break

@@ -1,1 +1,206 @@
-return { pid = function() end }
+-- Starts the Python host, and carries intents to it and events from it. Nothing here waits.
+local config = require("reprise.config")
+local notify = require("reprise.notify")
+local python = require("reprise.python")
+
+local M = {}
+
+---A host that dies sooner than this after an automatic restart waits for the user instead.
+local STABLE_MS = 3000
+local STDERR_BYTES = 2000
+
+---@alias reprise.OnResult fun(result: any)
+---@alias reprise.OnFailure fun(message: string)
+
+---@class reprise.Host
+---@field unsent string[] Intents that wait for the process.
+---@field waiting table<integer, { [1]: reprise.OnResult?, [2]: reprise.OnFailure? }>
+---@field groups integer[] Its children's process groups.
+---@field stderr string
+---@field channel? integer
+---@field python? string
+---@field data_dir? string
+---@field answered? boolean
+
+---@type reprise.Host?
+local host
+local last_request, last_restart, started_before = 0, -math.huge, false
+local inbox, inbox_read = {}, 0
+
+---@param dead reprise.Host
+---@param message string
+local function give_up(dead, message)
+  host = nil
+  notify.error(message)
+  for _, callbacks in vim.spairs(dead.waiting) do
+    if callbacks[2] then
+      callbacks[2]("")
+    end
+  end
+  require("reprise.events").host_lost()
+end
+
+---@param dead reprise.Host
+---@param code integer
+local function on_exit(dead, code)
+  for _, group in ipairs(dead.groups) do
+    vim.uv.kill(-group, "sigkill")
+  end
+  if vim.v.exiting ~= vim.NIL then
+    return
+  end
+  local restart = dead.answered and vim.uv.now() - last_restart > STABLE_MS
+  local remedy = restart and "Starting it again." or ":checkhealth reprise may say why."
+  local message = ("the Python host ended with code %d. %s\n%s"):format(code, remedy, dead.stderr)
+  give_up(dead, vim.trim(message))
+  if restart then
+    last_restart = vim.uv.now()
+    M.start()
+  end
+end
+
+---@param to reprise.Host
+---@param packed string
+local function deliver(to, packed)
+  if to.channel then
+    -- This fails only if the process has just died, which on_exit is about to report.
+    pcall(vim.rpcnotify, to.channel, "reprise_intent", packed)
+  else
+    table.insert(to.unsent, packed)
+  end
+end
+
+---@param new reprise.Host
+---@param interpreter string
+local function spawn(new, interpreter)
+  local cmd =
+    { interpreter, "-I", "-c", "import pynvim; pynvim.start_host()", python.package_dir() }
+  local ok, channel = pcall(vim.fn.jobstart, cmd, {
+    rpc = true,
+    detach = true,
+    on_stderr = function(_, lines)
+      new.stderr = (new.stderr .. table.concat(lines, "\n")):sub(-STDERR_BYTES)
+    end,
+    on_exit = function(_, code)
+      on_exit(new, code)
+    end,
+  })
+  if not ok or channel <= 0 then
+    return give_up(new, ("%s could not be started. See :checkhealth reprise."):format(interpreter))
+  end
+  new.channel, new.python, new.data_dir = channel, interpreter, config.data_dir()
+  M.reconfigure()
+  for _, packed in ipairs(new.unsent) do
+    deliver(new, packed)
+  end
+  new.unsent = {}
+end
+
+---@return reprise.Host
+function M.start()
+  if host then
+    return host
+  end
+  local new = { unsent = {}, waiting = {}, groups = {}, stderr = "" }
+  host = new
+  if started_before then
+    require("reprise.events").host_restarted()
+  end
+  started_before = true
+  python.find(function(interpreter, failure)
+    if interpreter then
+      return spawn(new, interpreter)
+    end
+    vim.schedule(function() -- after the request that started us has been filed
+      give_up(new, failure --[[@as string]])
+    end)
+  end)
+  return new
+end
+
+---Tells a running host the options in force.
+function M.reconfigure()
+  if not (host and host.python) then
+    return
+  end
+  local options = config.for_host(host.python)
+  if options.data_dir ~= host.data_dir then
+    notify.warn("the new `data_dir` counts from the next start of Neovim")
+    options.data_dir = host.data_dir
+  end
+  M.request("configure", options)
+end
+
+---Intents take effect in the order sent. A failure is shown to the user, unless `on_failure` takes
+---it; an empty message means that the host was lost, which has been shown already.
+---@param name string A function of editor/intents.py.
+---@param arguments? table
+---@param on_result? reprise.OnResult
+---@param on_failure? reprise.OnFailure
+function M.request(name, arguments, on_result, on_failure)
+  local to, id = M.start(), 0
+  if on_result or on_failure then
+    last_request = last_request + 1
+    id, to.waiting[last_request] = last_request, { on_result, on_failure }
+  end
+  deliver(to, vim.mpack.encode({ name, arguments or {}, id }))
+end
+
+---Shows a failure that `on_failure` was given.
+---@param message string
+function M.report(message)
+  if message ~= "" then
+    notify.error(message)
+  end
+end
+
+---@param from reprise.Host
+---@param name string
+---@param event table
+local function handle(from, name, event)
+  for field, value in pairs(event) do
+    if value == vim.NIL then
+      event[field] = nil
+    end
+  end
+  if name == "groups" then
+    from.groups = event.groups
+  elseif name == "reply" then
+    local on_result, on_failure = unpack(from.waiting[event.id] or {}, 1, 2)
+    from.waiting[event.id] = nil
+    if event.error then
+      (on_failure or M.report)(event.error)
+    elseif on_result then
+      on_result(event.result)
+    end
+  else
+    require("reprise.events")[name](event)
+  end
+end
+
+---Called by the host. A handler that opens a dialog lets the next call in, so both drain one queue.
+---@param packed string
+function M.receive(packed)
+  local from = host
+  if not from then
+    return
+  end
+  from.answered = true
+  vim.list_extend(inbox, vim.mpack.decode(packed))
+  while inbox_read < #inbox do
+    inbox_read = inbox_read + 1
+    local ok, trace = xpcall(handle, debug.traceback, from, unpack(inbox[inbox_read]))
+    if not ok then
+      notify.error("Internal error; please report it.\nTraceback: " .. trace)
+    end
+  end
+  inbox, inbox_read = {}, 0
+end
+
+---@return integer? pid
+function M.pid()
+  local ok, pid = pcall(vim.fn.jobpid, host and host.channel or 0)
+  return ok and pid or nil
+end
+
+return M

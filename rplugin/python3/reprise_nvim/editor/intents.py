@@ -70,19 +70,29 @@ async def open_(hub: Hub, id: SessionId, hit: Json | None = None, draft: Json | 
 
 
 @intent
-async def branch(hub: Hub, id: SessionId, source: SessionId, agent: str, fork: bool) -> None:
+async def branch(hub: Hub, id: SessionId, source: SessionId, fork: bool, agent: str = "") -> None:
     """Prompts that the lost session could not take go to the one that takes over."""
     old = hub.session(source)
-    session = lifecycle.branch(hub, id, old, agent, fork=fork)
+    session = lifecycle.branch(hub, id, old, agent or hub.config.agent_for(old.row).name, fork=fork)
     for kept in [prompt for prompt in old.queue if prompt.hold == "failure"]:
         await prompting.send(hub, session, Queued(kept.text, kept.attachments))
         await prompting.unqueue(hub, old, kept.run)
 
 
 @intent
-def forget(hub: Hub, id: SessionId) -> None:
+def forget(hub: Hub, id: SessionId) -> bool:
+    """Return False for a session that is still at work, or whose text is not saved."""
     if session := hub.sessions.get(id):
+        if not session.draft and (session.driver or session.questions or session.unsaved):
+            return False
         lifecycle.forget(hub, session)
+    return True
+
+
+@intent
+def redraw(hub: Hub, id: SessionId) -> None:
+    if session := hub.sessions.get(id):
+        hub.editor.redraw(session)
 
 
 @intent
@@ -219,10 +229,17 @@ def log(hub: Hub) -> str:
 
 
 @background
-async def find(hub: Hub, wanted: Json, refresh_in: str | None = None) -> list[Json]:
+async def find(
+    hub: Hub, wanted: Json, refresh_in: str | None = None, keep: SessionId | None = None
+) -> list[Json]:
     for problem in await listing.refresh(hub, refresh_in) if refresh_in else ():
         hub.editor.notify(problem, "warn")
-    return await finding.find(hub, Filter(**{"archived": None, **wanted}))
+    return await finding.find(hub, Filter(**{"archived": None, **wanted}), keep)
+
+
+@background
+async def agents_with_rows(hub: Hub) -> list[str]:
+    return sorted(await hub.db.read(rows.agents_with_rows))
 
 
 @background

@@ -1,5 +1,7 @@
 """Rows, previews and hits, for the picker and the Lua API. Nothing here attaches a session."""
 
+from dataclasses import replace
+
 from reprise_nvim.model import documents
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
@@ -15,13 +17,18 @@ PREVIEW_LINES = 150
 PREVIEW_LINE_LENGTH = 2000
 
 
-async def find(hub: Hub, wanted: listing.Filter) -> list[Json]:
+async def find(hub: Hub, wanted: listing.Filter, keep: SessionId | None = None) -> list[Json]:
+    """The row `keep` is selected in the picker: it stays, even if new rows push it past the limit."""
     for session in list(hub.sessions.values()):
         if session.unsaved or session.saving.locked():
             await hub.saver.try_flush(session)
     if wanted.query.strip():
         await hub.saver.index()
-    return [_describe(found) for found in await hub.db.read(listing.find, wanted)]
+    found = await hub.db.read(listing.find, wanted)
+    if keep and len(found) == wanted.limit and all(each.row.id != keep for each in found):
+        everything = await hub.db.read(listing.find, replace(wanted, limit=None))
+        found += [each for each in everything if each.row.id == keep]
+    return list(map(_describe, found))
 
 
 def _describe(found: listing.Found) -> Json:

@@ -42,6 +42,13 @@ class Presenter:
         self._shown.setdefault(session.row.id, _Shown())
         self.mark(session)
 
+    def redraw(self, session: Session) -> None:
+        """The editor has a new, empty buffer for the session."""
+        asked = self._shown[session.row.id].last_question
+        self._shown[session.row.id] = _Shown(last_question=asked)
+        session.view.show(session.transcript)
+        self.mark(session)
+
     def preview(self, session: Session) -> None:
         """Draw a session of which only the last entries have been read."""
         self._shown[session.row.id] = _Shown()
@@ -142,6 +149,8 @@ def _status(session: Session, shown: _Shown) -> Json:
         "cwd": row.cwd,
         "draft": session.draft,
         "provider_session_id": row.provider_id,
+        "pinned": row.pinned,
+        "archived": row.archived,
         "queued": len(session.queue),
         "usage": session.settings.usage or None,
     }

@@ -32,8 +32,8 @@ def footer(
         _question(block, question, cwd)
     block.target()
     block.line()
+    block.line()
     if standing:
-        block.line()
         block.label("status", standing, "RepriseNotice")
     return block
 

@@ -1,0 +1,96 @@
+-- Menus for what the agent offers: its options, and the answers to its questions.
+local host = require("reprise.host")
+local notify = require("reprise.notify")
+local sessions = require("reprise.sessions")
+local text = require("reprise.text")
+
+local M = {}
+
+---@class reprise.OptionValue
+---@field value string|boolean
+---@field name string
+---@field description string
+
+---@class reprise.AgentOption
+---@field id string
+---@field name string
+---@field category string
+---@field value string|boolean
+---@field choices reprise.OptionValue[]
+
+---@param option reprise.AgentOption
+---@param wanted string|boolean A value, or its name.
+---@return reprise.OptionValue?
+local function choice_of(option, wanted)
+  return vim.iter(option.choices):find(function(choice)
+    return tostring(choice.value) == tostring(wanted) or choice.name == wanted
+  end)
+end
+
+---@param view reprise.View
+---@param option reprise.AgentOption
+---@param wanted? string
+local function set(view, option, wanted)
+  local function apply(choice)
+    if choice then
+      host.request("set_option", { id = view.id, name = option.id, value = choice.value })
+    end
+  end
+  if wanted then
+    return apply(choice_of(option, wanted) or { value = wanted })
+  end
+  vim.ui.select(option.choices, {
+    prompt = text.one_line(option.name),
+    format_item = function(choice)
+      local about = choice.description ~= "" and ": " .. choice.description or ""
+      local label = (choice.value == option.value and "● " or "  ") .. choice.name .. about
+      return text.cut(label, math.max(30, vim.o.columns - 8))
+    end,
+  }, apply)
+end
+
+---@param name? string An option's id or category. Asked for, if not given.
+---@param value? string Likewise.
+function M.option(name, value)
+  ---@param options reprise.AgentOption[]
+  sessions.request("option_choices", nil, function(options, view)
+    local named = vim.iter(options):find(function(option)
+      return option.id == name
+    end) or vim.iter(options):find(function(option)
+      return option.category == name
+    end)
+    if named then
+      return set(view, named, value)
+    elseif name or #options == 0 then
+      return notify.warn(("%s offers no %s to set"):format(view.status.agent, name or "option"))
+    end
+    vim.ui.select(options, {
+      prompt = "Set which option?",
+      format_item = function(option)
+        local current = choice_of(option, option.value)
+        return text.one_line(option.name .. (current and ": " .. current.name or ""))
+      end,
+    }, function(option)
+      if option then
+        set(view, option)
+      end
+    end)
+  end)
+end
+
+---Answers the oldest open request with any of its options.
+---@param number? integer The option's number in the transcript. Asked for, if not given.
+function M.answer(number)
+  if number then
+    return sessions.request("answer", { choice = number - 1 })
+  end
+  sessions.request("oldest_question", nil, function(question, view)
+    vim.ui.select(question.choices, { prompt = question.title }, function(_, index)
+      if index then
+        host.request("answer", { id = view.id, question = question.id, choice = index - 1 })
+      end
+    end)
+  end)
+end
+
+return M

@@ -1,0 +1,242 @@
+-- The subcommands of :Reprise.
+local choosing = require("reprise.choosing")
+local config = require("reprise.config")
+local history = require("reprise.history")
+local host = require("reprise.host")
+local notify = require("reprise.notify")
+local prompting = require("reprise.prompting")
+local reprise = require("reprise")
+local sessions = require("reprise.sessions")
+
+local M = {}
+
+---@class reprise.Call
+---@field text? string All that follows the subcommand, as typed.
+---@field words string[] The same, split at spaces that are not escaped.
+---@field bang boolean
+---@field range integer
+---@field line1 integer
+---@field line2 integer
+
+---@class reprise.Subcommand
+---@field [1] fun(call: reprise.Call)
+---@field complete? fun(lead: string): string[] Set on every subcommand that takes arguments.
+
+---@return string[]
+local function anything()
+  return {}
+end
+
+---@param lead string
+---@return string[]
+local function files(lead)
+  return vim.tbl_map(function(path)
+    return (path:gsub(" ", "\\ "))
+  end, vim.fn.getcompletion(lead, "file"))
+end
+
+---@param call reprise.Call
+---@return string?
+local function path_in(call)
+  return call.text and table.concat(call.words, " ")
+end
+
+---@param run fun(...)
+---@param ... any
+---@return reprise.Subcommand
+local function calling(run, ...)
+  local arguments = vim.F.pack_len(...)
+  return {
+    function()
+      run(vim.F.unpack_len(arguments))
+    end,
+  }
+end
+
+---@param run fun(text?: string)
+---@param complete fun(lead: string): string[]
+---@return reprise.Subcommand
+local function with_text(run, complete)
+  return {
+    function(call)
+      run(call.text)
+    end,
+    complete = complete,
+  }
+end
+
+---@param run fun(session: reprise.SessionStatus, call: reprise.Call)
+---@param complete? fun(lead: string): string[]
+---@return reprise.Subcommand
+local function on_stored(run, complete)
+  return {
+    function(call)
+      local view = sessions.shown()
+      if view and view.status.draft and view.sending == 0 then
+        notify.warn("this is a draft: it joins the history with its first prompt")
+      elseif view then
+        run(view.status, call)
+      end
+    end,
+    complete = complete,
+  }
+end
+
+---@param name "pinned"|"archived"
+---@return reprise.Subcommand
+local function toggling(name)
+  return on_stored(function(session)
+    history.toggle({ session }, name, function(value)
+      notify.info((value and "this session is " or "this session is no longer ") .. name)
+    end)
+  end)
+end
+
+---@param steer boolean
+---@return reprise.Subcommand
+local function sending(steer)
+  return {
+    function(call)
+      local function send(view)
+        if call.text then
+          prompting.send(view, call.text, steer)
+        else
+          prompting.send_typed(view, steer)
+        end
+      end
+      if call.range > 0 then
+        prompting.add("selection", call, send)
+      else
+        send(sessions.show())
+      end
+    end,
+    complete = anything,
+  }
+end
+
+---@param log string
+local function show_log(log)
+  local buf = vim.api.nvim_create_buf(false, true)
+  local lines = vim.split(log == "" and "Nothing has been logged." or log, "\n")
+  vim.api.nvim_buf_set_lines(buf, 0, -1, false, lines)
+  vim.bo[buf].bufhidden, vim.bo[buf].modifiable, vim.bo[buf].modeline = "wipe", false, false
+  vim.api.nvim_open_win(buf, true, { split = "below", win = -1 })
+  vim.keymap.set("n", "q", "<C-w>c", { buffer = buf, desc = "Close the log" })
+  vim.bo[buf].filetype = "reprise-log"
+end
+
+---@type table<string, reprise.Subcommand>
+M.subcommands = {
+  open = with_text(reprise.open, anything),
+  toggle = calling(reprise.toggle),
+  new = with_text(reprise.new, config.agent_names),
+  next = calling(sessions.step, 1),
+  previous = calling(sessions.step, -1),
+  last = calling(history.open_last),
+  history = with_text(reprise.history, anything),
+
+  send = sending(false),
+  steer = sending(true),
+  cancel = calling(reprise.cancel),
+  resume = calling(sessions.request, "resume"),
+  retry = calling(prompting.retry),
+  queue = calling(prompting.pick_queued),
+  add = {
+    function(call)
+      prompting.add(path_in(call) or call.range > 0 and "selection" or "buffer", call)
+    end,
+    complete = function(lead)
+      return vim.list_extend(vim.deepcopy(require("reprise.context").sources), files(lead))
+    end,
+  },
+  drop = calling(function()
+    prompting.drop_attachment(sessions.show())
+  end),
+
+  allow = calling(sessions.request, "answer", { choice = "allow_once" }),
+  reject = calling(sessions.request, "answer", { choice = "reject_once" }),
+  answer = with_text(function(number)
+    choosing.answer(number and number:find("^%d+$") and tonumber(number) or nil)
+  end, anything),
+  mode = with_text(function(value)
+    choosing.option("mode", value)
+  end, anything),
+  model = with_text(function(value)
+    choosing.option("model", value)
+  end, anything),
+  option = {
+    function(call)
+      choosing.option(call.words[1], call.words[2] and table.concat(call.words, " ", 2))
+    end,
+    complete = anything,
+  },
+  logout = calling(sessions.request, "logout", nil, notify.info),
+  follow = calling(function()
+    require("reprise.ui.code").toggle_following()
+  end),
+
+  rename = on_stored(function(session, call)
+    history.rename({ session }, call.text)
+  end, anything),
+  pin = toggling("pinned"),
+  archive = toggling("archived"),
+  delete = on_stored(function(session)
+    history.delete({ session })
+  end),
+  export = on_stored(function(session, call)
+    history.export(session, path_in(call), call.bang)
+  end, files),
+  import = with_text(function(word)
+    if word == "cancel" then
+      host.request("cancel_import")
+    else
+      host.request("import", { cwd = vim.fn.getcwd() })
+    end
+  end, function()
+    return { "cancel" }
+  end),
+  fork = calling(sessions.branch, "fork"),
+  handoff = with_text(function(agent)
+    sessions.branch("handoff", agent)
+  end, config.agent_names),
+  release = calling(sessions.request, "release", nil, function()
+    notify.info("released: another Neovim can continue this session")
+  end),
+
+  log = calling(host.request, "log", nil, show_log),
+  install = calling(require("reprise.python").install),
+}
+
+---@param command vim.api.keyset.create_user_command.command_args
+function M.run(command)
+  local name, rest = command.args:match("^%s*(%S*)%s*(.*)$")
+  local subcommand = M.subcommands[name == "" and "open" or name]
+  if not subcommand then
+    return notify.error(("there is no subcommand `%s`. See :help :Reprise"):format(name))
+  elseif rest ~= "" and not subcommand.complete then
+    return notify.error((":Reprise %s takes no argument"):format(name))
+  end
+  subcommand[1]({
+    text = rest ~= "" and vim.trim(rest) or nil,
+    words = vim.list_slice(command.fargs, 2),
+    bang = command.bang,
+    range = command.range,
+    line1 = command.line1,
+    line2 = command.line2,
+  })
+end
+
+---@param lead string
+---@param line string Up to the cursor.
+---@return string[]
+function M.complete(lead, line)
+  local name = line:match("Rep%a*!?%s+(%S+)%s")
+  local subcommand = M.subcommands[name]
+  local candidates = not name and vim.fn.sort(vim.tbl_keys(M.subcommands))
+    or subcommand and subcommand.complete and subcommand.complete(lead)
+  return vim.tbl_filter(function(candidate)
+    return vim.startswith(candidate, lead)
+  end, candidates or {})
+end
+
+return M

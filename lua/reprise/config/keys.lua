@@ -1,0 +1,66 @@
+-- The default keys, by where they work. This table drives the mappings, `g?` and the `keys` option.
+-- A key is for Normal mode, or with "i_" before it for Insert mode.
+
+---@class reprise.Key
+---@field name string
+---@field keys string[]
+---@field desc string
+
+---@param name string
+---@param keys string Separated by spaces. "*" before a key stands for both modes.
+---@param desc string
+---@return reprise.Key
+local function key(name, keys, desc)
+  return { name = name, keys = vim.split(keys:gsub("%*(%S+)", "%1 i_%1"), " "), desc = desc }
+end
+
+---@type table<string, reprise.Key[]>
+return {
+  panel = {
+    key("cancel", "<C-c>", "Cancel the turn"),
+    key("allow", "ga", "Allow the oldest request, once"),
+    key("reject", "gd", "Reject the oldest request, once"),
+    key("new", "gN", "Start a new draft"),
+    key("history", "gh", "Search the history"),
+    key("next", "]r", "Next live session"),
+    key("previous", "[r", "Previous live session"),
+    key("option", "go", "Set the mode, model or an option"),
+    key("switch", "<Tab>", "Go to the other window"),
+    key("hide", "q", "Hide the panel"),
+    key("help", "g?", "List the keys"),
+  },
+  prompt = {
+    key("send", "*<C-s> <CR>", "Send"),
+    key("steer", "gs i_<M-s>", "Send into the running turn"),
+    key("older", "<C-p> *<Up>", "Earlier prompt, on the first line"),
+    key("newer", "<C-n> *<Down>", "Later prompt, on the last line"),
+    key("drop", "gX", "Remove an attachment"),
+  },
+  transcript = {
+    key("open", "<CR>", "Expand, choose or edit this"),
+    key("jump", "gf", "Go to this file and line"),
+    key("remove", "dd", "Drop this queued prompt"),
+    key("next_turn", "]]", "Next turn"),
+    key("previous_turn", "[[", "Previous turn"),
+    key("yank_code", "gy", "Yank this code block"),
+    key("yank_answer", "gY", "Yank this answer"),
+    key("compose", "i a", "Write a prompt"),
+  },
+  history = {
+    key("open", "*<CR>", "Open the session"),
+    key("down", "*<C-n> *<Down> j", "Next row"),
+    key("up", "*<C-p> *<Up> k", "Previous row"),
+    key("mark", "*<Tab>", "Mark the row, to act on several"),
+    key("scope", "*<C-a>", "This project, or all"),
+    key("agent", "*<C-g>", "One agent, or all"),
+    key("filter", "*<C-f>", "Current, pinned or archived"),
+    key("rename", "*<C-e>", "Rename"),
+    key("pin", "*<C-t>", "Pin to the top, or unpin"),
+    key("archive", "*<C-y>", "Archive, or bring back"),
+    key("delete", "*<C-x>", "Delete"),
+    key("scroll_down", "*<C-d>", "Scroll the preview down"),
+    key("scroll_up", "*<C-u>", "Scroll the preview up"),
+    key("close", "<Esc> q *<C-c>", "Close"),
+    key("help", "g? i_<C-/> i_<C-_>", "List the keys"),
+  },
+}

@@ -1,0 +1,141 @@
+-- Finding and organising stored sessions, for the picker, the commands and the API.
+local host = require("reprise.host")
+local notify = require("reprise.notify")
+local text = require("reprise.text")
+
+local M = {}
+
+---@class reprise.Row
+---@field id string
+---@field agent string
+---@field provider_session_id? string
+---@field title string
+---@field cwd string
+---@field updated_at number
+---@field pinned boolean
+---@field archived boolean
+---@field stored boolean False while the session is only listed, and its text not fetched.
+---@field changed_outside boolean
+---@field parent? string
+---@field snippet? string
+---@field hit? integer The position of the entry that holds the snippet.
+
+---Calls back once, also after a failure.
+---@param options reprise.SessionsOptions
+---@param callback fun(rows: reprise.Row[])
+function M.list(options, callback)
+  vim.validate("query", options.query, "string", true)
+  vim.validate("scope", options.scope, function(scope)
+    return scope == "project" or scope == "all"
+  end, true, '"project" or "all"')
+  local cwd = vim.fn.getcwd()
+  local wanted = {
+    query = options.query or "",
+    cwd = options.scope ~= "all" and cwd or nil,
+    agent = options.agent,
+    pinned = options.pinned,
+    archived = options.archived,
+    limit = options.limit,
+  }
+  local arguments = { wanted = wanted, refresh_in = options.refresh and cwd or nil }
+  host.request("find", arguments, callback, function(message)
+    host.report(message)
+    callback({})
+  end)
+end
+
+---Shows the session; after a search, with the cursor on the hit.
+---@param row reprise.Row
+---@param query? string
+function M.open(row, query)
+  local sessions = require("reprise.sessions")
+  local hit = row.hit and query and { position = row.hit, query = query } or nil
+  sessions.open(row.id, hit, row)
+  sessions.show({ focus = true })
+  if hit then
+    require("reprise.ui.panel").focus("transcript")
+  end
+end
+
+---Reopens the newest session of this project, other than the one that is shown.
+function M.open_last()
+  local shown = require("reprise.views").current
+  M.list({ archived = false, limit = 2 }, function(rows)
+    local row = shown and rows[2] and rows[1].id == shown.id and rows[2] or rows[1]
+    if not row then
+      notify.info("this project has no session yet")
+    elseif require("reprise.views").current == shown then
+      M.open(row)
+    end
+  end)
+end
+
+---@param rows { id: string }[]
+---@return string[]
+local function ids_of(rows)
+  return vim.tbl_map(function(row)
+    return row.id
+  end, rows)
+end
+
+---@param rows { id: string, title: string }[]
+---@param title? string Asked for, if not given. An empty one brings back the agent's.
+function M.rename(rows, title)
+  local function set(value)
+    if value then
+      host.request("set_field", { ids = ids_of(rows), name = "user_title", value = value })
+    end
+  end
+  if title then
+    set(title)
+  else
+    vim.ui.input({ prompt = "Title: ", default = rows[1].title }, set)
+  end
+end
+
+---Sets the mark on all of them; if all have it, takes it off.
+---@param rows table[]
+---@param name "pinned"|"archived"
+---@param on_done? fun(value: boolean)
+function M.toggle(rows, name, on_done)
+  local value = not vim.iter(rows):all(function(row)
+    return row[name]
+  end)
+  host.request("set_field", { ids = ids_of(rows), name = name, value = value }, function()
+    if on_done then
+      on_done(value)
+    end
+  end)
+end
+
+---@param rows { id: string, title: string }[]
+function M.delete(rows)
+  local ids = ids_of(rows)
+  host.request("agents_that_may_delete", { ids = ids }, function(agents)
+    local what = #rows == 1 and ("“%s”"):format(text.cut(rows[1].title, 50))
+      or #rows .. " sessions"
+    local choices = { "Delete from this history", "Keep" }
+    if #agents > 0 then
+      table.insert(choices, 2, "Delete here and in " .. table.concat(agents, ", "))
+    end
+    vim.ui.select(choices, { prompt = ("Delete %s for good?"):format(what) }, function(_, index)
+      if index and index < #choices then
+        host.request("delete", { ids = ids, on_agent = index == 2 })
+      end
+    end)
+  end)
+end
+
+---@param session { id: string, title: string }
+---@param path? string By default, a Markdown file named after the title.
+---@param overwrite boolean
+function M.export(session, path, overwrite)
+  local name = text.cut(session.title, 60):gsub("…$", ""):gsub("[%p%s]+", "-"):gsub("^-", "")
+  path = path or (name:gsub("-$", ""):gsub("^$", "session") .. ".md")
+  path = vim.fs.abspath(vim.fs.normalize(path, { expand_env = false }))
+  host.request("export", { id = session.id, path = path, overwrite = overwrite }, function()
+    notify.info("exported to " .. vim.fn.fnamemodify(path, ":~:."))
+  end)
+end
+
+return M

@@ -1,0 +1,86 @@
+-- The public API; see `:help reprise-lua`. Requiring it loads nothing else.
+local M = {}
+
+---@param options? table See `:help reprise-options`.
+function M.setup(options)
+  require("reprise.config").set(options)
+  if package.loaded["reprise.host"] then
+    require("reprise.host").reconfigure()
+  end
+end
+
+---Shows the panel; with an id, on that session.
+---@param id? string
+function M.open(id)
+  vim.validate("id", id, "string", true)
+  local sessions = require("reprise.sessions")
+  if id then
+    sessions.open(id)
+  end
+  sessions.show({ focus = true })
+end
+
+function M.toggle()
+  local panel = require("reprise.ui.panel")
+  if panel.is_visible() then
+    panel.hide()
+  else
+    M.open()
+  end
+end
+
+---@param agent? string
+function M.new(agent)
+  vim.validate("agent", agent, "string", true)
+  if require("reprise.sessions").start_draft(agent) then
+    M.open()
+  end
+end
+
+---Sends to the session shown, with whatever is attached to its prompt.
+---@param text string
+function M.send(text)
+  vim.validate("text", text, "string")
+  require("reprise.prompting").send(require("reprise.sessions").show(), text)
+end
+
+function M.cancel()
+  if require("reprise.views").current then
+    require("reprise.sessions").request("cancel")
+  end
+end
+
+---@param query? string
+function M.history(query)
+  vim.validate("query", query, "string", true)
+  require("reprise.ui.history").open(query)
+end
+
+---@class reprise.SessionsOptions
+---@field query? string
+---@field scope? "project"|"all"
+---@field refresh? boolean
+---@field agent? string
+---@field pinned? boolean Only pinned sessions.
+---@field archived? boolean Only archived sessions, or only the others. By default, both.
+---@field limit? integer
+
+---@param options? reprise.SessionsOptions
+---@param callback fun(rows: reprise.Row[])
+function M.sessions(options, callback)
+  vim.validate("options", options, "table", true)
+  vim.validate("callback", callback, "callable")
+  require("reprise.history").list(options or {}, callback)
+end
+
+---@return reprise.Status
+function M.status()
+  return require("reprise.status").get()
+end
+
+---@return string text For 'statusline', with `%` escaped. Empty until the plugin is used.
+function M.statusline()
+  return package.loaded["reprise.views"] and require("reprise.status").line() or ""
+end
+
+return M

@@ -1,0 +1,71 @@
+-- What statuslines, the winbar and User autocommands are told.
+local text = require("reprise.text")
+local views = require("reprise.views")
+
+local M = {}
+
+---@class reprise.Status: reprise.SessionStatus
+---@field background { running: integer, waiting: integer, finished: integer } The other sessions.
+---@field progress? string Of a running import.
+
+---@type string?
+M.progress = nil
+
+---@return reprise.Status status Only `background` is certain: there may be no session yet.
+function M.get()
+  local background = { running = 0, waiting = 0, finished = 0 }
+  for _, view in pairs(views.all) do
+    local state = view.unseen and view.status.state == "idle" and "finished" or views.state(view)
+    if view ~= views.current and background[state] then
+      background[state] = background[state] + 1
+    end
+  end
+  local status = views.current and vim.deepcopy(views.current.status) or {}
+  status.state = views.current and views.state(views.current)
+  status.background, status.progress = background, M.progress
+  return status --[[@as reprise.Status]]
+end
+
+---@param status reprise.Status
+---@return string[] notes What goes on out of sight, most urgent first.
+function M.elsewhere(status)
+  local notes = {}
+  for _, state in ipairs({ "waiting", "finished", "running" }) do
+    if status.background[state] > 0 then
+      table.insert(notes, ("+%d %s"):format(status.background[state], state))
+    end
+  end
+  notes[#notes + 1] = status.progress
+  return notes
+end
+
+---@return string
+function M.line()
+  local status = M.get()
+  local parts = M.elsewhere(status)
+  if status.id then
+    table.insert(parts, 1, vim.trim(status.agent .. " " .. status.state))
+  end
+  return text.literal(table.concat(parts, " · "))
+end
+
+---@param name string
+---@param data table
+function M.announce(name, data)
+  vim.api.nvim_exec_autocmds("User", { pattern = "Reprise" .. name, data = data, modeline = false })
+end
+
+local last
+
+---Call after anything that `get()` reports may have changed.
+function M.changed()
+  local status = M.get()
+  if not vim.deep_equal(status, last) then
+    last = status
+    require("reprise.ui.panel").draw_bars()
+    vim.cmd("redrawstatus!")
+    M.announce("SessionChanged", status)
+  end
+end
+
+return M

@@ -1,0 +1,98 @@
+-- The winbars: agent, title and state above the transcript; settings and keys above the prompt.
+local keys = require("reprise.ui.keys")
+local text = require("reprise.text")
+
+local M = {}
+
+local STATE_GROUPS = {
+  connecting = "RepriseRunning",
+  running = "RepriseRunning",
+  waiting = "RepriseWarning",
+  failed = "RepriseError",
+}
+
+---@alias reprise.Chunk { [1]: string, [2]: string? }
+
+---@param chunks reprise.Chunk[]
+---@return string bar, integer width
+local function join(chunks)
+  local bar, width = "", 0
+  for _, chunk in ipairs(chunks) do
+    bar = bar .. (chunk[2] and "%#" .. chunk[2] .. "#" or "%*") .. text.literal(chunk[1])
+    width = width + vim.api.nvim_strwidth(text.one_line(chunk[1]))
+  end
+  return bar, width
+end
+
+---The middle gives way when the window is narrow.
+---@param win integer
+---@param left reprise.Chunk[]
+---@param middle reprise.Chunk
+---@param right reprise.Chunk[]
+local function set(win, left, middle, right)
+  local start, start_width = join(left)
+  local finish, finish_width = join(right)
+  local room = vim.api.nvim_win_get_width(win) - start_width - finish_width
+  local centre = room > 1 and join({ { text.cut(middle[1], room), middle[2] } }) or ""
+  local bar = start .. centre .. "%*%=" .. finish
+  if vim.wo[win].winbar ~= bar then
+    vim.api.nvim_set_option_value("winbar", bar, { win = win, scope = "local" })
+  end
+end
+
+---@param status reprise.Status
+---@return string
+local function settings(status)
+  local usage, parts = status.usage or {}, {}
+  if usage.used and usage.size and usage.size > 0 then
+    table.insert(parts, ("%.0f%% full"):format(100 * usage.used / usage.size))
+  end
+  if usage.cost and usage.cost > 0 then
+    table.insert(parts, vim.trim(("%.2f %s"):format(usage.cost, usage.currency or "")))
+  end
+  if status.model then
+    table.insert(parts, 1, status.model)
+  end
+  if status.mode then
+    table.insert(parts, 1, status.mode)
+  end
+  return table.concat(parts, " · ")
+end
+
+---@param state string
+---@return reprise.Chunk[]
+local function hints(state)
+  local wanted = { { "prompt", "send", "send" }, { "panel", "help", "keys" } }
+  if state == "waiting" then
+    wanted = { { "panel", "allow", "allow" }, { "panel", "reject", "reject" } }
+  elseif state == "running" then
+    wanted[1] = { "panel", "cancel", "cancel" }
+  end
+  local chunks = {}
+  for _, hint in ipairs(wanted) do
+    local key = keys.first(hint[1], hint[2])
+    if key then
+      vim.list_extend(
+        chunks,
+        { { " " .. key, "RepriseKey" }, { " " .. hint[3] .. " ", "RepriseMuted" } }
+      )
+    end
+  end
+  return chunks
+end
+
+---@param windows reprise.Windows
+function M.draw(windows)
+  local status = require("reprise.status").get()
+  local right = { { " " .. status.state .. " ", STATE_GROUPS[status.state] or "RepriseMuted" } }
+  local elsewhere = require("reprise.status").elsewhere(status)[1]
+  if elsewhere then
+    local group = status.background.waiting > 0 and "RepriseWarning" or "RepriseMuted"
+    table.insert(right, { "· " .. elsewhere .. " ", group })
+  end
+  local title = status.title == "" and status.draft and "New conversation" or status.title
+  set(windows.transcript, { { " " .. status.agent .. " ", "RepriseAgent" } }, { title }, right)
+  set(windows.prompt, { { " " } }, { settings(status), "RepriseMuted" }, hints(status.state))
+end
+
+return M

@@ -1,0 +1,138 @@
+-- The picker's rows as lines.
+local buffers = require("reprise.ui.buffers")
+local text = require("reprise.text")
+local views = require("reprise.views")
+
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace("reprise.history")
+
+local AGES =
+  { { 365 * 86400, "y" }, { 30 * 86400, "mo" }, { 86400, "d" }, { 3600, "h" }, { 60, "m" } }
+local LIVE = {
+  running = { "●", "RepriseRunning" },
+  waiting = { "?", "RepriseWarning" },
+}
+
+---@param time number
+---@return string
+local function age(time)
+  for _, unit in ipairs(AGES) do
+    if os.time() - time >= unit[1] then
+      return time > 0 and math.floor((os.time() - time) / unit[1]) .. unit[2] or ""
+    end
+  end
+  return "now"
+end
+
+---@param row reprise.Row
+---@return reprise.Chunk
+local function sign(row)
+  local view = views.all[row.id]
+  return view and LIVE[views.state(view)]
+    or view and view.unseen and { "✓", "RepriseSuccess" }
+    or (not row.stored or row.changed_outside) and { "○", "RepriseMuted" }
+    or { " " }
+end
+
+---@param snippet string
+---@param query string
+---@return reprise.Chunk[]
+local function with_matches(snippet, query)
+  local chunks, lower, from = {}, snippet:lower(), 1
+  while true do
+    local first, last = #snippet + 1, #snippet
+    for word in query:lower():gmatch("%S+") do
+      local start, stop = lower:find(word, from, true)
+      if start and start < first then
+        first, last = start, stop --[[@as integer]]
+      end
+    end
+    table.insert(chunks, { snippet:sub(from, first - 1), "RepriseMuted" })
+    if first > #snippet then
+      return chunks
+    end
+    table.insert(chunks, { snippet:sub(first, last), "RepriseMatch" })
+    from = last + 1
+  end
+end
+
+---@param picker reprise.Picker
+---@param row reprise.Row
+---@param width integer
+---@param agent_width integer
+---@return reprise.Chunk[]
+local function headline(picker, row, width, agent_width)
+  local folder = picker.everywhere and " " .. text.cut(vim.fs.basename(row.cwd), 16) or ""
+  local right = ("%s  %s %4s "):format(
+    folder,
+    text.fit(row.agent, agent_width),
+    age(row.updated_at)
+  )
+  local tags = (row.pinned and "★ " or "") .. (row.parent and "↳ " or "")
+  local room = width - 3 - vim.api.nvim_strwidth(tags .. right)
+  return {
+    { picker.marked[row.id] and "+" or " ", "RepriseKey" },
+    sign(row),
+    { " " .. tags, "RepriseKey" },
+    {
+      text.fit(row.title == "" and "(untitled)" or row.title, math.max(4, room)),
+      (row.archived or not row.stored) and "RepriseMuted" or nil,
+    },
+    { right, "RepriseMuted" },
+  }
+end
+
+---@param picker reprise.Picker
+---@return integer lines For each row: a search adds its snippet.
+function M.row_height(picker)
+  return picker.shown_query:find("%S") and 2 or 1
+end
+
+---@param picker reprise.Picker
+---@return string
+local function why_empty(picker)
+  if picker.loading and picker.shown_query == "" then
+    return "Loading…"
+  end
+  local key = require("reprise.ui.keys").first("history", "scope", true)
+  local wider = not picker.everywhere and key and (" here. %s looks in all projects"):format(key)
+  return (picker.shown_query == "" and "No sessions" or "No match") .. (wider or "") .. "."
+end
+
+---@param picker reprise.Picker
+function M.draw(picker)
+  local win = picker.windows.list
+  local buf, width = vim.api.nvim_win_get_buf(win), vim.api.nvim_win_get_width(win)
+  local agent_width, drawn = 2, {}
+  for _, row in ipairs(picker.rows) do
+    agent_width = math.min(12, math.max(agent_width, vim.api.nvim_strwidth(row.agent)))
+  end
+  for _, row in ipairs(picker.rows) do
+    table.insert(drawn, headline(picker, row, width, agent_width))
+    if M.row_height(picker) == 2 then
+      local snippet = "     " .. text.cut(row.snippet or "", math.max(4, width - 6))
+      table.insert(drawn, with_matches(snippet, picker.shown_query))
+    end
+  end
+  drawn[1] = drawn[1] or { { "   " .. why_empty(picker), "RepriseMuted" } }
+  local lines, marks = {}, {}
+  for index, chunks in ipairs(drawn) do
+    local line = ""
+    for _, chunk in ipairs(chunks) do
+      marks[#marks + 1] = chunk[2] and { index - 1, #line, #line + #chunk[1], chunk[2] }
+      line = line .. chunk[1]
+    end
+    lines[index] = line
+  end
+  buffers.fill(buf, lines)
+  vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  for _, mark in ipairs(marks) do
+    vim.api.nvim_buf_set_extmark(buf, namespace, mark[1], mark[2], {
+      end_col = mark[3],
+      hl_group = mark[4],
+    })
+  end
+end
+
+return M

@@ -1,0 +1,106 @@
+-- Where the panel's two windows go.
+local buffers = require("reprise.ui.buffers")
+local config = require("reprise.config")
+
+local M = {}
+
+local LEAST_WIDTH, LEAST_HEIGHT = 44, 12
+local SPLITS = { right = "right", left = "left", top = "above", bottom = "below" }
+
+---@class reprise.Windows
+---@field transcript integer
+---@field prompt integer
+---@field floating boolean
+
+---@param size number A share of `whole` up to 1, and cells above that.
+---@param whole integer
+---@param least integer For a share.
+---@return integer
+local function cells(size, whole, least)
+  local wanted = size > 1 and size or math.max(least, size * whole)
+  return math.floor(math.max(1, math.min(wanted, whole - 4)))
+end
+
+---@param prompt_height integer With its winbar.
+---@return vim.api.keyset.win_config transcript, vim.api.keyset.win_config prompt
+local function floats(prompt_height)
+  local columns, lines = buffers.screen()
+  local width = cells(math.min(120, math.max(76, columns * 0.8)), columns, 0)
+  local height = math.max(2, lines - prompt_height - (lines > 30 and 8 or 4))
+  local row = math.max(0, math.floor((lines - height - prompt_height - 4) / 2))
+  local shared =
+    { relative = "editor", col = (columns - width - 2) / 2, width = width, zindex = 40 }
+  shared.border = buffers.border()
+  return vim.tbl_extend("keep", { row = row, height = height }, shared),
+    vim.tbl_extend("keep", { row = row + height + 2, height = prompt_height }, shared)
+end
+
+---@param buf integer
+---@return integer win
+local function open_tab(buf)
+  local here = vim.api.nvim_get_current_win()
+  vim.cmd("tab sbuffer " .. buf)
+  local win = vim.api.nvim_get_current_win()
+  vim.api.nvim_set_current_win(here)
+  return win
+end
+
+---Opens the windows without entering them.
+---@param transcript_buf integer
+---@param prompt_buf integer
+---@return reprise.Windows
+function M.open(transcript_buf, prompt_buf)
+  local panel = config.options.panel
+  local prompt_height = math.floor(panel.prompt_height) + 1
+  if panel.position == "float" then
+    local upper, lower = floats(prompt_height)
+    return {
+      transcript = vim.api.nvim_open_win(transcript_buf, false, upper),
+      prompt = vim.api.nvim_open_win(prompt_buf, false, lower),
+      floating = true,
+    }
+  end
+  local beside = panel.position == "left" or panel.position == "right"
+  local transcript = panel.position == "tab" and open_tab(transcript_buf)
+    or vim.api.nvim_open_win(transcript_buf, false, {
+      split = SPLITS[panel.position],
+      win = -1,
+      width = beside and cells(panel.width, vim.o.columns, LEAST_WIDTH) or nil,
+      height = not beside and cells(panel.height, vim.o.lines, LEAST_HEIGHT) or nil,
+    })
+  vim.wo[transcript].winfixwidth, vim.wo[transcript].winfixheight = beside, not beside
+  local below = { split = "below", win = transcript, height = prompt_height }
+  local ok, prompt = pcall(vim.api.nvim_open_win, prompt_buf, false, below)
+  if not ok then
+    vim.api.nvim_win_close(transcript, true)
+    error(prompt, 0)
+  end
+  vim.wo[prompt].winfixwidth, vim.wo[prompt].winfixheight = beside, true
+  return { transcript = transcript, prompt = prompt, floating = false }
+end
+
+---@param windows reprise.Windows
+---@return integer height For the prompt's text and winbar, up to 40% of the panel.
+function M.prompt_height(windows)
+  local least = math.floor(config.options.panel.prompt_height)
+  local whole = vim.api.nvim_win_get_height(windows.transcript)
+    + vim.api.nvim_win_get_height(windows.prompt)
+  local most = math.max(least, math.floor(whole * 0.4))
+  local lines = vim.api.nvim_buf_line_count(vim.api.nvim_win_get_buf(windows.prompt))
+  local needed = lines > most and most or vim.api.nvim_win_text_height(windows.prompt, {}).all
+  return math.max(least, math.min(needed, most)) + 1
+end
+
+---@param windows reprise.Windows
+---@param prompt_height integer
+function M.resize(windows, prompt_height)
+  if windows.floating then
+    local upper, lower = floats(prompt_height)
+    vim.api.nvim_win_set_config(windows.transcript, upper)
+    vim.api.nvim_win_set_config(windows.prompt, lower)
+  else
+    vim.api.nvim_win_set_height(windows.prompt, prompt_height)
+  end
+end
+
+return M

@@ -1,0 +1,215 @@
+-- The panel: two windows that show the current session. Hiding it loses nothing.
+local bars = require("reprise.ui.bars")
+local buffers = require("reprise.ui.buffers")
+local config = require("reprise.config")
+local layout = require("reprise.ui.layout")
+local notify = require("reprise.notify")
+local prompt = require("reprise.ui.prompt")
+local transcript = require("reprise.ui.transcript")
+local views = require("reprise.views")
+
+local M = {}
+
+---@type reprise.Windows?
+local windows
+---@type integer? The window to go back to.
+local origin
+---@type integer? What we last made it, so that a height set by hand stays until the text needs another.
+local prompt_height
+
+---@return reprise.Windows?
+local function open_windows()
+  local valid = vim.api.nvim_win_is_valid
+  return windows and valid(windows.transcript) and valid(windows.prompt) and windows or nil
+end
+
+---@param win integer
+---@return boolean
+function M.owns(win)
+  return windows ~= nil and (win == windows.transcript or win == windows.prompt)
+end
+
+---@return boolean
+function M.is_visible()
+  local open = open_windows()
+  return open ~= nil
+    and vim.api.nvim_win_get_tabpage(open.prompt) == vim.api.nvim_get_current_tabpage()
+end
+
+---@return boolean
+function M.is_floating()
+  return windows ~= nil and windows.floating
+end
+
+function M.hide()
+  local closing, focused = windows, M.owns(vim.api.nvim_get_current_win())
+  windows, prompt_height = nil, nil
+  for _, win in ipairs(closing and { closing.prompt, closing.transcript } or {}) do
+    if vim.api.nvim_win_is_valid(win) and not pcall(vim.api.nvim_win_close, win, true) then
+      -- The last window cannot be closed.
+      vim.api.nvim_win_set_buf(win, vim.api.nvim_create_buf(true, false))
+    end
+  end
+  if focused and origin and vim.api.nvim_win_is_valid(origin) then
+    vim.cmd.stopinsert()
+    vim.api.nvim_set_current_win(origin)
+  end
+end
+
+function M.draw_bars()
+  local open = open_windows()
+  if open and views.current then
+    bars.draw(open)
+  end
+end
+
+function M.fit_prompt()
+  local open = open_windows()
+  local height = open and layout.prompt_height(open)
+  if open and height ~= prompt_height then
+    prompt_height = height
+    layout.resize(open, height --[[@as integer]])
+    vim.api.nvim_win_call(open.prompt, function()
+      vim.fn.winrestview({ topline = 1, skipcol = 0 })
+    end)
+  end
+end
+
+---@param open reprise.Windows
+---@param view reprise.View
+---@param fresh? boolean The windows were opened on these buffers just now.
+local function display(open, view, fresh)
+  local buf = transcript.of(view).document.buf
+  if fresh or vim.api.nvim_win_get_buf(open.transcript) ~= buf then
+    vim.api.nvim_win_set_buf(open.transcript, buf)
+    transcript.shown_in(view, open.transcript)
+  end
+  if vim.api.nvim_win_get_buf(open.prompt) ~= prompt.buffer(view) then
+    vim.api.nvim_win_set_buf(open.prompt, prompt.buffer(view))
+  end
+  buffers.dress(open.prompt, "reprise-prompt", { scrolloff = 0 })
+  if M.is_visible() then
+    view.unseen = nil
+  end
+  M.draw_bars()
+  M.fit_prompt()
+end
+
+---Puts the current session in the panel, if that is open.
+function M.refresh()
+  local open = open_windows()
+  if open and views.current then
+    display(open, views.current)
+  end
+end
+
+---@param name "transcript"|"prompt"
+function M.focus(name)
+  local open = open_windows()
+  if open then
+    if not M.owns(vim.api.nvim_get_current_win()) then
+      origin = vim.api.nvim_get_current_win()
+    end
+    if name == "transcript" then
+      vim.cmd.stopinsert()
+    end
+    vim.api.nvim_set_current_win(open[name])
+  end
+end
+
+---@param focus? boolean
+function M.show(focus)
+  local view = assert(views.current)
+  if M.is_visible() or (open_windows() and config.options.panel.position == "tab") then
+    M.refresh()
+  else
+    local ok, opened = pcall(function()
+      M.hide()
+      return layout.open(transcript.of(view).document.buf, prompt.buffer(view))
+    end)
+    if not ok then
+      return notify.warn("the panel cannot open here: " .. opened)
+    end
+    windows, origin = opened, vim.api.nvim_get_current_win()
+    display(opened, view, true)
+  end
+  if focus then
+    M.focus("prompt")
+    view.unseen = nil
+  end
+end
+
+---The user is unloading one of our buffers. If the panel is still there, it gets a new one.
+---@param buf integer
+function M.replace_buffer(buf)
+  vim.schedule(function()
+    M.refresh()
+    buffers.wipe(buf)
+  end)
+end
+
+---A file that is opened in the panel moves to a code window.
+---@param win integer
+local function evict(win)
+  local view = views.current
+  if not (view and open_windows() and M.owns(win)) then
+    return
+  end
+  local buf, cursor = vim.api.nvim_win_get_buf(win), vim.api.nvim_win_get_cursor(win)
+  if not vim.startswith(vim.api.nvim_buf_get_name(buf), "reprise://") then
+    require("reprise.ui.code").show(buf, cursor, win == vim.api.nvim_get_current_win())
+  end
+  M.refresh()
+end
+
+local group = vim.api.nvim_create_augroup("reprise.panel", {})
+
+---@param event string
+---@param callback fun(event: vim.api.keyset.create_autocmd.callback_args)
+local function while_open(event, callback)
+  vim.api.nvim_create_autocmd(event, {
+    group = group,
+    nested = true,
+    callback = function(arguments)
+      if windows then
+        callback(arguments)
+      end
+    end,
+  })
+end
+
+while_open("WinClosed", function(event)
+  local closing = windows
+  if M.owns(tonumber(event.match) or 0) then
+    vim.schedule(function()
+      if windows == closing then
+        M.hide()
+      end
+    end)
+  end
+end)
+
+while_open("QuitPre", function()
+  local open, win = open_windows(), vim.api.nvim_get_current_win()
+  if open and M.owns(win) then -- `:q` takes the two as one, so it can also quit Neovim
+    vim.api.nvim_win_close(win == open.prompt and open.transcript or open.prompt, true)
+  end
+end)
+
+while_open("BufWinEnter", function(event)
+  local win = vim.api.nvim_get_current_win()
+  if M.owns(win) and vim.api.nvim_win_get_buf(win) == event.buf then
+    vim.schedule(function()
+      evict(win)
+    end)
+  end
+end)
+
+while_open("VimResized", function()
+  prompt_height = nil
+  M.fit_prompt()
+end)
+
+while_open("WinResized", M.draw_bars)
+
+return M

@@ -1,0 +1,184 @@
+-- Each session's transcript buffer, and where the cursor is in it.
+local Document = require("reprise.ui.document")
+local buffers = require("reprise.ui.buffers")
+local host = require("reprise.host")
+require("reprise.ui.decorations")
+
+local M = {}
+
+---@class reprise.Place
+---@field key integer A block.
+---@field line integer Within it.
+---@field column integer
+
+---@class reprise.Transcript
+---@field document reprise.Document
+---@field follows boolean Whether the cursor was at the end when the buffer was last hidden.
+---@field landing? reprise.Place Where the cursor goes, once that block is drawn.
+---@field stale? boolean Patches are useless until the host starts over with a reset.
+
+---@param win integer
+---@return boolean
+local function is_following(win)
+  local last = vim.api.nvim_buf_line_count(vim.api.nvim_win_get_buf(win))
+  local busy = win == vim.api.nvim_get_current_win() and vim.fn.mode():find("^[vVsS\22\19]")
+  return vim.api.nvim_win_get_cursor(win)[1] == last and not busy
+end
+
+---@param win integer
+local function go_to_end(win)
+  local last = vim.api.nvim_buf_line_count(vim.api.nvim_win_get_buf(win))
+  vim.api.nvim_win_set_cursor(win, { last, 0 })
+end
+
+---After lines have gone, Neovim leaves the room below the last one empty.
+---@param win integer
+local function fill_window(win)
+  vim.api.nvim_win_call(win, function()
+    if vim.fn.line("w0") > 1 and vim.fn.winline() < vim.fn.winheight(0) then
+      vim.cmd("noautocmd normal! zb")
+    end
+  end)
+end
+
+---@param view reprise.View
+---@param own reprise.Transcript
+local function ask_for_redraw(view, own)
+  if not own.stale then
+    own.stale = true
+    host.request("redraw", { id = view.id })
+  end
+end
+
+---@param view reprise.View
+---@return reprise.Transcript
+local function create(view)
+  local buf = buffers.create("transcript")
+  local own = { document = Document.new(buf), follows = true }
+  require("reprise.ui.actions").map(view, buf, "transcript")
+  local function on(event, callback)
+    vim.api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
+  end
+  on("BufWinLeave", function()
+    own.follows = vim.iter(vim.fn.win_findbuf(buf)):all(is_following)
+  end)
+  on("TextChanged", function()
+    if not own.document:is_intact() then
+      ask_for_redraw(view, own)
+    end
+  end)
+  buffers.on_unload(buf, function()
+    Document.all[buf] = nil
+    if view.transcript == own then
+      view.transcript, view.lost_transcript = nil, true
+      require("reprise.ui.panel").replace_buffer(buf)
+    end
+  end)
+  return own
+end
+
+---@param view reprise.View
+---@return reprise.Transcript
+function M.of(view)
+  if not view.transcript then
+    view.transcript = create(view)
+    if view.lost_transcript then
+      ask_for_redraw(view, view.transcript)
+    end
+  end
+  return view.transcript
+end
+
+---@param own reprise.Transcript
+local function try_landing(own)
+  local document, place = own.document, own.landing
+  local block = place and document.by_key[place.key]
+  local win = vim.fn.win_findbuf(document.buf)[1]
+  if place and block and win and place.line < block.count then
+    own.landing = nil
+    vim.api.nvim_win_set_cursor(win, { document:row_of(block) + place.line + 1, place.column })
+    vim.api.nvim_win_call(win, function()
+      vim.cmd("noautocmd normal! zz")
+    end)
+  end
+end
+
+---@param view reprise.View
+---@param place reprise.Place
+function M.land(view, place)
+  M.of(view).landing = place
+  try_landing(view.transcript)
+end
+
+---@param document reprise.Document
+---@param win integer
+---@return reprise.Place
+local function place_of_cursor(document, win)
+  local line, column = unpack(vim.api.nvim_win_get_cursor(win))
+  local block = document:block_at(line - 1)
+  return { key = block.key, line = line - 1 - document:row_of(block), column = column }
+end
+
+---The view follows the stream only in windows whose cursor is on the last line.
+---@param view reprise.View
+---@param patch table[]
+function M.apply(view, patch)
+  local own, resets = M.of(view), patch[1].op == "reset"
+  local document, following = own.document, {}
+  if not resets and (own.stale or not document:is_intact()) then
+    return ask_for_redraw(view, own)
+  end
+  local lines = vim.api.nvim_buf_line_count(document.buf)
+  for _, win in ipairs(vim.fn.win_findbuf(document.buf)) do
+    if is_following(win) then
+      table.insert(following, win)
+    elseif resets then
+      own.landing = own.landing or place_of_cursor(document, win)
+      table.insert(following, win)
+    end
+  end
+  own.stale = nil
+  document:apply(patch)
+  for _, win in ipairs(following) do
+    go_to_end(win)
+    if resets or vim.api.nvim_buf_line_count(document.buf) < lines then
+      fill_window(win)
+    end
+  end
+  if own.landing then
+    try_landing(own)
+  end
+end
+
+---Goes to the end, and so follows the stream again.
+---@param view reprise.View
+function M.follow(view)
+  local own = M.of(view)
+  own.follows, own.landing = true, nil
+  for _, win in ipairs(vim.fn.win_findbuf(own.document.buf)) do
+    go_to_end(win)
+    fill_window(win)
+  end
+end
+
+---Call when the buffer has been put in a window.
+---@param view reprise.View
+---@param win integer
+function M.shown_in(view, win)
+  buffers.dress(win, "reprise", { scrolloff = 0 })
+  local own = M.of(view)
+  if own.follows then
+    go_to_end(win)
+    fill_window(win)
+  end
+  try_landing(own)
+end
+
+---@param view reprise.View
+function M.discard(view)
+  local own = view.transcript
+  view.transcript = nil
+  buffers.wipe(own and own.document.buf)
+end
+
+return M

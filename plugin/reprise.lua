@@ -1,0 +1,30 @@
+if vim.g.loaded_reprise then
+  return
+end
+vim.g.loaded_reprise = true
+
+vim.api.nvim_create_user_command("Reprise", function(command)
+  if vim.fn.has("nvim-0.11") == 0 then
+    return vim.notify("reprise: Neovim 0.11 or newer is needed", vim.log.levels.ERROR)
+  end
+  require("reprise.commands").run(command)
+end, {
+  desc = "Chat with a coding agent",
+  nargs = "*",
+  range = true,
+  bang = true,
+  complete = function(lead, line, position)
+    return require("reprise.commands").complete(lead, line:sub(1, position))
+  end,
+})
+
+local plugs = "open toggle new history last next previous cancel retry allow reject answer add"
+  .. " mode model option review undo redo"
+for name in plugs:gmatch("%S+") do
+  local run = "<Cmd>Reprise " .. name .. "<CR>"
+  vim.api.nvim_set_keymap("n", "<Plug>(reprise-" .. name .. ")", run, { noremap = true })
+end
+vim.api.nvim_set_keymap("x", "<Plug>(reprise-add)", ":Reprise add<CR>", {
+  noremap = true,
+  silent = true,
+})

@@ -78,6 +78,7 @@ def test_what_a_query_matches(history, either_way):
         ("pars c++", "Parser reparse C++ cat", ["Pars", "C++"]),
         ("cafe strasse", "ﬁne Cafe\u0301 Straße", ["Cafe\u0301", "Straße"]),
         ("数据 bug", "修复数据库bug", ["数据", "bug"]),
+        ("fi 数据 end", "so… ﬁ，数据e\u0301 ß end", ["ﬁ", "数据", "end"]),
         ("( .*", "f(a) .* b", ["(", ".*"]),
         (" ", "anything", []),
     ],

@@ -4,6 +4,8 @@ A query is words separated by white space. Each is literal text that matches whe
 text starts, whatever the case and the Latin accents. Punctuation matches anywhere.
 """
 
+import bisect
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -29,9 +31,11 @@ _LETTERS = re.compile(f"{_LETTER}*")
 _SIGNS = re.compile(f"(?:[^\\w\\s{_UNSPACED}]|_)+")
 _JOINED_WORD = re.compile(f"(?<=[\\W_{_UNSPACED}])(?<! )(?={_LETTER})")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_LATIN_ACCENTS = re.compile("[\u0300-\u036f](?<=[a-z].)[\u0300-\u036f]*")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
-_CLUSTER = re.compile("(?s).[\u0300-\u036f\u1160-\u11ff\u3099\u309a\uff9e\uff9f]*")
+_MARK = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a\uff9e\uff9f]"
+_MAY_RESIZE = re.compile(f"(?s).{_MARK}+|[^\0-\x7f\u0400-\u04ff\u4e00-\u9fff\uac00-\ud7af]")
+"""A character with its marks, or one that is not known to fold to a single character."""
 
 
 def words(query: str) -> list[str]:
@@ -71,11 +75,10 @@ def spans(query: str, line: str) -> list[tuple[int, int]]:
     """Where the query's words match, in order, as character offsets with the end excluded."""
     folded = _fold(line)
     found = sorted(span for word in words(query) for span in _occurrences(word, folded))
-    if not found or _folds_in_place(line, folded):
+    if not found or line.isascii():
         return found
-    origins = [cluster.span() for cluster in _CLUSTER.finditer(line) for _ in _fold(cluster[0])]
-    last = len(origins) - 1
-    return [(origins[min(start, last)][0], origins[min(end - 1, last)][1]) for start, end in found]
+    resized = list(_resized(line))
+    return [(_origin(resized, start)[0], _origin(resized, end - 1)[1]) for start, end in found]
 
 
 def _occurrences(word: str, folded: str) -> Iterator[tuple[int, int]]:
@@ -89,10 +92,27 @@ def _is_letter(character: str) -> bool:
     return _LETTERS.fullmatch(character) is not None
 
 
-def _folds_in_place(line: str, folded: str) -> bool:
-    return len(folded) == len(line) == len(line.casefold()) and unicodedata.is_normalized(
-        "NFKC", line
-    )
+def _resized(line: str) -> Iterator[tuple[int, int, int, int]]:
+    """Each piece whose length folding changes: its span when folded, then its span in the line."""
+    shift = 0
+    for piece in _MAY_RESIZE.finditer(line):
+        if growth := _growth(piece[0]):
+            yield piece.start() + shift, piece.end() + shift + growth, *piece.span()
+            shift += growth
+
+
+@functools.lru_cache(maxsize=4096)
+def _growth(piece: str) -> int:
+    return len(_fold(piece)) - len(piece)
+
+
+def _origin(resized: list[tuple[int, int, int, int]], offset: int) -> tuple[int, int]:
+    """The span of the line that the folded character at this offset comes from."""
+    before = bisect.bisect(resized, offset, key=lambda piece: piece[0])
+    _, folded_end, start, end = resized[before - 1] if before else (0, 0, 0, 0)
+    if offset < folded_end:
+        return start, end
+    return end + offset - folded_end, end + offset - folded_end + 1
 
 
 def _tokens(folded: str) -> str:

@@ -107,5 +107,9 @@ class Matcher:
         return passage.key != passages.TITLE, count
 
     def _narrow(self, word: Word) -> None:
+        started = time.monotonic()
         sessions = word.look_up()
+        # The words left are commoner, so listing one of them would take at least as long.
+        for other in self._words:
+            other.seconds_left += time.monotonic() - started
         self.sessions = sessions if self.sessions is None else sessions & self.sessions

@@ -19,6 +19,7 @@ Connection = sqlite3.Connection
 
 FILE_NAME = "history.db"
 BUSY_SECONDS = 60.0
+RETRY_SECONDS = 0.001
 
 
 class StoreError(RepriseError):
@@ -73,7 +74,7 @@ class Database:
 
 @contextlib.contextmanager
 def transaction(db: Connection, begin: str = "BEGIN IMMEDIATE") -> Iterator[Connection]:
-    db.execute(begin)
+    _when_free(db, begin)
     with db:
         yield db
 
@@ -103,7 +104,7 @@ def connect(path: Path) -> Connection:
     db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         version = _version(db, path)
-        _use_wal(db)
+        _when_free(db, "PRAGMA journal_mode = WAL")
         for pragma in ("synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
             db.execute(f"PRAGMA {pragma}")
         if version < len(MIGRATIONS):
@@ -124,18 +125,26 @@ def _version(db: Connection, path: Path) -> int:
     return version
 
 
-def _use_wal(db: Connection) -> None:
-    """SQLite does not wait for this switch, and two Neovims can make a new store at once."""
+def _when_free(db: Connection, statement: str) -> None:
+    """Run a statement that needs a lock, waiting for it more keenly than SQLite does.
+
+    SQLite tries only every 100 ms, and so misses the gaps between another Neovim's slices of
+    indexing. For the switch to WAL, when two make a new store at once, it does not wait at all.
+    """
     deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-        else:
-            return
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                db.execute(statement)
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(RETRY_SECONDS)
+            else:
+                return
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
 
 
 def _migrate(db: Connection, path: Path) -> None:

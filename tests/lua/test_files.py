@@ -72,6 +72,7 @@ def test_names_are_text_and_unloaded_files_leave_no_trace(bare, files, project):
         "let g:events = 0 | autocmd BufNew,BufRead,FileReadPost,BufWrite * let g:events += 1"
     )
     names = ["%", "#", "a|b", "a b ", "*", "[x]", "$HOME", "`id`", "a\nb", "a\\b", '"', "日本語"]
+    names += ["<cfile>", "{a,b}", "!x", "~", "it's", "a\tb", "a\\"]
     for name in names:
         files.write(project / name, "first\n")
         files.write(project / name, "vim: tabstop=3\n")

@@ -56,17 +56,10 @@ end
 ---@param command string
 ---@param path? string its argument, taken literally
 function M.command(buf, command, path)
-  local name, bang, flags = command:match("^(%a+)(!?) ?(.*)$")
-  local argument = path and (flags == "" and path or flags .. " " .. path)
+  local argument = path and " " .. vim.fn.fnameescape(path) or ""
   local ok, err
   vim.api.nvim_buf_call(buf, function()
-    ok, err = pcall(vim.api.nvim_cmd, {
-      cmd = name,
-      bang = bang == "!",
-      args = { argument },
-      magic = { file = false, bar = false },
-      mods = { silent = true, keepalt = true, keepjumps = true },
-    }, {})
+    ok, err = pcall(vim.api.nvim_command, "silent keepalt keepjumps " .. command .. argument)
   end)
   if not ok then
     error(err, 0)

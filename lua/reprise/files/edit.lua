@@ -110,7 +110,13 @@ local function edit_line(buf, row, old, new)
   while tail > 0 and continues_character(old:byte(#old - tail + 1)) do
     tail = tail - 1
   end
+  local marks = vim.list_extend(vim.fn.getmarklist(buf), vim.fn.getmarklist())
   vim.api.nvim_buf_set_text(buf, row, head, row, #old - tail, { new:sub(head + 1, #new - tail) })
+  for _, mark in ipairs(marks) do -- Neovim 0.11 drops the marks of an edited line
+    if mark.pos[1] == buf and mark.pos[2] == row + 1 and mark.mark:find("^'%a") then
+      vim.fn.setpos(mark.mark, mark.pos)
+    end
+  end
 end
 
 ---Make the buffer hold `new`, touching only what differs, so that cursors and marks stay.

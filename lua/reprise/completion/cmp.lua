@@ -1,0 +1,38 @@
+-- A source for nvim-cmp.
+
+local candidates = require("reprise.completion.candidates")
+
+local Source = {}
+
+function Source.new()
+  return setmetatable({}, { __index = Source })
+end
+
+Source.is_available = candidates.claim
+
+---@return string[]
+function Source:get_trigger_characters()
+  return { "@", "/" }
+end
+
+---@return string
+function Source:get_keyword_pattern()
+  return [[\%(@\|^/\)\S*]]
+end
+
+---@return string
+function Source:get_position_encoding_kind()
+  return "utf-8"
+end
+
+---@param params { context: { bufnr: integer, cursor: { row: integer }, cursor_before_line: string } }
+---@param callback fun(response: table)
+function Source:complete(params, callback)
+  local context = params.context
+  local row, text = context.cursor.row, context.cursor_before_line
+  candidates.find_lsp_items(context.bufnr, row, text, function(items)
+    callback({ items = items, isIncomplete = true })
+  end)
+end
+
+return Source

@@ -1,0 +1,129 @@
+-- Makes items of text, buffers and paths, within the size limits.
+
+local buffers = require("reprise.files.buffers")
+local files = require("reprise.files")
+
+local M = {}
+
+M.MOST_TEXT_BYTES = 1024 * 1024
+local MOST_IMAGE_BYTES = 5 * 1024 * 1024
+---A larger saved file goes as a link, and the agent reads the parts that it needs.
+local MOST_EMBEDDED_BYTES = 100 * 1024
+
+local IMAGE_TYPES = {
+  gif = "image/gif",
+  jpeg = "image/jpeg",
+  jpg = "image/jpeg",
+  png = "image/png",
+  webp = "image/webp",
+}
+
+local UTF8_CHARACTERS = {
+  "^[\194-\223].$",
+  "^[\225-\236\238\239]..$",
+  "^\224[\160-\191].$",
+  "^\237[\128-\159].$",
+  "^\240[\144-\191]..$",
+  "^[\241-\243]...$",
+  "^\244[\128-\143]..$",
+}
+
+---@param text string
+---@return string text with U+FFFD for bytes that are not UTF-8, which JSON cannot carry
+local function valid_utf8(text)
+  local valid = text:gsub("[\128-\255][\128-\191]*", function(bytes)
+    for _, pattern in ipairs(UTF8_CHARACTERS) do
+      if bytes:find(pattern) then
+        return nil
+      end
+    end
+    return "\239\191\189"
+  end)
+  return valid
+end
+
+---@param name string as the user wrote it; only a leading `~/` is special
+---@param cwd string
+---@return string
+function M.absolute(name, cwd)
+  local relative = not (name:find("^/") or name:find("^~/"))
+  return vim.fs.normalize(relative and cwd .. "/" .. name or name, { expand_env = false })
+end
+
+---@param path string
+---@param cwd string
+---@return string
+function M.label(path, cwd)
+  local folder = cwd:gsub("/?$", "/", 1)
+  local name = vim.startswith(path, folder) and path:sub(#folder + 1)
+    or vim.fn.fnamemodify(path, ":~")
+  local slash = vim.fn.isdirectory(path) == 1 and not name:find("/$") and "/" or ""
+  return (valid_utf8(name):gsub("%c", " ")) .. slash
+end
+
+---@param label string
+---@return nil
+---@return string
+function M.too_long(label)
+  return nil, ("%s is over the limit of 1 MB of text. Attach a part of it."):format(label)
+end
+
+---@param text string
+---@param label string
+---@param uri string
+---@return reprise.context.Item?
+---@return string? message
+function M.of_text(text, label, uri)
+  if #text > M.MOST_TEXT_BYTES then
+    return M.too_long(label)
+  end
+  return { label = label, uri = uri, text = valid_utf8(text) }
+end
+
+---@param buf integer
+---@param label string
+---@param uri string
+---@return reprise.context.Item?
+---@return string? message
+function M.of_buffer(buf, label, uri)
+  if buffers.size(buf) > M.MOST_TEXT_BYTES then
+    return M.too_long(label)
+  end
+  return M.of_text(buffers.text(buf), label, uri)
+end
+
+---@param path string
+---@param label string
+---@return reprise.context.Item?
+---@return string? message
+function M.of_path(path, label)
+  local link = { label = label, uri = vim.uri_from_fname(path) }
+  local buf = buffers.find(path)
+  if buf and vim.bo[buf].modified then
+    return M.of_buffer(buf, label .. " (unsaved)", link.uri)
+  end
+  local stat = vim.uv.fs_stat(path)
+  if not stat then
+    return nil, ("Cannot attach %s: no such file or folder."):format(label)
+  elseif stat.type == "directory" then
+    return link
+  elseif stat.type ~= "file" or not vim.uv.fs_access(path, "R") then
+    return nil, ("Cannot attach %s: it is not a readable file."):format(label)
+  end
+  local mime = IMAGE_TYPES[(path:match("%.(%a+)$") or ""):lower()]
+  if mime and stat.size > MOST_IMAGE_BYTES then
+    return nil, ("%s is over the limit of 5 MB for an image."):format(label)
+  elseif mime then
+    local file = assert(io.open(path, "rb"))
+    local data = vim.base64.encode(file:read("*a"))
+    file:close()
+    return { label = label, uri = link.uri, data = data, mime = mime }
+  end
+  local file = stat.size <= MOST_EMBEDDED_BYTES and files.read(path)
+  if not file or file.content:find("\0", 1, true) then
+    return link
+  end
+  return M.of_text(file.content, label, link.uri)
+end
+
+return M

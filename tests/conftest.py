@@ -2,6 +2,7 @@ import contextlib
 
 import pytest
 from hypothesis import settings
+
 from support.editor import Editor
 from support.scripts import ScriptedAgent
 

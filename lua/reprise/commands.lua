@@ -203,6 +203,21 @@ M.subcommands = {
     notify.info("released: another Neovim can continue this session")
   end),
 
+  review = {
+    function(call)
+      require("reprise.review").review(call.text)
+    end,
+    complete = function(lead)
+      return require("reprise.review").complete(lead)
+    end,
+  },
+  undo = calling(function()
+    require("reprise.review").undo()
+  end),
+  redo = calling(function()
+    require("reprise.review").redo()
+  end),
+
   log = calling(host.request, "log", nil, show_log),
   install = calling(require("reprise.python").install),
 }

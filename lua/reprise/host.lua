@@ -7,6 +7,7 @@ local M = {}
 
 ---A host that dies sooner than this after an automatic restart waits for the user instead.
 local STABLE_MS = 3000
+local STARTING_MS = 1000
 local STDERR_BYTES = 2000
 
 ---@alias reprise.OnResult fun(result: any)
@@ -133,7 +134,7 @@ end
 
 ---Intents take effect in the order sent. A failure is shown to the user, unless `on_failure` takes
 ---it; an empty message means that the host was lost, which has been shown already.
----@param name string A function of editor/intents.py.
+---@param name string A function of editor/intents/.
 ---@param arguments? table
 ---@param on_result? reprise.OnResult
 ---@param on_failure? reprise.OnFailure
@@ -196,6 +197,16 @@ function M.receive(packed)
   end
   inbox, inbox_read = {}, 0
 end
+
+-- A host that is still starting would not outlive Neovim to store a prompt that was just sent.
+vim.api.nvim_create_autocmd("VimLeave", {
+  group = vim.api.nvim_create_augroup("reprise.host", {}),
+  callback = function()
+    vim.wait(STARTING_MS, function()
+      return not (host and host.channel and next(host.waiting)) or host.answered == true
+    end, 10)
+  end,
+})
 
 ---@return integer? pid
 function M.pid()

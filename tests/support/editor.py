@@ -78,7 +78,9 @@ class Editor:
 
     def call(self, function, *args):
         """Call a function of `require("reprise")`."""
-        return self.lua("local f = ...; return require('reprise')[f](select(2, ...))", function, *args)
+        return self.lua(
+            "local f = ...; return require('reprise')[f](select(2, ...))", function, *args
+        )
 
     def command(self, line):
         self.nvim.command(line)
@@ -121,6 +123,10 @@ class Editor:
                return ''""",
             filetype,
         )
+
+    def said(self):
+        """The transcript's lines that are not empty."""
+        return [line for line in self.text().split("\n") if line]
 
     def go_to(self, text, filetype="reprise"):
         """Focus the window, with the cursor on the last line that holds `text`."""

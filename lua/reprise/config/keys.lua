@@ -44,6 +44,8 @@ return {
     key("previous_turn", "[[", "Previous turn"),
     key("yank_code", "gy", "Yank this code block"),
     key("yank_answer", "gY", "Yank this answer"),
+    key("review", "R", "Review this turn's changes"),
+    key("undo", "U", "Put the files back as before this turn"),
     key("compose", "i a", "Write a prompt"),
   },
   history = {

@@ -107,6 +107,12 @@ local function in_transcript(view)
       yank(register, vim.split(answer, "\n"))
     end)
   end
+  function handlers.review()
+    require("reprise.review").review_turn(view, M.under_cursor(view).key)
+  end
+  function handlers.undo()
+    require("reprise.review").undo_from(view, M.under_cursor(view).key)
+  end
   function handlers.compose()
     panel.focus("prompt")
     vim.cmd.startinsert({ bang = true })

@@ -59,6 +59,12 @@ function M.dress(win, filetype, options)
   end)
 end
 
+---@param statusline string
+---@return string? statusline Nothing where one statusline serves all windows: that is the user's.
+function M.own_statusline(statusline)
+  return vim.o.laststatus < 3 and statusline or nil
+end
+
 ---@param buf integer
 ---@param lines string[]
 function M.fill(buf, lines)

@@ -8,8 +8,15 @@ local text = require("reprise.text")
 local namespace = vim.api.nvim_create_namespace("reprise.decorations")
 
 local PRIORITY = 200
-local SCOPE_OF_KEY =
-  { open = "transcript", remove = "transcript", allow = "panel", reject = "panel" }
+local SCOPE_OF_KEY = {
+  open = "transcript",
+  remove = "transcript",
+  review = "transcript",
+  undo = "transcript",
+  allow = "panel",
+  reject = "panel",
+  history = "panel",
+}
 
 ---@param name string
 ---@return string?
@@ -23,9 +30,9 @@ end
 ---@param group string
 ---@return vim.api.keyset.set_extmark
 local function label_mark(win, style, label, group)
-  label = text.one_line(label)
+  label = text.one_line(label):gsub("{(%l+)}", key_for)
   if style == "after" then
-    local chunk = { " " .. label:gsub("{(%l+)}", key_for), group }
+    local chunk = { label, group }
     return { virt_text = { chunk }, virt_text_pos = "eol", ephemeral = true }
   end
   local chunks = { { label, group } }

@@ -87,7 +87,11 @@ local function display(open, view, fresh)
   if vim.api.nvim_win_get_buf(open.prompt) ~= prompt.buffer(view) then
     vim.api.nvim_win_set_buf(open.prompt, prompt.buffer(view))
   end
-  buffers.dress(open.prompt, "reprise-prompt", { scrolloff = 0 })
+  buffers.dress(
+    open.prompt,
+    "reprise-prompt",
+    { scrolloff = 0, statusline = buffers.own_statusline(" Prompt") }
+  )
   if M.is_visible() then
     view.unseen = nil
   end

@@ -171,7 +171,7 @@ end
 ---@param view reprise.View
 ---@param buf integer
 local function watch(view, buf)
-  local own, noticed = view.prompt, false
+  local own, noticed, announced_in = view.prompt, false, nil
   local function after_edit()
     noticed = false
     if own.buf ~= buf then
@@ -179,10 +179,10 @@ local function watch(view, buf)
     end
     decorate(view)
     changed(view)
-    if
-      view.status.state == "stored"
-      and not vim.list_contains({ "", own.restored_text }, M.text(view))
-    then
+    local state = view.status.state
+    local typed = not vim.list_contains({ "", own.restored_text }, M.text(view))
+    if typed and state ~= announced_in then
+      announced_in = state
       host.request("typing", { id = view.id })
     end
   end

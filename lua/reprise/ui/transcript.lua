@@ -165,7 +165,11 @@ end
 ---@param view reprise.View
 ---@param win integer
 function M.shown_in(view, win)
-  buffers.dress(win, "reprise", { scrolloff = 0 })
+  buffers.dress(
+    win,
+    "reprise",
+    { scrolloff = 0, statusline = buffers.own_statusline(" Transcript%=%P ") }
+  )
   local own = M.of(view)
   if own.follows then
     go_to_end(win)

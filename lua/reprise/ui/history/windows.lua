@@ -18,7 +18,7 @@ local OPTIONS = {
 ---@return table<string, vim.api.keyset.win_config>
 local function boxes()
   local columns, lines = buffers.screen()
-  local width = columns < SIDE_BY_SIDE_FROM and columns - 2 or math.floor(columns * 0.88)
+  local width = columns < SIDE_BY_SIDE_FROM and columns or math.floor(columns * 0.88)
   local height = lines < 30 and lines or math.floor(lines * 0.86)
   local left, top = math.floor((columns - width) / 2), math.floor((lines - height) / 2)
   local function box(row, col, box_width, box_height)

@@ -8,7 +8,8 @@ from typing import Any
 
 import msgpack
 
-from reprise_nvim.editor.intents import BACKGROUND, INTENTS
+import reprise_nvim.editor.intents  # noqa: F401
+from reprise_nvim.editor.registry import BACKGROUND, INTENTS
 from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.hub import Hub

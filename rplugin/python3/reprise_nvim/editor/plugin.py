@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 import msgpack
-import pynvim
+import pynvim  # type: ignore[import-untyped]
 
 if TYPE_CHECKING:
     from reprise_nvim.editor.dispatcher import Dispatcher
@@ -22,10 +22,13 @@ class Plugin:
         self._nvim = nvim
         self._dispatcher: Dispatcher | None = None
 
-    @pynvim.rpc_export("reprise_intent")
+    @pynvim.rpc_export("reprise_intent")  # type: ignore[untyped-decorator]
     def intent(self, packed: str) -> None:
         """Messages are packed both ways, which spares pynvim a walk over every line."""
-        data = packed.encode(errors="surrogateescape")
+        # The first ones are handed to us before the event loop runs.
+        self._nvim.loop.call_soon(self._take, packed.encode(errors="surrogateescape"))
+
+    def _take(self, data: bytes) -> None:
         name, arguments, reply_to = msgpack.unpackb(data, unicode_errors="replace")
         if self._dispatcher:
             self._dispatcher.put(name, arguments or {}, reply_to)

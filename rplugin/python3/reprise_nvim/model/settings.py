@@ -100,7 +100,9 @@ def _config_option(item: Json) -> Option | None:
     value: Value
     if item.get("type") == "boolean":
         value = item.get("currentValue") is True
-        choices = [{"value": on, "name": ("off", "on")[on], "description": ""} for on in (True, False)]
+        choices = [
+            {"value": on, "name": ("off", "on")[on], "description": ""} for on in (True, False)
+        ]
     elif item.get("type") == "select":
         value = fields.text(item, "currentValue")
         groups = fields.children(item, "options")

@@ -1,4 +1,4 @@
-"""A session's tie to one provider session on one agent process. It receives what the agent sends."""
+"""A session's tie to one provider session on one agent process: it receives what that sends."""
 
 import asyncio
 from collections.abc import Callable

@@ -67,10 +67,11 @@ def _on_done(hub: Hub, session: Session, task: "asyncio.Task[None]") -> None:
 
 def _fail(hub: Hub, session: Session, error: BaseException) -> None:
     text, entries = hub.describe(error), session.transcript.entries
-    if not (entries and isinstance(entries[-1], Notice) and str(entries[-1].body) == text):
-        if session.lock or session.draft:
-            session.transcript.note("error", text)
-    hub.editor.emit("failed", id=session.row.id, text=text, in_transcript=session.lock is not None)
+    writable = session.lock is not None or session.draft
+    repeated = entries and isinstance(entries[-1], Notice) and str(entries[-1].body) == text
+    if writable and not repeated:
+        session.transcript.note("error", text)
+    hub.editor.emit("failed", id=session.row.id, text=text, in_transcript=writable)
     session.hold_queue("failure")
     session.wanted.clear()
     attach.detach(hub, session, Phase.LOST if isinstance(error, SessionLostError) else Phase.FAILED)

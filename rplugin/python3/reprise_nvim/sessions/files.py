@@ -50,7 +50,9 @@ class Files:
         if not os.path.isabs(path) or "\0" in path:
             raise RefusalError(f"The path must be absolute: {path!r}", INVALID_PARAMS)
         real = os.path.realpath(path)
-        roots = map(os.path.realpath, (self._session.row.cwd, *self._link.spec.additional_directories))
+        roots = map(
+            os.path.realpath, (self._session.row.cwd, *self._link.spec.additional_directories)
+        )
         inside = any(os.path.commonpath((root, real)) == root for root in roots)
         title = f"{verb} a file outside this session's folders?"
         if not inside and not await self._consent(title, real, "Allow"):

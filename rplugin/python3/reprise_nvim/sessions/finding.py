@@ -18,7 +18,7 @@ PREVIEW_LINE_LENGTH = 2000
 
 
 async def find(hub: Hub, wanted: listing.Filter, keep: SessionId | None = None) -> list[Json]:
-    """The row `keep` is selected in the picker: it stays, even if new rows push it past the limit."""
+    """`keep` is the picker's selected row: it stays, even if new rows push it past the limit."""
     for session in list(hub.sessions.values()):
         if session.unsaved or session.saving.locked():
             await hub.saver.try_flush(session)

@@ -13,6 +13,7 @@ from reprise_nvim.agent.spec import AgentSpec
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import scrub
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.sessions.checkpointing import Checkpointer
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.presenter import Presenter
 from reprise_nvim.sessions.saver import Saver
@@ -33,6 +34,7 @@ class Hub:
         self.tasks = Tasks(self.report)
         self.db = Database(config.data_dir)
         self.saver = Saver(self.db, self.tasks, lambda text: editor.notify(text, "error"))
+        self.checkpoints = Checkpointer(lambda: self.config, editor, self.tasks)
         self.children = Children(lambda groups: editor.emit("groups", groups=groups))
         self.pool = Pool(self.children, self.log, lambda text: editor.notify(text, "warn"))
 

@@ -84,6 +84,7 @@ async def delete(hub: Hub, ids: Sequence[SessionId], *, on_agent: bool) -> None:
         if session := hub.sessions.get(row.id):
             lifecycle.forget(hub, session)
         hub.editor.emit("deleted", id=row.id)
+        hub.tasks.spawn(hub.checkpoints.drop(row.id))
     await hub.db.empty_log()
     hub.editor.emit("history_changed")
     if on_agent:

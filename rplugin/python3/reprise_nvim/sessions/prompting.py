@@ -106,6 +106,7 @@ def set_option(hub: Hub, session: Session, name: str, value: Value) -> None:
 
 def started_typing(hub: Hub, session: Session) -> None:
     """Attach now, so that the agent is ready by the time the prompt is."""
+    hub.checkpoints.warm_up(session)
     if session.phase is Phase.DETACHED:
         driver.drive(hub, session)
 

@@ -50,10 +50,11 @@ class Saver:
             if (batch := take_batch(session)) is None:
                 return None
             try:
-                session.revision = await self._db.write(transcripts.save, batch) or 0
+                revision = await self._db.write(transcripts.save, batch)
             except StoreError as error:
                 session.unsaved.put_back(batch, session.transcript)
                 return error
+            session.revision = revision or 0
         self._failing = False
         if not session.turn:
             self.index_soon()

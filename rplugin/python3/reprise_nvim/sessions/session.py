@@ -105,7 +105,8 @@ class Session:
 
     async def ask(self, question: Question) -> Choice | None:
         """Wait for the user. None means that the question was cancelled."""
-        answer = self.questions[question] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Choice | None] = asyncio.get_running_loop().create_future()
+        self.questions[question] = answer
         self.changed()
         try:
             return await answer
@@ -143,8 +144,10 @@ class Session:
         """The honest word on whether the agent knows this conversation."""
         if self.turn and not self.questions:
             return "Cancelling…" if self.turn.cancelled.is_set() else "Working…"
-        if self.draft or (self.phase is Phase.ATTACHED and not self.restored):
-            return ""
+        if self.phase is Phase.ATTACHED and not self.restored:
+            return "{history} finds an earlier conversation" if self.draft else ""
         if self.phase in (Phase.LOCKED, Phase.AGENT_LOCKED) and self.driver:
             return f"{self.phase.value}; waiting for it"
+        if self.draft and self.phase is not Phase.CONNECTING:
+            return ""
         return self.phase.value

@@ -51,6 +51,7 @@ async def run(hub: Hub, session: Session, binding: Binding, queued: Queued) -> N
     hub.editor.emit("turn_started", id=session.row.id)
     try:
         await hub.saver.flush(session)  # the record comes before the wire
+        await hub.checkpoints.before_turn(session, prompt)
         await _exchange(session, binding, turn, params)
     except (AgentRefusedError, StoreError) as error:
         undelivered = isinstance(error, StoreError) or error.code in (AUTH_REQUIRED, NOT_FOUND)
@@ -72,6 +73,7 @@ async def run(hub: Hub, session: Session, binding: Binding, queued: Queued) -> N
         session.turn = None
         session.row_changed()
         hub.editor.emit("disk_changed")
+        await hub.checkpoints.after_turn(session, prompt)  # also one that was cut off
         hub.editor.emit("turn_ended", id=session.row.id, outcome=turn.prompt.outcome or "failed")
     await hub.saver.try_flush(session)
 

@@ -16,7 +16,9 @@ class Block:
     key: int
     kind: str
     lines: list[str] = field(default_factory=list)
-    marks: list[tuple[int, int, int, str]] = field(default_factory=list)  # row, bytes from-to, group
+    marks: list[tuple[int, int, int, str]] = field(
+        default_factory=list
+    )  # row, bytes from-to, group
     labels: list[tuple[int, str, str, str]] = field(default_factory=list)  # row, style, text, group
     targets: list[tuple[int, Json]] = field(default_factory=list)  # from this row on, keys act on
     markdown: tuple[int, int] | None = None  # first row, and how many rows follow the text

@@ -19,7 +19,9 @@ def footer(
     for prompt in queue:
         block.line()
         block.target(queued=prompt.run)
-        block.line(("Queued, not sent yet" if not prompt.hold else "Kept, not sent", "RepriseHeading"))
+        block.line(
+            ("Queued, not sent yet" if not prompt.hold else "Kept, not sent", "RepriseHeading")
+        )
         block.label("after", "{open} edit  {remove} drop", "RepriseMuted")
         block.paragraph(prompt.text, "RepriseMuted", "  ", "  ")
         for attachment in prompt.attachments:

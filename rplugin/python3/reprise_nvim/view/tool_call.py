@@ -48,7 +48,7 @@ def draw(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
 
 def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
     title = one_line(call.title.replace(cwd + os.sep, ""), 120) or "Tool call"
-    pieces = [fold_mark(expanded), status_mark(call.status), " "]
+    pieces: list[str | tuple[str, str]] = [fold_mark(expanded), status_mark(call.status), " "]
     if call.action != "other" and not title.lower().startswith(call.action):
         pieces.append((one_line(call.action, 20) + " ", "RepriseMuted"))
     pieces.append((title, "RepriseTool"))
@@ -59,7 +59,9 @@ def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
         signs = [line[:1] for diff in call.diffs for line in diff_lines(diff)]
         pieces += counts(signs.count("+"), signs.count("-"))
     if call.exit_code or (expanded and call.exit_code is not None):
-        pieces.append((f" exit {call.exit_code}", "RepriseError" if call.exit_code else "RepriseMuted"))
+        pieces.append(
+            (f" exit {call.exit_code}", "RepriseError" if call.exit_code else "RepriseMuted")
+        )
     if call.decision:
         pieces.append((f" ({call.decision})", "RepriseMuted"))
     if call.locations:

@@ -1,0 +1,80 @@
+"""Prompts, the queue, and answers to questions."""
+
+from dataclasses import asdict
+
+from reprise_nvim.editor.registry import intent
+from reprise_nvim.model import fields
+from reprise_nvim.model.entries import Prompt
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.prompts import Attachment, Queued
+from reprise_nvim.sessions import (
+    prompting,
+)
+from reprise_nvim.sessions.hub import Hub
+from reprise_nvim.store import prompts
+
+
+@intent
+async def send(hub: Hub, id: SessionId, text: str, attachments: list[Json], steer: bool) -> None:
+    prompt = Queued(text, [Attachment(**item) for item in attachments])
+    await prompting.send(hub, hub.session(id), prompt, steer=steer)
+
+
+@intent
+async def unsent(hub: Hub, id: SessionId, text: str, attachments: list[Json]) -> None:
+    await hub.db.write(prompting.keep_unsent, id, text, attachments)
+
+
+@intent
+def typing(hub: Hub, id: SessionId) -> None:
+    if session := hub.sessions.get(id):
+        prompting.started_typing(hub, session)
+
+
+@intent
+def cancel(hub: Hub, id: SessionId) -> None:
+    prompting.cancel(hub.session(id))
+
+
+@intent
+def resume(hub: Hub, id: SessionId) -> None:
+    prompting.resume(hub, hub.session(id))
+
+
+@intent
+def queue(hub: Hub, id: SessionId) -> list[Json]:
+    return [{"run": p.run, "text": fields.one_line(p.text)} for p in hub.session(id).queue]
+
+
+@intent
+async def unqueue(hub: Hub, id: SessionId, run: str) -> Json:
+    prompt = await prompting.unqueue(hub, hub.session(id), run)
+    items = map(asdict, prompt.attachments)
+    attachments = [{k: v for k, v in item.items() if v is not None} for item in items]
+    return {"text": prompt.text, "attachments": attachments}
+
+
+@intent
+def last_prompt(hub: Hub, id: SessionId) -> str:
+    if prompt := hub.session(id).transcript.last(Prompt):
+        return str(prompt.body)
+    raise RepriseError("Nothing has been sent in this session yet.")
+
+
+@intent
+async def recall(hub: Hub, id: SessionId) -> list[str]:
+    return await hub.db.read(prompts.recall, id)
+
+
+@intent
+def answer(hub: Hub, id: SessionId, choice: int | str, question: int | None = None) -> None:
+    prompting.answer(hub.session(id), question, choice)
+
+
+@intent
+def oldest_question(hub: Hub, id: SessionId) -> Json:
+    question = prompting.open_question(hub.session(id), None)
+    names = [fields.one_line(choice.name) for choice in question.choices]
+    return {"id": question.id, "title": fields.one_line(question.title), "choices": names}

@@ -1,0 +1,1 @@
+"""Reviewing and undoing what turns changed."""

@@ -30,7 +30,7 @@ def chunk(text, message_id=None, kind="agent_message_chunk"):
     return {"sessionUpdate": kind, "content": {"type": "text", "text": text}, **named}
 
 
-def update(kind, **fields):
+def update(kind, /, **fields):
     return ("updates", [{"sessionUpdate": kind, **fields}])
 
 

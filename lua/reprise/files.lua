@@ -21,8 +21,10 @@ end
 ---@return boolean exists
 local function check_file(path)
   local stat, reason, code = vim.uv.fs_stat(path)
-  if not stat then
-    return code ~= "ENOENT" and error(reason, 0)
+  if code == "ENOENT" then
+    return false
+  elseif not stat then
+    error(reason, 0)
   end
   if stat.type ~= "file" then
     error(("%s is a %s, not a file"):format(path, stat.type), 0)

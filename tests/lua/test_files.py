@@ -162,7 +162,7 @@ def test_clean_buffers_reload_in_any_mode(bare, files, edit, path, project, keys
     assert bare.nvim.api.get_mode() == {"mode": mode, "blocking": False}
     bare.keys("<C-c>")
     edit(path)
-    bare.command("undo | set autoread")
+    bare.command("undo | setglobal autoread")
     assert hidden[:] == ["one", "two", "three"]
     assert bare.nvim.eval("&autoread")
 

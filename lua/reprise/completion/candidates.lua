@@ -12,7 +12,7 @@ local M = {}
 ---@class reprise.completion.Candidate
 ---@field word string replaces the text from the "@" or "/" on
 ---@field label string
----@field kind "File"|"Folder"|"Function"
+---@field kind "File"|"Folder"|"Keyword"
 ---@field summary? string
 ---@field description? string
 
@@ -60,7 +60,7 @@ local function commands(session, query)
     return {
       word = word,
       label = vim.trim(word .. " " .. vim.fn.strcharpart(one_line(command.hint), 0, 30)),
-      kind = "Function",
+      kind = "Keyword", -- after a "Function", plugins add brackets
       summary = summary == description and summary or summary .. "…",
       description = description,
     }

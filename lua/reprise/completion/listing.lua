@@ -4,7 +4,7 @@ local git = require("reprise.context.git")
 
 local M = {}
 
-local MOST_PATHS = 100000
+local MOST_PATHS, PATHS_AT_ONCE = 100000, 2000
 local MOST_PATHS_WITHOUT_GIT = 20000 -- that may be a home folder
 
 ---Shallow paths come first, so that a limit cuts off the deepest.
@@ -56,7 +56,7 @@ end
 ---@param root string
 ---@param done fun(paths: string[])
 function M.project(root, done)
-  local by_depth, seen, count, unfinished = {}, {}, 0, ""
+  local by_depth, seen, count = {}, {}, 0
 
   ---@param path string
   ---@return integer depth
@@ -71,28 +71,31 @@ function M.project(root, done)
     return seen[path]
   end
 
-  git.stream(
-    { "ls-files", "-z", "--cached", "--others", "--exclude-standard" },
-    root,
-    function(output)
-      local names = vim.split(unfinished .. output, "\0", { plain = true })
-      unfinished = table.remove(names)
-      for _, name in ipairs(names) do
-        add(name)
+  ---@param next_name fun(): string?
+  local function take(next_name)
+    for _ = 1, PATHS_AT_ONCE do
+      local name = count < MOST_PATHS and next_name()
+      if not name then
+        local paths = {}
+        for _, level in ipairs(by_depth) do
+          vim.list_extend(paths, level)
+        end
+        return done(paths)
       end
-      return count < MOST_PATHS
-    end,
-    function()
-      if count == 0 then -- no repository, no git, or a folder that is ignored as a whole
-        return M.walk(root, true, done)
-      end
-      local paths = {}
-      for _, level in ipairs(by_depth) do
-        vim.list_extend(paths, level)
-      end
-      done(paths)
+      add(name)
     end
-  )
+    vim.defer_fn(function()
+      take(next_name)
+    end, 1)
+  end
+
+  local command = { "ls-files", "-z", "--cached", "--others", "--exclude-standard" }
+  git.read(command, root, MOST_PATHS * 100, function(output)
+    if output == "" then -- no repository, no git, or a folder that is ignored as a whole
+      return M.walk(root, true, done)
+    end
+    take(output:gmatch("(%Z+)%z"))
+  end)
 end
 
 return M

@@ -15,6 +15,13 @@ function M.starts_at(line, at)
   return at == 1 or not line:find("^[%w_./@-]", at - 1)
 end
 
+---@param text string
+---@param pattern string
+---@return fun(): integer?
+local function positions(text, pattern)
+  return text:gmatch("()" .. pattern) --[[@as fun(): integer?]]
+end
+
 ---A path may hold spaces and punctuation, so only the disk can tell where it ends.
 ---@param rest string what follows the "@"
 ---@return string[] names shortest first
@@ -25,7 +32,7 @@ local function readings(rest)
   end
   local names = {}
   -- From \226 on are the lead bytes of scripts that put no space after a word.
-  for at in (rest .. " "):gmatch("()[%s.,;:!?)%]}'\"`\226-\239]") do
+  for at in positions(rest .. " ", "[%s.,;:!?)%]}'\"`\226-\239]") do
     local name = rest:sub(1, at - 1)
     local before_extension = rest:find("^%.%w", at)
     if not before_extension and name:find("[^%s./~]") then
@@ -51,7 +58,7 @@ function M.find(text, cwd)
     if line:find("^%s*```[^`]*$") then -- pasted code is full of decorators and annotations
       in_code = not in_code
     end
-    for at in (in_code and "" or line):gmatch("()@") do
+    for at in positions(in_code and "" or line, "@") do
       local names = M.starts_at(line, at) and readings(line:sub(at + 1, at + LONGEST_PATH)) or {}
       for index = #names, 1, -1 do
         local path = items.absolute(names[index], cwd)

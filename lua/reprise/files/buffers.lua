@@ -66,16 +66,15 @@ function M.command(buf, command, path)
   end
 end
 
----@generic T
 ---@param options table<string, any> global options that hold while `action` runs
----@param action fun(): T
----@return T
-function M.with_options(options, action)
+---@param action function called with the remaining arguments
+---@return any
+function M.with_options(options, action, ...)
   local before = {}
   for name, value in pairs(options) do
     before[name], vim.go[name] = vim.go[name], value
   end
-  local ok, result = pcall(action)
+  local ok, result = pcall(action, ...)
   for name, value in pairs(before) do
     vim.go[name] = value
   end
@@ -101,11 +100,10 @@ end
 
 ---Call `action` with a temporary buffer that holds the file and has its format options.
 ---No autocommand runs, no modeline is read, and no trace stays in the buffer list.
----@generic T
 ---@param path? string nil for an empty buffer
 ---@param encoding? string the file's, where a buffer already knows it
----@param action fun(buf: integer): T
----@return T
+---@param action fun(buf: integer): any?
+---@return any
 function M.with_copy(path, encoding, action)
   -- These flags would have :read and :write name a buffer after the file.
   local cpoptions = vim.go.cpoptions:gsub("[aAfFP]", "")

@@ -37,7 +37,7 @@ local function check_time(buf)
       vim.v.fcs_choice = (reason == "deleted" or reason == "conflict") and "" or choice
     end,
   })
-  local autoread = vim.api.nvim_get_option_value("autoread", { buf = buf })
+  local autoread = vim.bo[buf].autoread -- nil while it follows the global value
   vim.bo[buf].autoread = false -- it would bypass the listener
   local ok, err = pcall(vim.api.nvim_command, "silent checktime " .. buf)
   vim.bo[buf].autoread = autoread
@@ -78,9 +78,7 @@ function M.buffer(buf)
     if not vim.api.nvim_buf_is_loaded(buf) then
       return
     end
-    local ok, err = pcall(buffers.with_options, { undoreload = -1 }, function()
-      refresh(buf)
-    end)
+    local ok, err = pcall(buffers.with_options, { undoreload = -1 }, refresh, buf)
     if not ok then
       vim.notify("reprise: while reloading a buffer: " .. tostring(err), vim.log.levels.WARN)
     end

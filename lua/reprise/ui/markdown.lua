@@ -26,7 +26,7 @@ local M = {}
 
 local LINES_SCANNED_AT_ONCE = 4000
 local LINES_KEPT = 600
-local PARSE_BUDGET_NS = 2e6
+local PARSE_BUDGET_NS = 1e6
 
 local namespace = vim.api.nvim_create_namespace("reprise.markdown")
 local set_extmark = vim.api.nvim_buf_set_extmark

@@ -7,8 +7,8 @@ local M = {}
 
 local SLICE = 32
 -- A slice is parsed with its surroundings, so that a long comment or string is seen as one.
-local LINES_BEFORE, LINES_AFTER = 96, 32
-local LONGEST_LINE, MOST_BYTES = 400, 8000
+local LINES_BEFORE, LINES_AFTER = 64, 16
+local LONGEST_LINE, MOST_BYTES = 400, 5000
 local SLICES_KEPT = 16
 local REPARSE_MS = 150
 
@@ -158,7 +158,7 @@ function M.spans(buf, region, outline, fence, line, deadline)
   region.cache.slices = region.cache.slices or {}
   local slices = region.cache.slices ---@type table<integer, reprise.markdown.Slice>
   local first = line - (line - fence.open - 1) % SLICE
-  local slice = slices[first]
+  local slice = slices[first] ---@type reprise.markdown.Slice?
   if slice and slice.version and slice.version ~= region.version then
     -- Also after parsing: Neovim redraws only changed lines, but the lines above can change colour.
     source.redraw_later(buf, REPARSE_MS)

@@ -4,6 +4,8 @@ local LINE_END = require("reprise.ui.markdown.source").LINE_END
 
 local M = {}
 
+local MOST_SPANS = 150 -- in one line: overlapping marks cost more than their number
+
 local EMPHASIS = {
   ["*"] = { "@markup.italic" },
   ["_"] = { "@markup.italic" },
@@ -142,7 +144,7 @@ end
 function M.spans(text)
   local scan = { text = text, spans = {}, open = {}, table_row = text:find("^%s*|") ~= nil }
   local at = add_structure(text, scan.spans)
-  while at do
+  while at and #scan.spans < 3 * MOST_SPANS do
     at = text:find("[\\`*_~%[%]:|]", at)
     if at then
       local char = text:sub(at, at)

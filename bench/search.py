@@ -140,17 +140,23 @@ def _save(db: Connection, row: Row, entries: Sequence[Entry]) -> None:
 
 def time_queries(db: Connection, name: str, cwd: str, queries: Sequence[str]) -> float:
     """Print the times of one run of each query, and return their p95."""
-    times = []
+    times, cpu_times = [], []
     for query in queries:
         wanted = listing.Filter(query, cwd, pinned_first=True, limit=PICKER_ROWS)
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.process_time()
         with transaction(db, "BEGIN"):
             listing.find(db, wanted)
         times.append(1000 * (time.perf_counter() - started))
-    p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
+        cpu_times.append(1000 * (time.process_time() - cpu_started))
+    p95, cpu = (
+        statistics.quantiles(each, n=20, method="inclusive")[-1] for each in (times, cpu_times)
+    )
     worst, query = max(zip(times, queries, strict=True))
     median = statistics.median(times)
-    print(f"  {name:<24} median {median:5.1f}  p95 {p95:5.1f}  max {worst:5.1f} ms ({query!r})")
+    print(
+        f"  {name:<24} median {median:5.1f}  p95 {p95:5.1f} (CPU {cpu:5.1f})"
+        f"  max {worst:5.1f} ms ({query!r})"
+    )
     return p95
 
 

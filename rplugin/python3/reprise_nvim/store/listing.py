@@ -75,23 +75,27 @@ def _few(matcher: Matcher) -> set[int] | None:
 
 
 def _in_order(db: Connection, wanted: Filter, among: set[int] | None = None) -> Iterator[int]:
-    conditions, values = ["1"], list[object]()
+    """Each choice of mark and project is one run of an index, in order; SQLite merges the runs."""
+    fixed: dict[str, list[object]] = {"pinned": [True] if wanted.pinned else [True, False]}
     if wanted.cwd is not None:
         # The folder too: its sessions may be older than the repository around it.
         place = locate(wanted.cwd)
-        conditions.append("project IN (?, ?)")
-        values += [place.project, place.folder]
+        fixed["project"] = list({place.project, place.folder})
     for name, value in (("agent", wanted.agent), ("archived", wanted.archived)):
         if value is not None:
-            conditions.append(f"{name} = ?")
-            values.append(value)
-    if among is not None:
-        conditions.append(f"num IN ({', '.join(map(str, among))})")
-    groups = ["pinned", "NOT pinned"] if wanted.pinned_first else ["1"]
-    for group in ["pinned"] if wanted.pinned else groups:
-        select = f"""SELECT num FROM sessions WHERE {" AND ".join(conditions)} AND {group}
-                     ORDER BY updated_at DESC, num DESC"""
-        yield from (session for (session,) in db.execute(select, values))
+            fixed[name] = [value]
+    if among is None:
+        runs = list(itertools.product(*fixed.values()))
+        source = "sessions WHERE " + " AND ".join(f"{name} = ?" for name in fixed)
+    else:
+        runs = [tuple(itertools.chain(*fixed.values()))]
+        source = f"sessions NOT INDEXED WHERE num IN ({', '.join(map(str, among))})" + "".join(
+            f" AND {name} IN ({', '.join('?' * len(values))})" for name, values in fixed.items()
+        )
+    select = " UNION ALL ".join([f"SELECT num, pinned, updated_at FROM {source}"] * len(runs))
+    order = f"{'pinned DESC, ' if wanted.pinned_first else ''}updated_at DESC, num DESC"
+    found = db.execute(f"{select} ORDER BY {order}", list(itertools.chain(*runs)))
+    return (session for session, _, _ in found)
 
 
 def _row(db: Connection, session: int) -> Row:

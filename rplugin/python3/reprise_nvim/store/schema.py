@@ -29,8 +29,9 @@ VERSION_1 = (
         UNIQUE (history, provider_id)
     )""",
     # These hold all that a listing filters by, so that it reads only the rows that it returns.
-    "CREATE INDEX sessions_by_time ON sessions (updated_at, num, pinned, archived, agent, project)",
-    "CREATE INDEX pinned_by_time ON sessions (updated_at) WHERE pinned",
+    "CREATE INDEX sessions_by_time ON sessions (pinned, updated_at, num, archived, agent)",
+    """CREATE INDEX sessions_by_project
+        ON sessions (project, pinned, updated_at, num, archived, agent)""",
     # Small msgpack values that belong to a session: settings, unsent text, and the like.
     """CREATE TABLE notes (
         session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,

@@ -39,6 +39,19 @@ function M.known()
   return python
 end
 
+---@return string advice For when the interpreter in use cannot run the host.
+function M.remedy()
+  local _, source = named()
+  if source then
+    return ("Install %s into it, or remove %s."):format(layout.pins_file, source)
+  elseif layout.wheel_python() then
+    return "Install the reprise-nvim package again."
+  elseif bundled() then
+    return ("Delete %s."):format(layout.checkout_venv)
+  end
+  return "Run :Reprise install."
+end
+
 ---@param found? reprise.Interpreter[]
 local build = task.shared(function(found)
   return environment.working() or environment.build(found or interpreters.survey())
@@ -46,12 +59,7 @@ end)
 
 local search = task.shared(function()
   local found = interpreters.survey()
-  for _, interpreter in ipairs(found) do
-    if interpreter.supported and interpreter.has_dependencies then
-      return interpreter.path
-    end
-  end
-  return task.await(build, found)
+  return interpreters.ready(found) or task.await(build, found)
 end)
 
 ---Calls back before returning if the interpreter is known, and else later, on the main loop.

@@ -15,17 +15,27 @@ local THEN_RETRY = ", then run :Reprise install."
 ---@field command string[]
 ---@field failure string What went wrong, and the fix.
 
+local CHECK = [[
+import acp, msgpack, platform, pynvim, sqlite3
+from importlib.metadata import version
+
+sqlite3.connect(":memory:").execute("CREATE VIRTUAL TABLE words USING fts5(text)")
+print("Python", platform.python_version(), "with SQLite", sqlite3.sqlite_version)
+print(", ".join(n + " " + version(n) for n in ("agent-client-protocol", "msgpack", "pynvim")))
+]]
+
 ---@param python string
 ---@return string[]
 local function check_command(python)
-  return { python, "-I", "-c", "import acp, msgpack, pynvim, sqlite3" }
+  return { python, "-I", "-c", CHECK }
 end
 
----Inside a task.
+---Inside a task: tries whether the interpreter has all that the host needs.
 ---@param python string
----@return boolean works
+---@return string? versions Nil if it has not.
+---@return string complaint
 function M.check(python)
-  return task.run(check_command(python), STEP_SECONDS) ~= nil
+  return task.run(check_command(python), STEP_SECONDS)
 end
 
 ---@param found reprise.Interpreter[]
@@ -79,6 +89,13 @@ local function commands(venv, found)
     return nil, message:format(supported[1].path, supported[1].minor)
   end
   return nil, no_python(found) .. " or uv"
+end
+
+---@param found reprise.Interpreter[]
+---@return string? failure Why an install could not even begin.
+function M.obstacle(found)
+  local create, failure = commands("", found)
+  return not create and failure .. THEN_RETRY or nil
 end
 
 ---Inside a task.

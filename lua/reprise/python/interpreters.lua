@@ -84,4 +84,14 @@ function M.survey()
   return found
 end
 
+---@param found reprise.Interpreter[]
+---@return string? python The first that can run the host as it is.
+function M.ready(found)
+  for _, interpreter in ipairs(found) do
+    if interpreter.supported and interpreter.has_dependencies then
+      return interpreter.path
+    end
+  end
+end
+
 return M

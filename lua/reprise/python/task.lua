@@ -1,8 +1,10 @@
 -- Runs a series of processes as straight-line code, in a coroutine, so the editor never waits.
--- A task returns a path, or fails with error(message, 0).
+-- A task returns a value, or fails with error(message, 0).
 local M = {}
 
----@type table<thread, reprise.PythonCallback>
+---@alias reprise.TaskCallback fun(result: any, failure: string?)
+
+---@type table<thread, reprise.TaskCallback>
 local on_end = {}
 
 ---@param thread thread
@@ -16,21 +18,21 @@ local function resume(thread, ...)
 end
 
 ---Makes a function that starts the task, or joins the run that is under way.
----@param body fun(...): string
----@return fun(callback: reprise.PythonCallback, ...)
+---@param body fun(...): any
+---@return fun(callback: reprise.TaskCallback, ...)
 function M.shared(body)
-  local waiting = {} ---@type reprise.PythonCallback[]
+  local waiting = {} ---@type reprise.TaskCallback[]
   return function(callback, ...)
     table.insert(waiting, callback)
     if #waiting > 1 then
       return
     end
     local thread = coroutine.create(body)
-    on_end[thread] = function(python, failure)
+    on_end[thread] = function(result, failure)
       for _, waiter in ipairs(waiting) do
         -- Scheduled one by one, so that an error in one caller does not strand the others.
         vim.schedule(function()
-          waiter(python, failure)
+          waiter(result, failure)
         end)
       end
       waiting = {}
@@ -40,7 +42,7 @@ function M.shared(body)
 end
 
 ---Inside a task: waits for another task, and fails if that one does.
----@param start fun(callback: reprise.PythonCallback, ...)
+---@param start fun(callback: reprise.TaskCallback, ...)
 ---@return string
 function M.await(start, ...)
   local thread = assert(coroutine.running())

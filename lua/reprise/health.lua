@@ -1,0 +1,215 @@
+-- :checkhealth reprise. It installs nothing, and every wait has a limit.
+local health = vim.health
+
+local M = {}
+
+local PATIENCE_SECONDS = 20
+local NO_ANSWER = ("no answer in %d s"):format(PATIENCE_SECONDS)
+
+---@class reprise.Outcome
+---@field result? any
+---@field failure? string
+
+---Starts the jobs together, and waits for all of them.
+---@param jobs table<any, fun(done: fun(result: any, failure: string?))>
+---@return table<any, reprise.Outcome>
+local function await(jobs)
+  local outcomes, left = {}, vim.tbl_count(jobs)
+  for name, start in pairs(jobs) do
+    outcomes[name] = { failure = NO_ANSWER }
+    start(function(result, failure)
+      outcomes[name], left = { result = result, failure = failure }, left - 1
+    end)
+  end
+  vim.wait(PATIENCE_SECONDS * 1000, function()
+    return left == 0
+  end, 20)
+  return outcomes
+end
+
+---@param body fun(): any Runs as a task.
+---@return reprise.Outcome
+local function await_task(body)
+  return await({ require("reprise.python.task").shared(body) })[1]
+end
+
+---@param intent string
+---@param arguments? table
+---@return fun(done: fun(result: any, failure: string?))
+local function asking(intent, arguments)
+  return function(done)
+    require("reprise.host").request(intent, arguments, done, function(message)
+      done(nil, message ~= "" and message or "the host ended")
+    end)
+  end
+end
+
+---@return boolean supported
+local function check_neovim()
+  health.start("Neovim")
+  local version = vim.version()
+  local name = ("Neovim %d.%d.%d"):format(version.major, version.minor, version.patch)
+  if vim.fn.has("nvim-0.11") == 0 then
+    health.error(name .. " is too old", "Install Neovim 0.11 or newer.")
+    return false
+  end
+  health.ok(name)
+  return true
+end
+
+local function check_options()
+  health.start("Options")
+  local problems = require("reprise.config").problems
+  for _, problem in ipairs(problems) do
+    health.error(problem, "Correct it in setup(). See :help reprise-options")
+  end
+  if #problems == 0 then
+    health.ok("All are valid")
+  end
+end
+
+---@return string? python The interpreter that the host would get without an install.
+local function find_python()
+  local python, failure = require("reprise.python").known()
+  if not python and not failure then
+    local interpreters = require("reprise.python.interpreters")
+    local survey = await_task(interpreters.survey)
+    python = survey.result and interpreters.ready(survey.result)
+    failure = survey.failure and "Python gave " .. survey.failure .. ". Check those on PATH."
+      or not python and require("reprise.python.installer").obstacle(survey.result)
+      or nil
+  end
+  if failure then
+    health.error(failure)
+  elseif not python then
+    local advice = "The first :Reprise installs them. To do it now, run :Reprise install."
+    health.warn("The Python packages are not installed yet", advice)
+  end
+  return python
+end
+
+---@return boolean works
+local function check_python()
+  health.start("Python")
+  local python = find_python()
+  if not python then
+    return false
+  end
+  local checked = await_task(function()
+    local versions, complaint = require("reprise.python.installer").check(python)
+    return versions or error(complaint:match("[^\n]*$"), 0)
+  end)
+  if checked.failure then
+    local message = ("%s cannot run the host: %s"):format(python, checked.failure)
+    health.error(message, require("reprise.python").remedy())
+    return false
+  end
+  health.ok(python .. "\n" .. vim.trim(checked.result))
+  return true
+end
+
+---@return boolean host_works
+local function check_host_and_store()
+  local host = await({ asking("log") })[1]
+  if host.failure then
+    health.error("The host does not work: " .. host.failure, {
+      ":messages has its last words.",
+      require("reprise.python").remedy(),
+    })
+    return false
+  end
+  health.ok("The host answers")
+  local store = await({ asking("check_store") })[1]
+  if store.failure then
+    health.error(store.failure, {
+      "Check that `data_dir` is a folder that you can write to, on a disk with room.",
+      "If the file is damaged, move it aside. :Reprise import fetches what the agents remember.",
+    })
+  else
+    local count = store.result.sessions
+    health.ok(("%s holds %d session%s"):format(store.result.path, count, count == 1 and "" or "s"))
+  end
+  return true
+end
+
+local function check_git()
+  health.start("git")
+  local git = await_task(function()
+    local version, complaint = require("reprise.python.task").run({ "git", "--version" }, 10)
+    return version or error(complaint, 0)
+  end)
+  if git.result then
+    health.ok(vim.trim(git.result))
+  else
+    local problem = vim.fn.executable("git") == 0 and "it is not on PATH" or git.failure
+    health.warn("Review and undo need git, but " .. problem, "Install git.")
+  end
+end
+
+---@param name string
+---@param agent reprise.Agent
+---@return boolean absent Whether it is a preset that the user has neither installed nor chosen.
+local function is_unused_preset(name, agent)
+  local options = require("reprise.config").options
+  return agent.install ~= nil
+    and vim.fn.executable(agent.cmd[1]) == 0
+    and options.agent ~= name
+    and not vim.tbl_get(options.agents, name, "cmd")
+end
+
+---@param label string
+---@param handshake reprise.Outcome
+local function report_handshake(label, handshake)
+  if handshake.failure then
+    local advice = "Check its `cmd` and `env` in setup(). :Reprise log shows what it wrote."
+    return health.error(("%s: %s"):format(label, handshake.failure), advice)
+  end
+  local name, offers = handshake.result.name, handshake.result.offers
+  local line = ("%s: %s"):format(label, name ~= "" and name or "answers")
+  if vim.list_contains(offers, "load") or vim.list_contains(offers, "resume") then
+    health.ok(("%s (%s)"):format(line, table.concat(offers, ", ")))
+  else
+    local advice = "Its transcripts are kept. Continue one with :Reprise handoff."
+    health.warn(line .. ", but cannot load or resume a session", advice)
+  end
+end
+
+---@param host_works boolean
+local function check_agents(host_works)
+  health.start("Agents")
+  local config = require("reprise.config")
+  local agents, jobs = config.agents(), {}
+  for name, agent in pairs(agents) do
+    if host_works and not is_unused_preset(name, agent) then
+      jobs[name] = asking("handshake", { agent = name, cwd = vim.fn.getcwd() })
+    end
+  end
+  local handshakes = await(jobs)
+  for name, agent in vim.spairs(agents) do
+    local label = name == config.default_agent() and name .. " (default)" or name
+    if handshakes[name] then
+      report_handshake(label, handshakes[name])
+    elseif is_unused_preset(name, agent) then
+      health.info(("%s is not installed: `%s`"):format(label, agent.install))
+    else
+      health.info(label .. ": not tried, since that needs the host")
+    end
+  end
+end
+
+function M.check()
+  if not check_neovim() then
+    return
+  end
+  check_options()
+  local python_works = check_python()
+  health.start("Host and store")
+  if not python_works then
+    health.info("Not tried, since they need Python")
+  end
+  local host_works = python_works and check_host_and_store()
+  check_git()
+  check_agents(host_works)
+end
+
+return M

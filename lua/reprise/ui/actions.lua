@@ -9,6 +9,8 @@ local transcript = require("reprise.ui.transcript")
 
 local M = {}
 
+local FOLDED = { "thought", "tool", "activity", "unknown", "changes" }
+
 ---@param view reprise.View
 ---@return reprise.Block block, reprise.Target target, reprise.Document document, integer row
 function M.under_cursor(view)
@@ -54,14 +56,19 @@ local function in_transcript(view)
   end
   local handlers = {}
   function handlers.open()
-    local block, target = M.under_cursor(view)
+    local block, target, document = M.under_cursor(view)
     if target.choice then
       request("answer", { question = target.question, choice = target.choice })
     elseif target.queued then
       prompting.edit_queued(view, target.queued)
     elseif target.path and (block.kind == "changes" or block.kind == "footer") then
       handlers.jump()
-    else
+    elseif vim.list_contains(FOLDED, block.kind) then
+      local start = document:row_of(block) + 1
+      local head = vim.fn.nextnonblank(start) -- the rest may be about to go
+      if vim.fn.line(".") > head then
+        vim.fn.cursor(head, 1)
+      end
       request("toggle", { key = block.key })
     end
   end

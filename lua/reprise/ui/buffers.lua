@@ -31,7 +31,7 @@ local WINDOW_OPTIONS = {
 ---@return integer buf Unlisted, with no swap file and no modelines.
 function M.create(name, editable)
   local buf = vim.api.nvim_create_buf(false, true)
-  vim.bo[buf].modeline = false
+  vim.bo[buf].modeline, vim.b[buf].reprise = false, true
   if not editable then
     vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
   end
@@ -92,6 +92,28 @@ function M.on_unload(buf, callback)
       end
     end,
   })
+end
+
+---Insert mode ends only after the caller has gone to another window, and would then move that
+---window's cursor one to the left.
+function M.stop_insert()
+  if vim.fn.mode() ~= "i" then
+    return
+  end
+  local typed_in, cursor = vim.api.nvim_get_current_win(), nil
+  vim.api.nvim_create_autocmd({ "InsertLeavePre", "InsertLeave" }, {
+    group = vim.api.nvim_create_augroup("reprise.stop_insert", {}),
+    callback = function(event)
+      if event.event == "InsertLeavePre" then
+        cursor = vim.api.nvim_win_get_cursor(0)
+        return false
+      elseif cursor and vim.api.nvim_get_current_win() ~= typed_in then
+        vim.api.nvim_win_set_cursor(0, cursor)
+      end
+      return true
+    end,
+  })
+  vim.cmd.stopinsert()
 end
 
 ---@return string? border Nothing, where 'winborder' is to decide.

@@ -90,7 +90,7 @@ function M.show_help(...)
   local columns, lines = buffers.screen()
   local width, height =
     math.min(key_width + desc_width + 4, columns - 2), math.min(#rows, lines - 2)
-  vim.cmd.stopinsert()
+  buffers.stop_insert()
   local win = vim.api.nvim_open_win(buf, true, {
     relative = "editor",
     row = (lines - height - 2) / 2,

@@ -44,6 +44,9 @@ end
 function M.hide()
   local closing, focused = windows, M.owns(vim.api.nvim_get_current_win())
   windows, prompt_height = nil, nil
+  if focused then
+    buffers.stop_insert()
+  end
   for _, win in ipairs(closing and { closing.prompt, closing.transcript } or {}) do
     if vim.api.nvim_win_is_valid(win) and not pcall(vim.api.nvim_win_close, win, true) then
       -- The last window cannot be closed.
@@ -51,7 +54,6 @@ function M.hide()
     end
   end
   if focused and origin and vim.api.nvim_win_is_valid(origin) then
-    vim.cmd.stopinsert()
     vim.api.nvim_set_current_win(origin)
   end
 end
@@ -115,7 +117,7 @@ function M.focus(name)
       origin = vim.api.nvim_get_current_win()
     end
     if name == "transcript" then
-      vim.cmd.stopinsert()
+      buffers.stop_insert()
     end
     vim.api.nvim_set_current_win(open[name])
   end
@@ -160,7 +162,7 @@ local function evict(win)
     return
   end
   local buf, cursor = vim.api.nvim_win_get_buf(win), vim.api.nvim_win_get_cursor(win)
-  if not vim.startswith(vim.api.nvim_buf_get_name(buf), "reprise://") then
+  if not vim.b[buf].reprise then
     require("reprise.ui.code").show(buf, cursor, win == vim.api.nvim_get_current_win())
   end
   M.refresh()

@@ -19,7 +19,7 @@ local function close(origin)
   current = nil
   vim.api.nvim_clear_autocmds({ group = group })
   if picker then
-    vim.cmd.stopinsert()
+    require("reprise.ui.buffers").stop_insert()
     picker:close()
   end
   if origin and vim.api.nvim_win_is_valid(origin) then

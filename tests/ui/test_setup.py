@@ -1,0 +1,55 @@
+"""Start-up, options and the command line. No host runs here."""
+
+import pytest
+
+
+def test_start_up_loads_no_module_and_maps_no_key(bare):
+    loaded = bare.lua("return vim.tbl_keys(package.loaded)")
+    assert [name for name in loaded if name.startswith("reprise")] == []
+    maps = [
+        each["lhs"] for each in bare.nvim.api.get_keymap("") if "Reprise" in each.get("rhs", "")
+    ]
+    assert maps
+    assert all(lhs.startswith("<Plug>(reprise-") for lhs in maps)
+    assert (bare.call("statusline"), bare.status().get("id")) == ("", None)
+    assert bare.lua("return package.loaded['reprise.host']") is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"agnet": "codex"}, "there is no option `agnet`"),
+        ({"agent": "nobody"}, "option `agent`: no agent is named nobody"),
+        ({"panel": {"position": "up"}}, "option `panel.position` must be one of right, left"),
+        ({"agents": {"mine": {"cmd": "x --acp"}}}, "option `agents.mine.cmd` must be a list"),
+        ({"agents": {"mine": {"env": {"A": "b"}}}}, "option `agents.mine.cmd` is missing"),
+        ({"agents": {"codex": {"env": {"A": 1}}}}, "option `agents.codex.env.A` must be a string"),
+        ({"keys": {"panel": {"quit": "Q"}}}, "there is no option `keys.panel.quit`"),
+        ("codex", "the argument of setup() must be a table"),
+    ],
+)
+def test_a_wrong_option_is_named(bare, options, message):
+    bare.call("setup", options)
+    [notice] = bare.notices()
+    assert message in notice
+
+
+def test_setup_calls_add_up_and_keep_what_is_right(bare):
+    bare.call("setup", {"agents": {"mine": {"cmd": ["a", "b"]}}, "follow": "yes"})
+    bare.call("setup", {"agent": "mine", "agents": {"mine": {"cmd": ["c"]}, "gemini": False}})
+
+    assert bare.lua("return require('reprise.config').agents().mine") == {"cmd": ["c"]}
+    names = bare.nvim.call("getcompletion", "Reprise new ", "cmdline")
+    assert names == ["claude", "codex", "demo", "mine", "opencode"]
+
+
+def test_the_command_completes_and_explains_mistakes(bare):
+    assert bare.nvim.call("getcompletion", "Reprise h", "cmdline") == ["handoff", "history"]
+    for line, message in (
+        ("Reprise frobnicate", "there is no subcommand `frobnicate`"),
+        ("Reprise cancel now", "takes no argument"),
+        ("Reprise new nobody", "no agent is named nobody"),
+        ("Reprise export", "no session is open"),
+    ):
+        bare.command(line)
+        assert message in bare.notices()[-1]

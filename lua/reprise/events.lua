@@ -120,6 +120,8 @@ end
 
 M.host_restarted = sessions.reopen_all
 
+require("reprise.review.saves").watch()
+
 local group = vim.api.nvim_create_augroup("reprise.events", {})
 vim.api.nvim_create_autocmd("VimLeavePre", {
   group = group,

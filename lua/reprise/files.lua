@@ -82,9 +82,9 @@ end
 ---@return any? err
 local function save(buf, path, target)
   local fix = vim.bo[buf].fixendofline
-  vim.bo[buf].fixendofline = false
+  vim.bo[buf].fixendofline, vim.b[buf].reprise_agent_writes = false, true
   local saved, err = pcall(buffers.command, buf, "write!", target)
-  vim.bo[buf].fixendofline = fix
+  vim.bo[buf].fixendofline, vim.b[buf].reprise_agent_writes = fix, nil
   if not saved and not target and not vim.bo[buf].modified then
     -- The file is saved: one of the user's autocommands failed afterwards.
     return vim.notify(("reprise: after saving %s: %s"):format(path, err), vim.log.levels.WARN)

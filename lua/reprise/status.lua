@@ -20,10 +20,10 @@ function M.get()
       background[state] = background[state] + 1
     end
   end
-  local status = views.current and vim.deepcopy(views.current.status) or {}
-  status.state = views.current and views.state(views.current)
-  status.background, status.progress = background, M.progress
-  return status --[[@as reprise.Status]]
+  local view = views.current
+  local live =
+    { state = view and views.state(view), background = background, progress = M.progress }
+  return vim.tbl_extend("keep", live, view and vim.deepcopy(view.status) or {})
 end
 
 ---@param status reprise.Status

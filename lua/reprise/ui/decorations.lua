@@ -71,7 +71,8 @@ local function decorate(document, block, win, top, bottom)
   for _, label in ipairs(block.labels or {}) do
     local row = start + label[1]
     if row >= top and row <= bottom then
-      vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, label_mark(win, unpack(label, 2)))
+      local mark = label_mark(win, label[2], label[3], label[4])
+      vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, mark)
     end
   end
   local region = document:markdown_of(block)

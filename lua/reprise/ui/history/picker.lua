@@ -73,10 +73,6 @@ end
 ---@param row? reprise.Row
 function Picker:show_preview(preview, row)
   local win, blocks = self.windows.preview, preview.blocks
-  if row and not row.stored then
-    local label = { 0, "status", "Only listed. Open it, or :Reprise import.", "RepriseNotice" }
-    blocks = { { key = 1, kind = "notice", lines = { "" }, labels = { label } } }
-  end
   self.preview:apply({ { op = "reset" }, blocks[1] and { op = "insert", blocks = blocks } })
   local last = math.max(1, vim.api.nvim_buf_line_count(self.preview.buf) - 1)
   vim.api.nvim_win_set_cursor(win, { math.min(last, (preview.focus or last) + 1), 0 })

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from reprise_nvim.model import documents
+from reprise_nvim.model.entries import Body, Notice
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.query import spans
@@ -15,6 +16,7 @@ from reprise_nvim.view.render import render
 PREVIEW_ENTRIES = 30
 PREVIEW_LINES = 150
 PREVIEW_LINE_LENGTH = 2000
+ONLY_LISTED = "Its text is not stored yet. Open it, or fetch them all with :Reprise import."
 
 
 async def find(hub: Hub, wanted: listing.Filter, keep: SessionId | None = None) -> list[Json]:
@@ -51,6 +53,9 @@ async def preview(hub: Hub, session_id: SessionId, hit: int | None, query: str) 
     row = await hub.db.read(rows.get, session_id)
     if row is None:
         return {"blocks": []}
+    if not row.stored:
+        notice = Notice(key=1, body=Body(ONLY_LISTED))
+        return {"blocks": [render(notice, None, row).to_data()]}
     start = -PREVIEW_ENTRIES if hit is None else max(0, hit - 2)
     stop = None if hit is None else start + PREVIEW_ENTRIES
     entries = await hub.db.read(transcripts.load, session_id, start, stop)

@@ -1,0 +1,183 @@
+"""What is measured. Each function takes a size, uses a fresh Neovim, and returns its figures."""
+
+import json
+import statistics
+import string
+import time
+from pathlib import Path
+
+import content
+import stores
+import usage
+from editor import OURS, Editor, Figures, Run, start
+from neovim import BenchError
+from search import TYPED
+
+TYPING_PAUSE_SECONDS = 0.04
+SESSIONS_TO_WARM_UP = 50
+OPEN_PICKER = "require('reprise').history()"
+
+
+def percentile(values: list[float], percent: int) -> float:
+    return statistics.quantiles(values, n=100, method="inclusive")[percent - 1]
+
+
+def _step(editor: Editor, text: str, code: str, argument: str) -> Figures:
+    figures: Figures = {}
+    with editor.costs(figures):
+        with editor.stalls(figures):
+            figures["shown"] = editor.time_until_shown(text, code, argument)
+        stores.wait_until_found(editor, text)
+    return figures
+
+
+def _prompt(editor: Editor, kind: str, size: int) -> Figures:
+    return _step(editor, content.END_OF_ANSWER, "probe.driver.send(...)", f"{kind} {size}")
+
+
+def _restore(editor: Editor, turns: int) -> Figures:
+    editor.lua("probe.driver.history()")
+    editor.poll("the history", lambda: editor.lua("return probe.choose ~= nil"))
+    editor.settle()
+    figures = _step(editor, content.END_OF_REPLAY, "probe.choose(...)", content.title(turns))
+    return figures | {"tool_calls": editor.lua("return probe.count_lines('_mod.lua')")}
+
+
+def answer(kind: str, run: Run, size: int) -> Figures:
+    with start(run) as editor:
+        editor.open()
+        return _prompt(editor, kind, size)
+
+
+def expand(kind: str, run: Run, size: int) -> Figures:
+    """Expand a tool call, with the cursor on it, and go to the end of its output."""
+    with start(run) as editor:
+        editor.open()
+        _prompt(editor, kind, size)
+        editor.lua("vim.api.nvim_set_current_win(probe.window('reprise'))")
+        editor.request("nvim_input", "<Esc>?build.sh<CR>")
+        editor.settle()
+        figures: Figures = {}
+        with editor.costs(figures), editor.stalls(figures):
+            editor.time_until_shown(content.END_OF_OUTPUT, "vim.api.nvim_input('<CR>G')")
+        return figures
+
+
+def stream(run: Run, chunks: int, turns: int = 0) -> Figures:
+    with start(run, turns=turns) as editor:
+        editor.open()
+        if turns:
+            _restore(editor, turns)
+        figures = _prompt(editor, "stream", chunks)
+        sent, shown = json.loads(editor.trace.read_text()), editor.screen.tags_shown_at
+    # A last tag that scrolled past unseen counts as shown with the end of the answer.
+    shown += [editor.screen.flushed_at] * (len(sent) - len(shown))
+    delays = [1000 * (end - begin) for begin, end in zip(sent, shown, strict=True)]
+    duration = figures.pop("shown")
+    if "host_cpu" in figures:
+        figures["host_share"] = 100 * figures["host_cpu"] / duration
+    return figures | {"p50": percentile(delays, 50), "p99": percentile(delays, 99)}
+
+
+def load(run: Run, turns: int, data_dir: Path | None = None) -> Figures:
+    with start(run, data_dir, turns) as editor:
+        editor.open()
+        return _restore(editor, turns)
+
+
+def open_stored(run: Run, turns: int) -> Figures:
+    """The agent has no such chat, so it can only come from the store."""
+    builder = Run(OURS, run.workspace)
+    store = stores.prepared(run, f"{turns}-turns", lambda folder: load(builder, turns, folder))
+    with start(run, store) as editor:
+        editor.open()
+        return _restore(editor, turns)
+
+
+def picker(run: Run, sessions: int, *, cold: bool = False) -> Figures:
+    with start(run, stores.of_sessions(run, sessions)) as editor:
+        if cold:
+            editor.setup()
+        else:
+            editor.open()
+        figures: Figures = {}
+        with editor.costs(figures), editor.stalls(figures):
+            figures["shown"] = editor.time_until_shown(stores.NEWEST_TITLE, OPEN_PICKER)
+        return figures
+
+
+def _type(editor: Editor, keys: str) -> float:
+    """Milliseconds from the keys until the picker has drawn their rows."""
+    editor.sleep(TYPING_PAUSE_SECONDS)
+    editor.lua("probe.notify_when_filled(..., 'reprise-history')", editor.channel)
+    begin = time.monotonic()
+    editor.request("nvim_input", keys)
+    editor.wait("the rows", lambda: editor.notifications)
+    editor.notifications.clear()
+    return 1000 * (time.monotonic() - begin)
+
+
+def search(run: Run, sessions: int) -> Figures:
+    with start(run, stores.of_sessions(run, sessions)) as editor:
+        editor.open()
+        editor.time_until_shown(stores.NEWEST_TITLE, OPEN_PICKER)
+        editor.settle()
+        figures: Figures = {}
+        letters, keys = [], []
+        with editor.costs(figures), editor.stalls(figures):
+            for letter in string.ascii_lowercase:
+                letters.append(_type(editor, letter))
+                _type(editor, "<BS>")
+            for query in TYPED:
+                keys += [_type(editor, key) for key in query]
+                _type(editor, "<BS>" * len(query))
+    typed = {"p50": percentile(keys, 50), "p95": percentile(keys, 95)}
+    return figures | typed | {"letter_p95": percentile(letters, 95)}
+
+
+def startup(run: Run, _size: int) -> Figures:
+    with start(run) as editor:
+        pid = editor.process.pid
+        faults = usage.faults_of_ended_children(pid)
+        took = editor.setup()
+        editor.sleep(0.2)
+        running = editor.request("nvim_get_proc_children", pid)
+        ended = usage.faults_of_ended_children(pid) != faults
+        return {"added": took, "processes": len(running) + ended}
+
+
+def idle(run: Run, seconds: int) -> Figures:
+    """After a turn, with the chat on the screen and the agent running."""
+    with start(run) as editor:
+        editor.lua("vim.o.updatetime = 100")  # Neovim's own single wake-up comes before we count
+        editor.open()
+        _prompt(editor, "burst", 200)
+        editor.sleep(1.5)
+        pids = dict(zip(("nvim_wakeups", "host_wakeups"), editor.pids(), strict=False))
+        editor.sleep(0.5)
+        before = {name: usage.wakeups(pid) for name, pid in pids.items()}
+        editor.sleep(seconds)
+        return {name: usage.wakeups(pid) - before[name] for name, pid in pids.items()}
+
+
+def _visit(editor: Editor, ids: list[str]) -> None:
+    for session_id in ids:
+        editor.lua("require('reprise').open(...)", session_id)
+        editor.poll("the session", editor.ready, 0.005)
+        if editor.lua("return vim.fn.line('$', probe.window('reprise'))") < 100:
+            raise BenchError(f"a session came up without its text\n{editor.screen}")
+    editor.settle()
+
+
+def sessions(run: Run, count: int) -> Figures:
+    """Sessions of 100 kB each. The first ones fill every cache, and are not counted."""
+    with start(run, stores.of_sessions(run, SESSIONS_TO_WARM_UP + count, 0.1)) as editor:
+        editor.open()
+        editor.lua("require('reprise').sessions({}, function(rows) probe.rows = rows end)")
+        editor.poll("the rows", lambda: editor.lua("return probe.rows ~= nil"))
+        ids = [row["id"] for row in editor.lua("return probe.rows")[1:]]
+        _visit(editor, ids[:SESSIONS_TO_WARM_UP])
+        figures: Figures = {}
+        with editor.costs(figures), editor.stalls(figures):
+            _visit(editor, ids[SESSIONS_TO_WARM_UP:])
+        return figures

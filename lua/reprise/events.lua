@@ -122,14 +122,16 @@ M.host_restarted = sessions.reopen_all
 
 require("reprise.review.saves").watch()
 
-local group = vim.api.nvim_create_augroup("reprise.events", {})
 vim.api.nvim_create_autocmd("VimLeavePre", {
-  group = group,
+  group = vim.api.nvim_create_augroup("reprise.events", {}),
   callback = function()
-    for _, view in pairs(views.all) do
-      if view.status.state == "running" or view.status.state == "waiting" then
-        notify.warn(name_of(view) .. " is cut off mid-turn. :Reprise history brings it back.")
-      end
+    local cut_off = vim.tbl_filter(function(view)
+      return not view.status.draft
+        and vim.list_contains({ "running", "waiting" }, view.status.state)
+    end, views.sorted_by("used"))
+    if #cut_off > 0 then
+      local what = #cut_off == 1 and name_of(cut_off[1]) or #cut_off .. " sessions"
+      notify.at_exit("quitting cut off a running turn in " .. what)
     end
   end,
 })

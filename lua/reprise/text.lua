@@ -4,7 +4,7 @@ local M = {}
 ---@param text string
 ---@return string
 function M.one_line(text)
-  return (text:gsub("[%z\1-\31\127]", " "))
+  return (text:gsub("[%z\1-\31\127]", " "):gsub("\194[\128-\159]", " "))
 end
 
 ---@param text string

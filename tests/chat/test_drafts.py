@@ -145,3 +145,20 @@ def test_sessions_that_were_left_long_ago_give_up_their_buffers(editor, agent):
     editor.call("open", first)
     editor.wait_text("unsent", "reprise-prompt")
     assert editor.said() == ["number 0", "Answer 1. Earlier: 0"]
+
+
+def test_quitting_mid_turn_says_so_and_marks_the_turn(editor, start, agent, tmp_path):
+    agent.on_prompt("long job", say("so far"), gate("never"))
+    editor.call("send", "long job")
+    editor.wait_text("so far")
+    session, said = editor.status()["id"], tmp_path / "said"
+    editor.lua(
+        "local to = ...; vim.notify = function(t) vim.fn.writefile({ t }, to) end", str(said)
+    )
+    editor.quit()
+    assert "cut off a running turn in “long job”" in said.read_text()
+
+    later = start()
+    later.call("open", session)
+    later.wait_state("stored")
+    assert later.said() == ["long job", "so far", "! This turn was cut off before it ended."]

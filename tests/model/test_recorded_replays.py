@@ -12,8 +12,9 @@ import pytest
 from reprise_nvim.agent.quirks import Translator
 from reprise_nvim.model.entries import INTERRUPTED, RUNNING, Answer, Body, Prompt
 from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.reconcile import forgotten_turns
 from reprise_nvim.model.transcript import Transcript
-from support.replays import lines, merge, snapshot
+from support.replays import builder, lines, live_turn, merge, say, snapshot
 
 FOLDER = Path(__file__).parent / "recordings"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.jsonl"))
@@ -66,6 +67,8 @@ def test_a_replay_of_what_we_streamed_adds_nothing(name):
             each for each in transcript.entries if getattr(each, "status", "") != "cancelled"
         ]
         before = lines(transcript.entries), snapshot(settled)
+        cleared = "> /clear" in before[0]  # Claude stored the turn after it under another id.
+        assert forgotten_turns(transcript, builder(*replay).entries()) == cleared
         assert merge(transcript, *replay) == 0
         assert (lines(transcript.entries), snapshot(settled)) == before
         replayed += len(replay)
@@ -97,6 +100,17 @@ def test_turns_after_any_point_come_back_once_if_made_outside(name):
         remembered = [line for line in sent if any(each.startswith(line) for each in whole)]
         assert merge(stored, *replay) == len(whole) - len(remembered)
         assert lines(prompts(stored))[count:] == whole[len(remembered) :]
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name.endswith("crash")])
+def test_answered_turns_that_the_agent_lost_are_counted(name):
+    stored, replay = next(load for load in loads(name) if load[1])
+    live_turn(stored, "lost", say("gone", "m1"))
+    live_turn(stored, "/context", say("a command's output", "m2"))
+    live_turn(stored, "stopped", say("half", "m3"), outcome="cancelled")
+    live_turn(stored, "lost too", say("gone", "m4"))
+    assert forgotten_turns(stored, builder(*replay).entries()) == 2
+    assert forgotten_turns(stored, []) == 0
 
 
 def test_a_compacted_replay_adds_the_turns_after_the_compaction():

@@ -9,8 +9,6 @@ from support.replays import builder, lines, say, snapshot, think, tool, tool_upd
         user("<session_context>\nToday is Monday.\n</session_context>"),
         user("[Function Response: read_file][Function Response: replace]"),
         user("[Request interrupted by user for tool use]", "u"),
-        user("<command-name>/model</command-name>\n<command-args></command-args>", "u"),
-        user("<local-command-stdout>Set model</local-command-stdout>", "u"),
         user({"type": "text", "text": "Go on.", "annotations": {"audience": ["assistant"]}}, "u"),
         say("No response requested.", "m"),
         say("[The previous response was interrupted before it completed.]"),

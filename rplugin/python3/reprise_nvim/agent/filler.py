@@ -17,7 +17,6 @@ FILLER = Filler(
         # Claude
         r"\[Request interrupted by user[^\]\n]*\]",
         r"This session is being continued from a previous conversation that ran out of context\..*",
-        r"<(?:local-)?command-[a-z]+>.*</(?:local-)?command-[a-z]+>",
     ),
     agent=_any_of(
         # Gemini

@@ -1,5 +1,6 @@
 """Where real agents differ from what the protocol suggests. docs/agents.md has the evidence."""
 
+import json
 import re
 
 from reprise_nvim.model import fields, tools
@@ -13,7 +14,10 @@ EXIT_SECONDS = 3.0
 
 READ_WITHOUT_OPENING = "_session/read"
 STEER = "_session/steering"
+STEER_OR_DECLINE = {"_meta": {"steering": {"idleBehavior": "promptRequired"}}}
+"""Without this, a prompt that misses the turn starts one whose end we would never hear of."""
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _GEMINI_MODE = re.compile(r"\[MODE_UPDATE\] (\S+)")
 
 
@@ -28,6 +32,15 @@ def offers_steering(initialized: Json) -> bool:
 def _has_extension(initialized: Json, name: str) -> bool:
     offered = fields.child(initialized, "_meta").get(name)
     return offered is True or (isinstance(offered, dict) and offered.get("supported") is not False)
+
+
+def was_steered(result: Json) -> bool:
+    return result.get("outcome") not in ("promptRequired", "failed")
+
+
+def starts_over(prompt: str) -> bool:
+    """Claude takes these unadvertised, and stores later turns under an id that it never tells."""
+    return re.match(r"\s*/(?:clear|reset|new)(?:\s|$)", prompt) is not None
 
 
 def lists_only_its_project(initialized: Json) -> bool:
@@ -48,6 +61,16 @@ def reads_missing_files(initialized: Json) -> bool:
 def is_placeholder_title(title: str) -> bool:
     """OpenCode's, until its model has written one."""
     return re.fullmatch(r"New session - \d{4}-\S+", title) is not None
+
+
+def plain_error(text: str) -> str:
+    """Codex and Gemini pass on the whole JSON body of a model's error, and Codex its colours."""
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError):
+        return _COLOUR.sub("", text).strip()
+    error = fields.child(body, "error") if isinstance(body, dict) else {}
+    return fields.text(error, "message") or text.strip()
 
 
 def _name(initialized: Json) -> str:
@@ -74,7 +97,7 @@ class Translator:
         text = fields.text(fields.child(update, "content"), "text")
         if self._model_failed:
             self._model_failed = False
-            return _notice("error", text.strip())
+            return _notice("error", plain_error(text))
         if text.startswith("[MODE_UPDATE]") and (mode := _GEMINI_MODE.fullmatch(text.strip())):
             return {"sessionUpdate": "current_mode_update", "currentModeId": mode[1]}
         if "_meta" in update:

@@ -43,6 +43,30 @@ def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
     return added
 
 
+def forgotten_turns(transcript: Transcript, entries: Sequence[Entry]) -> int:
+    """How many of our last turns the agent has lost. Ask before merging.
+
+    Every replay is lossy, so this counts only answered turns, and only where ids have proved stable.
+    """
+    stored = split(transcript.entries)
+    answered = [turn for turn in stored if _was_answered(turn)]
+    refs = {entry.ref for entry in entries if entry.ref}
+    if not answered or any(entry.ref in refs for entry in answered[-1].entries):
+        return 0
+    replayed = join_pieces(split(entries), stored)
+    twins = find_twins(stored, replayed)
+    if not twins:
+        return 0
+    known = (*align(stored, replayed, twins).values(), *(home for _, home in twins.values()))
+    last_known = max(turn.index for turn in known)
+    return sum(turn.index > last_known for turn in answered)
+
+
+def _was_answered(turn: Turn) -> bool:
+    by_a_model = turn.outcome == "end_turn" and not turn.question.startswith("/")
+    return by_a_model and any(type(entry) is Answer and entry.ref for entry in turn.entries)
+
+
 def _shares_an_id(turn: Turn, twins: Twins) -> bool:
     """Such a turn is ours even if the replay has it out of order."""
     return any(entry in twins for entry in turn.whole)

@@ -12,7 +12,7 @@ from reprise_nvim.model import fields, settings
 from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import ProviderSessionId
-from reprise_nvim.model.reconcile import merge_replay
+from reprise_nvim.model.reconcile import forgotten_turns, merge_replay
 from reprise_nvim.model.replay import ReplayBuilder
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.serving import Server
@@ -69,9 +69,22 @@ class Binding:
         """Return how many turns the replay added. What trails it is merged as it comes."""
         if self._merge_timer:
             self._merge_timer.cancel()
-        self._merge_timer, self._merged = None, True
-        replay = self._replay
-        return merge_replay(self._session.transcript, replay.entries()) if replay else 0
+        is_first, self._merge_timer, self._merged = not self._merged, None, True
+        if self._replay is None:
+            return 0
+        transcript, entries = self._session.transcript, self._replay.entries()
+        if is_first and (count := forgotten_turns(transcript, entries)):
+            self._warn_of_forgotten(count)
+        return merge_replay(transcript, entries)
+
+    def _warn_of_forgotten(self, count: int) -> None:
+        transcript, turns = self._session.transcript, "turn" if count == 1 else f"{count} turns"
+        text = (
+            f"{self.link.spec.name} no longer has the last {turns} above. "
+            ":Reprise handoff carries the whole transcript into a new session."
+        )
+        if all(str(entry.body) != text for entry in transcript.last_turn()):
+            transcript.note("warning", text)
 
     def end_replay(self) -> None:
         """A prompt goes out. From now on, only what continues the replay's last entry is replay."""

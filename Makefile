@@ -67,4 +67,4 @@ soak: setup
 	$(BIN)/python tests/soak/run.py $(SOAK)
 
 screenshot: setup
-	$(BIN)/python scripts/screenshot.py
+	PYTHONPATH=tests $(BIN)/python scripts/screenshot.py $(ARGS)

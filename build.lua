@@ -4,6 +4,10 @@ local this_file = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p")
 
 local function install()
   vim.opt.runtimepath:prepend(vim.fn.escape(vim.fs.dirname(this_file), ","))
+  -- Whole lines, each in one write. Neovim ends a message only when the next one begins.
+  vim.notify = function(message) ---@diagnostic disable-line: duplicate-set-field
+    io.stderr:write(message .. "\n")
+  end
   local done, failure = false, nil
   require("reprise.python").install(function(_, message)
     done, failure = true, message
@@ -14,10 +18,9 @@ local function install()
     end)
   until reason ~= -1 -- Anything but a timeout: done, or interrupted.
   if failure or not done then
-    io.stderr:write("\nreprise: ", failure or "the install was interrupted", "\n")
+    vim.notify("reprise: " .. (failure or "the install was interrupted"))
     vim.cmd.cquit()
   end
-  print("reprise: the Python environment is ready\n")
 end
 
 -- Another Neovim does the work: this one may hold our modules from before the update, or not

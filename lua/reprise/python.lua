@@ -2,6 +2,7 @@
 local environment = require("reprise.python.environment")
 local interpreters = require("reprise.python.interpreters")
 local layout = require("reprise.python.layout")
+local progress = require("reprise.python.progress")
 local task = require("reprise.python.task")
 
 local M = {}
@@ -54,7 +55,9 @@ end
 
 ---@param found? reprise.Interpreter[]
 local build = task.shared(function(found)
-  return environment.working() or environment.build(found or interpreters.survey())
+  local python = environment.working() or environment.build(found or interpreters.survey())
+  progress.say("Python is ready")
+  return python
 end)
 
 local search = task.shared(function()
@@ -73,16 +76,23 @@ function M.find(callback)
   end
 end
 
----Builds our own environment, unless it is up to date and works.
----@param callback? reprise.PythonCallback By default, the outcome is shown to the user.
+---Builds our own environment, unless it is up to date and works, or would not be used.
+---@param callback? reprise.PythonCallback By default, a failure is shown to the user.
 function M.install(callback)
-  build(callback or function(python, failure)
-    if python then
-      vim.notify("reprise: the Python environment is ready")
-    else
-      vim.notify("reprise: " .. failure, vim.log.levels.ERROR)
+  callback = callback
+    or function(_, failure)
+      if failure then
+        require("reprise.notify").error(failure)
+      end
     end
-  end)
+  if not (named() or bundled()) then
+    return build(callback)
+  end
+  local python, failure = M.known()
+  if python then
+    progress.say("nothing to install: using " .. vim.fn.fnamemodify(python, ":~"))
+  end
+  callback(python, failure)
 end
 
 ---@return string path The folder of the reprise_nvim package.

@@ -19,7 +19,7 @@ SYSTEM_PROGRAMS = ["git", "sh", "sed", "basename", "uname"]
 
 class Machine:
     def __init__(self, folder, wheelhouse):
-        self.home = folder / "Zoë's home"
+        self.home = folder / "Zoë at home"
         self.bin = self.home / "bin"
         self.project = self.home / "my project"
         self.data = self.home / ".local/share/nvim"

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pynvim
 
-RECORD_MESSAGES = "lua Seen = {}; vim.notify = function(text) table.insert(Seen, text) end"
+RECORD_MESSAGES = (
+    "lua Seen, Notify = {}, vim.notify; vim.notify = function(text) table.insert(Seen, text) end"
+)
 ASK = """
 local name = ...
 Answers = Answers or {}
@@ -38,6 +40,11 @@ def wait_for(condition, explain=lambda: "", seconds=120):
     return value
 
 
+def connect(socket):
+    with contextlib.suppress(ConnectionRefusedError):
+        return socket.exists() and pynvim.attach("socket", path=str(socket))
+
+
 class Neovim:
     def __init__(self, command, env, cwd):
         self.scratch = tempfile.TemporaryDirectory()  # A socket's path must be short.
@@ -49,14 +56,17 @@ class Neovim:
             stdin=subprocess.DEVNULL,
             start_new_session=True,
         )
-        wait_for(socket.exists, seconds=20)
-        self.nvim = pynvim.attach("socket", path=str(socket))
+        self.nvim = wait_for(lambda: connect(socket), seconds=30)
         self.lua = self.nvim.exec_lua
         self.command = self.nvim.command
         self.wait_for(lambda: self.nvim.vvars["vim_did_enter"])
 
     def wait_for(self, condition):
-        return wait_for(condition, lambda: (self.messages(), self.transcript()))
+        def checked():
+            assert not self.nvim.api.get_mode()["blocking"], "Neovim waits for a key"
+            return condition()
+
+        return wait_for(checked, lambda: (self.messages(), self.transcript()))
 
     def messages(self):
         return self.lua("return Seen")

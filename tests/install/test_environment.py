@@ -42,8 +42,26 @@ def test_first_use_installs_the_pinned_versions_with_progress(machine, clone, to
     installed = set(machine.run(python, "-c", listing).stdout.split())
     pins = [line for line in (clone / "requirements.txt").read_text().splitlines() if "==" in line]
     assert {pin.split()[0].split("==")[1] for pin in pins} <= installed
-    assert len(editor.messages()) == 3
-    assert "(2/3): downloading" in editor.messages()[1]
+    _, downloading, _, ready = editor.messages()
+    assert "2/3: downloading" in downloading
+    assert ready == "reprise: Python is ready"
+
+
+def test_the_first_command_shows_progress_without_a_prompt_and_carries_on(machine):
+    go = hold_downloads(machine)
+    editor = machine.start()
+    editor.lua("vim.notify = Notify")
+    editor.nvim.ui_attach(60, 20)
+    editor.nvim.input(":Reprise<CR>i")
+    held_downloads(machine, 1)
+    assert editor.nvim.api.get_mode() == {"mode": "i", "blocking": False}
+    assert "Python 2/3" in editor.lua("return require('reprise').statusline()")
+
+    editor.nvim.input("Sent too early<C-s><Esc>")
+    go.touch()
+    editor.wait_for(lambda: editor.status()["state"] == "idle")
+    assert "Sent too early" in editor.transcript()
+    assert "progress" not in editor.status()
 
 
 def test_the_editor_stays_free_and_callers_share_one_install(machine):
@@ -183,5 +201,6 @@ def test_the_build_script_reports_to_a_plugin_manager(machine, clone):
     assert "no route to host" in editor.lua(BUILD_IN_COROUTINE, str(clone / "build.lua"))["failure"]
 
     machine.add_uv()
-    assert "downloading" in editor.lua(BUILD_IN_COROUTINE, str(clone / "build.lua"))["progress"]
+    progress = editor.lua(BUILD_IN_COROUTINE, str(clone / "build.lua"))["progress"]
+    assert "reprise: setting up Python 2/3: downloading packages" in progress.splitlines()
     assert machine.start().ask() == 1

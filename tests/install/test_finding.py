@@ -21,7 +21,8 @@ def test_the_option_wins_over_the_launcher_which_wins_over_the_checkout(machine,
 
     machine.add_python("mine")
     editor.lua("require('reprise').setup({ python = '~/bin/mine' })")
-    assert editor.python() == machine.bin / "mine"
+    assert editor.python() == editor.python("install") == machine.bin / "mine"
+    assert editor.messages() == ["reprise: nothing to install: using ~/bin/mine"]
 
 
 def test_a_wrong_python_option_is_named(machine):

@@ -50,7 +50,7 @@ def assert_help_opens(editor):
 
 
 def install_launcher(machine, wheel):
-    return machine.make_venv(machine.home / "tools, mine", wheel).with_name("reprise-nvim")
+    return machine.make_venv(machine.home / "Zoë's tools, mine", wheel).with_name("reprise-nvim")
 
 
 def test_a_plain_clone_with_only_python_and_the_provider_off(machine, clone):
@@ -70,9 +70,11 @@ def test_vim_pack(machine, repository):
     assert_help_opens(do_the_main_job(machine))
 
 
-def test_after_update_remote_plugins(machine, clone):
+@pytest.mark.parametrize("has_all_we_need", [False, True])
+def test_after_update_remote_plugins(machine, clone, has_all_we_need):
     machine.add_uv()
-    provider = machine.make_venv(machine.home / "provider", "pynvim")
+    packages = ["-r", clone / "requirements.txt"] if has_all_we_need else ["pynvim"]
+    provider = machine.make_venv(machine.home / "provider", *packages)
     (machine.config / "init.lua").write_text(f"vim.g.python3_host_prog = [[{provider}]]")
     editor = machine.start()
     output = editor.nvim.funcs.execute("UpdateRemotePlugins")
@@ -82,6 +84,10 @@ def test_after_update_remote_plugins(machine, clone):
 
     editor = do_the_main_job(machine)
     assert editor.nvim.vars["python3_host_prog"] == str(provider)
+    assert "reprise" not in (machine.data / "rplugin.vim").read_text()
+    [host] = [channel for channel in editor.nvim.api.list_chans() if channel["stream"] == "job"]
+    assert (host["argv"][0] == str(provider)) == has_all_we_need
+    assert len(machine.environments()) == (0 if has_all_we_need else 1)
 
 
 def test_the_wheel_with_pip(machine, wheel):
@@ -117,6 +123,11 @@ def test_the_launcher_passes_arguments_on_and_outlasts_a_runtimepath_reset(machi
     assert editor.nvim.funcs.argv() == ["notes 1.txt"]
     assert editor.nvim.vars["had_command"] == 2
     assert editor.python() == launcher.with_name("python")
+
+
+def test_the_launcher_imports_none_of_our_dependencies(machine, wheel):
+    python = machine.make_venv(machine.home / "tools", "--no-deps", wheel)
+    assert machine.run(python.with_name("reprise-nvim"), "--version").stdout.startswith("NVIM")
 
 
 def test_the_launcher_says_when_neovim_is_missing(machine, wheel):

@@ -34,7 +34,7 @@ function M.pick(options)
       live = true,
       supports_live = true,
       show_empty = true,
-      layout = { hidden = { "preview" } },
+      layout = { preset = "select" },
       finder = finder,
       format = function(item)
         return source.chunks(item.row)

@@ -1,6 +1,7 @@
 -- Makes a virtualenv with the pinned packages, by uv or by venv and pip, and explains failures.
 local interpreters = require("reprise.python.interpreters")
 local layout = require("reprise.python.layout")
+local progress = require("reprise.python.progress")
 local task = require("reprise.python.task")
 
 local M = {}
@@ -128,8 +129,9 @@ function M.install(venv, found)
     },
   }
   for number, step in ipairs(steps) do
-    vim.notify(("reprise: setting up Python (%d/%d): %s"):format(number, #steps, step.doing))
+    progress.show(("setting up Python %d/%d"):format(number, #steps), step.doing)
     local output, complaint = task.run(step.command, STEP_SECONDS)
+    progress.hide()
     if not output then
       local lines = vim.split(complaint, "\n")
       local last_lines = table.concat(lines, "\n", math.max(1, #lines - COMPLAINT_LINES + 1))

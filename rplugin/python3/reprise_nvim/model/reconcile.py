@@ -46,7 +46,7 @@ def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
 def forgotten_turns(transcript: Transcript, entries: Sequence[Entry]) -> int:
     """How many of our last turns the agent has lost. Ask before merging.
 
-    Every replay is lossy, so this counts only answered turns, and only where ids have proved stable.
+    Every replay is lossy, so this counts only answered turns, where ids have proved stable.
     """
     stored = split(transcript.entries)
     answered = [turn for turn in stored if _was_answered(turn)]

@@ -7,20 +7,25 @@ local M = {}
 
 ---A host that dies sooner than this after an automatic restart waits for the user instead.
 local STABLE_MS = 3000
-local STARTING_MS = 1000
 local STDERR_BYTES = 2000
+---Left alone, Python would wait for its threads, however busy, before it cleans up.
+local PROGRAM = [[
+import atexit, pynvim, traceback
+try: pynvim.start_host()
+except (EOFError, ConnectionError): pass
+except Exception: traceback.print_exc()
+atexit._run_exitfuncs()]]
 
 ---@alias reprise.OnResult fun(result: any)
----@alias reprise.OnFailure fun(message: string)
+---@alias reprise.OnFailure fun(message: string, crashed?: boolean)
 
 ---@class reprise.Host
 ---@field unsent string[] Intents that wait for the process.
 ---@field waiting table<integer, { [1]: reprise.OnResult?, [2]: reprise.OnFailure? }>
----@field groups integer[] Its children's process groups.
+---@field data_dir string
 ---@field stderr string
 ---@field channel? integer
 ---@field python? string
----@field data_dir? string
 ---@field answered? boolean
 
 ---@type reprise.Host?
@@ -30,12 +35,13 @@ local inbox, inbox_read = {}, 0
 
 ---@param dead reprise.Host
 ---@param message string
-local function give_up(dead, message)
+---@param crashed? boolean It may have done some of what it was asked.
+local function give_up(dead, message, crashed)
   host = nil
   notify.error(message)
   for _, callbacks in vim.spairs(dead.waiting) do
     if callbacks[2] then
-      callbacks[2]("")
+      callbacks[2]("", crashed)
     end
   end
   require("reprise.events").host_lost()
@@ -44,16 +50,16 @@ end
 ---@param dead reprise.Host
 ---@param code integer
 local function on_exit(dead, code)
-  for _, group in ipairs(dead.groups) do
-    vim.uv.kill(-group, "sigkill")
-  end
   if vim.v.exiting ~= vim.NIL then
     return
   end
-  local restart = dead.answered and vim.uv.now() - last_restart > STABLE_MS
-  local remedy = restart and "Starting it again." or ":checkhealth reprise may say why."
-  local message = ("the Python host ended with code %d. %s\n%s"):format(code, remedy, dead.stderr)
-  give_up(dead, vim.trim(message))
+  local killed = code > 128
+  local crashed = dead.answered or killed
+  local restart = crashed and vim.uv.now() - last_restart > STABLE_MS
+  local how = (killed and "was killed by signal %d" or "ended with code %d"):format(code % 128)
+  local remedy = restart and "Starting it again."
+    or "The next command starts it again; :checkhealth reprise may say why."
+  give_up(dead, vim.trim(("the Python host %s. %s\n%s"):format(how, remedy, dead.stderr)), crashed)
   if restart then
     last_restart = vim.uv.now()
     M.start()
@@ -74,8 +80,7 @@ end
 ---@param new reprise.Host
 ---@param interpreter string
 local function spawn(new, interpreter)
-  local cmd =
-    { interpreter, "-I", "-c", "import pynvim; pynvim.start_host()", python.package_dir() }
+  local cmd = { interpreter, "-I", "-c", PROGRAM, python.package_dir() }
   local ok, channel = pcall(vim.fn.jobstart, cmd, {
     rpc = true,
     detach = true,
@@ -89,7 +94,7 @@ local function spawn(new, interpreter)
   if not ok or channel <= 0 then
     return give_up(new, ("%s could not be started. See :checkhealth reprise."):format(interpreter))
   end
-  new.channel, new.python, new.data_dir = channel, interpreter, config.data_dir()
+  new.channel, new.python = channel, interpreter
   M.reconfigure()
   for _, packed in ipairs(new.unsent) do
     deliver(new, packed)
@@ -102,7 +107,7 @@ function M.start()
   if host then
     return host
   end
-  local new = { unsent = {}, waiting = {}, groups = {}, stderr = "" }
+  local new = { unsent = {}, waiting = {}, data_dir = config.data_dir(), stderr = "" }
   host = new
   if started_before then
     require("reprise.events").host_restarted()
@@ -164,9 +169,7 @@ local function handle(from, name, event)
       event[field] = nil
     end
   end
-  if name == "groups" then
-    from.groups = event.groups
-  elseif name == "reply" then
+  if name == "reply" then
     local on_result, on_failure = unpack(from.waiting[event.id] or {}, 1, 2)
     from.waiting[event.id] = nil
     if event.error then
@@ -197,16 +200,6 @@ function M.receive(packed)
   end
   inbox, inbox_read = {}, 0
 end
-
--- A host that is still starting would not outlive Neovim to store a prompt that was just sent.
-vim.api.nvim_create_autocmd("VimLeave", {
-  group = vim.api.nvim_create_augroup("reprise.host", {}),
-  callback = function()
-    vim.wait(STARTING_MS, function()
-      return not (host and host.channel and next(host.waiting)) or host.answered == true
-    end, 10)
-  end,
-})
 
 ---@return integer? pid
 function M.pid()

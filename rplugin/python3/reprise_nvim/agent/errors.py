@@ -24,6 +24,10 @@ class AgentSilentError(AgentError):
     """It did not answer in time."""
 
 
+class NotReceivedError(AgentError):
+    """The request never reached it: it had ended, or it does not read its input."""
+
+
 class AgentRefusedError(AgentError):
     """It answered with an error. The real reason is often only in the error's data."""
 

@@ -1,6 +1,7 @@
 """Bytes from an agent, as JSON-RPC messages. No I/O."""
 
 import json
+import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 200
 HEAD_BYTES = 1000
 
+_WORD = string.ascii_letters + string.digits + "_.~+/=-"
 _decode = json.JSONDecoder().decode
 
 
@@ -49,12 +51,16 @@ class Framer:
 
 
 def _junk(line: bytes | bytearray, over_limit: str = "") -> Junk:
-    return Junk(line[:HEAD_BYTES].decode(errors="replace"), over_limit)
+    head = line[:HEAD_BYTES].decode(errors="replace")
+    # Cut between words, so that no half of a secret escapes redaction.
+    return Junk(head.rstrip(_WORD) if len(line) > HEAD_BYTES else head, over_limit)
 
 
 def _parse(line: bytes) -> Json | Junk:
+    if not line.lstrip().startswith(b"{"):
+        return _junk(line)
     try:
-        message = _decode(line.decode(errors="replace"))
+        message: Json = _decode(line.decode(errors="replace"))
         too_deep = len(line) > MAX_DEPTH * 2 and _is_too_deep(line, message)
     except RecursionError:
         too_deep = True
@@ -62,9 +68,8 @@ def _parse(line: bytes) -> Json | Junk:
         return _junk(line)
     if too_deep:
         return _junk(line, f"nested more than {MAX_DEPTH} levels deep")
-    if not isinstance(message, dict):
-        return _junk(line)
-    is_response = "method" not in message and "id" in message
+    has_outcome = "result" in message or "error" in message  # a JSON log line can have an id too
+    is_response = "method" not in message and "id" in message and has_outcome
     return message if is_response or isinstance(message.get("method"), str) else _junk(line)
 
 

@@ -5,7 +5,8 @@ import contextlib
 import importlib
 import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from reprise_nvim.agent import errors
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from acp.connection import Connection
 
 STDERR_LINES = 8
+LOGGED_JUNK_LINES = 100
 INITIALIZE = {
     "protocolVersion": 1,
     "clientInfo": {"name": "reprise.nvim", "version": "0.1.0"},
@@ -55,7 +57,7 @@ class Link:
         self._transport = Transport(self._on_update, self._on_junk)
         self._child: Child | None = None
         self._connection: Connection | None = None
-        self._warned = False
+        self._junk_lines = 0
 
     @property
     def capabilities(self) -> Json:
@@ -96,16 +98,18 @@ class Link:
 
         async def exchange() -> Any:
             if self.gone or self._connection is None:
-                raise ConnectionError
-            self._transport.watch_next_request(on_result)
+                raise errors.NotReceivedError(self.gone)
+            self._transport.watch_next_request(on_result and partial(_guarded, on_result))
             return await self._connection.send_request(method, params)
 
         try:
-            result: Json = await asyncio.wait_for(exchange(), timeout)
+            result: Json = await (
+                asyncio.wait_for(exchange(), timeout) if timeout else self._if_read(exchange())
+            )
         except RequestError as error:
             original = error.data if isinstance(error.data, dict) else {"data": error.data}
             refusal = errors.AgentRefusedError(original)
-            refusal.args = (self._log.redact(str(refusal)[:4000]),)
+            refusal.args = (self._log.redact(str(refusal)[:8000])[:4000],)
             self._log.add(self.spec.name, f"{method} failed: {refusal}")
             raise refusal from None
         except ConnectionError:
@@ -116,6 +120,22 @@ class Link:
             self._log.add(self.spec.name, message)
             raise errors.AgentSilentError(message + self._stderr_tail()) from None
         return result
+
+    async def _if_read(self, exchange: Coroutine[Any, Any, Any]) -> Any:
+        """Its answer can take any time, but the agent must at least read the request."""
+        response, child = asyncio.create_task(exchange), self._child
+        try:
+            await asyncio.sleep(0)  # it has been written
+            written = child.written if child else 0
+            await asyncio.wait((response,), timeout=self.timeouts.request)
+            if child and not response.done() and not child.has_read(written):
+                self.retired = True
+                message = f"{self.spec.name} has read no input for {self.timeouts.request:g} s."
+                self._log.add(self.spec.name, message)
+                raise errors.NotReceivedError(message + self._stderr_tail())
+            return await response
+        finally:
+            response.cancel()
 
     async def notify(self, method: str, params: Json) -> None:
         if self._connection:
@@ -135,28 +155,27 @@ class Link:
         (self._transport.feed if fd == 1 else self._stderr.add)(data)
 
     def _on_update(self, params: Json) -> None:
-        try:
-            self.routes.deliver(params)
-        except Exception as error:
-            # Our bug. It must not cost the messages that were read along with this one.
-            context = {"message": "An update could not be applied", "exception": error}
-            asyncio.get_running_loop().call_exception_handler(context)
+        _guarded(self.routes.deliver, params)
 
     def _on_junk(self, junk: Junk) -> None:
         name = self.spec.name
-        self._log.add(name, f"not a usable message: {junk.head}")
+        if junk.over_limit or self._junk_lines < LOGGED_JUNK_LINES:
+            self._log.add(name, f"not a usable message: {junk.head}")
         if junk.over_limit:
             text = f"A message from {name} was dropped: it was {junk.over_limit}."
             if found := re.search(r'"sessionId":\s*"([^"]*)"', junk.head):
                 notice = {"sessionUpdate": "notice", "severity": "error", "title": text}
                 self._on_update({"sessionId": found[1], "update": notice})
             self._warn(text)
-        elif not self._warned:
-            self._warned = True
+            return
+        self._junk_lines += 1
+        if self._junk_lines == 1:
             self._warn(f"{name} wrote something that is not ACP. :Reprise log shows it.")
 
     def _on_exit(self, code: int) -> None:
         how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+        if self._child and self._child.hung_up:
+            how = "closed its input or output, and was ended"
         self._log.add(self.spec.name, how)
         self.gone = self.gone or f"{self.spec.name} {how}.{self._stderr_tail()}"
         self._transport.end()
@@ -188,6 +207,22 @@ class Link:
             return await receiver.on_request(method, params, subagent)
         except errors.RefusalError as refusal:
             raise RequestError(refusal.code, str(refusal)) from None
+        except Exception as error:
+            _report(error)
+            raise RequestError(errors.INTERNAL, "Internal error") from None
+
+
+def _guarded(take: Callable[[Json], None], message: Json) -> None:
+    """A bug of ours must not cost the messages that were read along with this one."""
+    try:
+        take(message)
+    except Exception as error:
+        _report(error)
+
+
+def _report(error: Exception) -> None:
+    context = {"message": "A message could not be handled", "exception": error}
+    asyncio.get_running_loop().call_exception_handler(context)
 
 
 def _why_not_started(spec: AgentSpec, error: Exception) -> str:

@@ -16,7 +16,8 @@ STDERR_BYTES = 32 * 1024
 _SECRET_NAME = re.compile("key|token|secret|passw|credential|auth|cookie", re.IGNORECASE)
 _SECRET_VALUE = re.compile(
     r"""(\b(?:Bearer|Basic)\ |(?:key|token|secret|password)["']?\ ?[=:]\ ?["']?)[\w.~+/=-]{8,}
-        | \b(?:sk-|gh[pousr]_|AIza|eyJ)[\w.-]{12,}""",
+        | \b(?:sk-|gh[pousr]_|github_pat_|AIza|eyJ)[\w.-]{12,}
+        | (?<=://)[^\s/@:]+:[^\s/@]+(?=@)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")

@@ -60,9 +60,21 @@ class Pool:
         link = Link(spec, timeouts, self._log, self._warn)
         folder = cwd if os.path.isdir(cwd) else os.sep
         started = asyncio.create_task(link.start(self._children, folder))
+        started.add_done_callback(lambda _: self._on_started(link))
         self._slots[link] = _Slot(started, shared)
         return link
 
+    def _on_started(self, link: Link) -> None:
+        """One that failed is not handed out again: the user may have put the cause right."""
+        slot = self._slots.get(link)
+        if slot and slot.started.exception():
+            link.retired = True
+            if not slot.users:
+                self._stop(link)
+
     def _stop(self, link: Link) -> None:
-        self._slots.pop(link).started.cancel()
+        slot = self._slots.pop(link)
+        slot.started.cancel()
+        if slot.idle_timer:
+            slot.idle_timer.cancel()
         link.stop()

@@ -2,62 +2,99 @@
 
 import asyncio
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import sys
+import termios
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import cast
 
-GRACE_SECONDS = 1.5
+from reprise_nvim.agent import reaper
+
 DRAIN_SECONDS = 0.3
+
+# Each line of its input lists our children, and the input ends when we do, however that comes
+# about. They are stopped first: one that exits on losing us would hide what it had started.
+_WATCHDOG = """
+while read -r line; do leaders=$line; done
+for leader in $leaders; do kill -s STOP -- "-$leader"; done
+[ -z "$leaders" ] || "$@" $leaders || for leader in $leaders; do kill -s KILL -- "-$leader"; done
+"""
 
 
 class Child(asyncio.SubprocessProtocol):
-    def __init__(self, on_output: Callable[[int, bytes], None]) -> None:
-        self.ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+    def __init__(
+        self, on_output: Callable[[int, bytes], None], children: "Children", interactive: bool
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.ended: asyncio.Future[int] = self._loop.create_future()
         """The return code, once the process has exited and its output has been read."""
-        self._on_output = on_output
+        self.written = 0
+        self.hung_up = False
+        """It closed its input or output and stayed, so we ended it."""
+        self._on_output, self._children, self._interactive = on_output, children, interactive
+        self._groups: set[int] | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast("asyncio.SubprocessTransport", transport)
+        self._stdin = cast("asyncio.WriteTransport", self._transport.get_pipe_transport(0))
         self.pid = self._transport.get_pid()
+        self._children.watch(self, {self.pid})
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self._on_output(fd, data)
 
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if self._interactive and fd != 2:
+            self._loop.call_later(reaper.GRACE_SECONDS, self._on_hang_up)
+
+    def _on_hang_up(self) -> None:
+        self.hung_up |= self._groups is None and self._transport.get_returncode() is None
+        self.stop()
+
     def process_exited(self) -> None:
         # A grandchild can keep the pipes open for good.
-        asyncio.get_running_loop().call_later(DRAIN_SECONDS, self.connection_lost, None)
+        self._loop.call_later(DRAIN_SECONDS, self.connection_lost, None)
 
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended.done():
             self.ended.set_result(self._transport.get_returncode() or 0)
-            _signal([self.pid], signal.SIGKILL)
             self._transport.close()
+            self.stop()
 
     def write(self, data: bytes) -> None:
-        stdin = cast("asyncio.WriteTransport", self._transport.get_pipe_transport(0))
-        if not stdin.is_closing():
-            stdin.write(data)
+        self.written += len(data)
+        if not self._stdin.is_closing():
+            self._stdin.write(data)
+
+    def has_read(self, count: int) -> bool:
+        """Whether it took the first `count` bytes that we wrote. True if there is no telling."""
+        if self._stdin.is_closing():
+            return True
+        in_pipe = fcntl.ioctl(self._stdin.get_extra_info("pipe"), termios.FIONREAD, bytes(4))
+        unread = self._stdin.get_write_buffer_size() + int.from_bytes(in_pipe, sys.byteorder)
+        return self.written - unread >= count
 
     def stop(self) -> None:
-        if not self.ended.done():
-            groups = _with_descendants([self.pid])
-            _signal(groups, signal.SIGTERM)
-            kill = asyncio.get_running_loop().call_later(
-                GRACE_SECONDS, _signal, groups, signal.SIGKILL
-            )
-            if groups == {self.pid}:
-                self.ended.add_done_callback(lambda _: kill.cancel())
+        if self._groups is None:
+            self._groups = reaper.ask_to_end([self.pid])
+            self._children.watch(self, self._groups)
+            if self._groups:
+                self._loop.call_later(reaper.GRACE_SECONDS, self._kill, self._groups)
+
+    def _kill(self, groups: set[int]) -> None:
+        reaper.signal_all(reaper.still_running(groups), signal.SIGKILL)
+        self._children.watch(self, set())
 
 
 class Children:
-    """Every live child. `on_change` gets their groups, for Lua to end should we be killed."""
+    """Every live child. A watchdog process ends them once we are gone, even if we were killed."""
 
-    def __init__(self, on_change: Callable[[list[int]], None]) -> None:
-        self._on_change = on_change
-        self._groups: set[int] = set()
+    def __init__(self) -> None:
+        self._groups: dict[Child, set[int]] = {}
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     async def spawn(
         self,
@@ -69,8 +106,9 @@ class Children:
         interactive: bool,
     ) -> Child:
         """A child that is not `interactive` has no input, and its stderr joins its stdout."""
+        self._tell_watchdog()
         _, child = await asyncio.get_running_loop().subprocess_exec(
-            lambda: Child(on_output),
+            lambda: Child(on_output, self, interactive),
             *cmd,
             cwd=cwd,
             env={**os.environ, "PWD": cwd, **env},
@@ -78,52 +116,36 @@ class Children:
             stderr=subprocess.PIPE if interactive else subprocess.STDOUT,
             start_new_session=True,
         )
-        self._set(self._groups | {child.pid})
-        child.ended.add_done_callback(lambda _: self._set(self._groups - {child.pid}))
         return child
 
-    def _set(self, groups: set[int]) -> None:
-        self._groups = groups
-        self._on_change(sorted(groups))
+    def watch(self, child: Child, groups: set[int]) -> None:
+        self._groups[child] = groups
+        if not groups:
+            del self._groups[child]
+        self._tell_watchdog()
 
-    def end_all_now(self) -> None:
-        """Blocks: for when the event loop is gone."""
-        if not self._groups:
-            return
-        groups, deadline = _with_descendants(self._groups), time.monotonic() + GRACE_SECONDS
-        _signal(groups, signal.SIGTERM)
-        while any(map(_is_running, self._groups)) and time.monotonic() < deadline:
-            time.sleep(0.01)
-        _signal(groups, signal.SIGKILL)
+    def _tell_watchdog(self) -> None:
+        if self._watchdog is None or self._watchdog.poll() is not None:
+            self._watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, "watchdog", sys.executable, "-IS", reaper.__file__],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=os.sep,
+                start_new_session=True,
+            )
+        line = " ".join(str(group) for groups in self._groups.values() for group in groups)
+        if self._watchdog.stdin:
+            self._watchdog.stdin.write(f"{line}\n".encode())
 
-
-def _is_running(child: int) -> bool:
-    try:
-        return os.waitpid(child, os.WNOHANG) == (0, 0)
-    except ChildProcessError:
-        return False
-
-
-def _signal(groups: Iterable[int], number: signal.Signals) -> None:
-    for group in groups:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
-
-
-def _with_descendants(leaders: Iterable[int]) -> set[int]:
-    """These groups, and the ones below them: agents run shell commands in groups of their own."""
-    groups = set(leaders)
-    try:
-        table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,pgid="], timeout=1)
-    except (OSError, subprocess.SubprocessError):
-        return groups
-    processes = [tuple(map(int, line.split())) for line in table.splitlines()]
-    family: set[int] = set()
-    while found := {
-        pid: group
-        for pid, parent, group in processes
-        if pid not in family and (parent in family or group in groups)
-    }:
-        family.update(found)
-        groups.update(found.values())
-    return groups
+    @contextlib.contextmanager
+    def ending(self) -> Iterator[None]:
+        """Ends them all while the block runs, then waits. For when the event loop is gone."""
+        if self._watchdog and self._watchdog.stdin:
+            self._watchdog.stdin.close()
+        try:
+            yield
+        finally:
+            if self._watchdog:
+                self._watchdog.wait()

@@ -1,6 +1,7 @@
 """The one ordered queue that every intent from Lua goes through."""
 
 import asyncio
+import contextlib
 import inspect
 from collections import deque
 from collections.abc import Callable
@@ -10,11 +11,14 @@ import msgpack
 
 import reprise_nvim.editor.intents  # noqa: F401
 from reprise_nvim.editor.registry import BACKGROUND, INTENTS
+from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
+from reprise_nvim.sessions import outbox
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.presenter import Presenter
 from reprise_nvim.sessions.shutdown import shut_down
+from reprise_nvim.store.database import StoreError
 
 
 class Dispatcher:
@@ -22,7 +26,7 @@ class Dispatcher:
         editor = Presenter(lambda events: send(msgpack.packb(events, unicode_errors="replace")))
         self._hub = Hub(Config.from_data(config), editor)
         self._waiting: deque[tuple[str, Json, int]] = deque()
-        self._worker: asyncio.Task[None] | None = None
+        self._worker: asyncio.Task[None] | None = self._hub.tasks.spawn(self._begin())
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 
     def put(self, name: str, arguments: Json, reply_to: int) -> None:
@@ -32,6 +36,17 @@ class Dispatcher:
         self._waiting.append((name, arguments, reply_to))
         if self._worker is None:
             self._worker = self._hub.tasks.spawn(self._work())
+
+    async def _begin(self) -> None:
+        hub = self._hub
+        try:
+            with contextlib.suppress(StoreError):  # the files stay, and the first intent says why
+                if sent := outbox.left(hub.config):
+                    await hub.db.write(outbox.keep, hub.config, sent)
+                    outbox.discard(sent)
+        except Exception as error:
+            hub.report(error)
+        await self._work()
 
     async def _work(self) -> None:
         while self._waiting:
@@ -57,7 +72,8 @@ class Dispatcher:
 
     def _on_loop_error(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
-        if error and "never retrieved" not in context["message"] and not self._hub.exiting:
+        abandoned = isinstance(error, RepriseError | ConnectionError)  # nobody waits for it now
+        if error and not abandoned and not self._hub.exiting:
             self._hub.report(error)
 
     def shut_down(self) -> None:

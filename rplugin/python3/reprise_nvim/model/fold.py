@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from reprise_nvim.model import fields, tools
 from reprise_nvim.model.entries import (
-    REPLAYED,
     UNFINISHED_STATUSES,
     Activity,
     Answer,
@@ -30,7 +29,6 @@ class Folder:
         self.transcript = transcript
         self._half_pairs: dict[tuple[str, str], str] = {}  # by kind of chunk and message id
         self._handlers: dict[str, Callable[[Json], object]] = {
-            "user_message_chunk": self._user,
             "agent_message_chunk": lambda update: self._chunk(Answer, update),
             "agent_thought_chunk": lambda update: self._chunk(Thought, update),
             "tool_call": self._new_tool,
@@ -108,14 +106,6 @@ class Folder:
             self.transcript.extend(entry, text)
         elif text:
             self.transcript.add(cls(ref=ref, body=Body(text)))
-
-    def _user(self, update: Json) -> None:
-        """Without ids, adjacent user chunks are taken as separate prompts."""
-        ref, text = fields.text(update, "messageId"), self.chunk_text(update)
-        if prompt := self.transcript.find(Prompt, ref):
-            self.transcript.extend(prompt, text)
-        elif text:
-            self.transcript.add(Prompt(ref=ref, body=Body(text), outcome=REPLAYED))
 
     def _plan(self, ref: str, content: Json) -> None:
         """A plan changes in place within its turn, and appears anew in a later one."""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
+from collections.abc import Awaitable, Callable
 
 from reprise_nvim.agent import quirks
 from reprise_nvim.agent.errors import AUTH_REQUIRED, AgentError, AgentRefusedError
@@ -21,7 +22,7 @@ AGENT_LOCK_RETRY_SECONDS = 2.0
 
 async def attach(hub: Hub, session: Session) -> None:
     """On return the session is attached, or it is held elsewhere and no prompt waits for it."""
-    if letting_go := hub.letting_go.get(session.row.id):
+    while letting_go := hub.letting_go.get(session.row.id):
         await asyncio.shield(letting_go)
     while not await restore.claim(hub, session):
         if not await _wait(session, Phase.LOCKED, LOCK_RETRY_SECONDS):
@@ -33,9 +34,13 @@ async def attach(hub: Hub, session: Session) -> None:
         await _move(hub, session)
     while session.phase is not Phase.ATTACHED:
         binding = session.binding or await bind(hub, session)
+        if _is_forgotten(hub, session):
+            return None
         try:
             await opening.open_session(hub, session, binding)
         except AgentRefusedError as error:
+            if _is_forgotten(hub, session):
+                return None
             if error.code == AUTH_REQUIRED:
                 if await auth.sign_in(hub, session, binding, error):
                     unbind(hub, session)
@@ -44,9 +49,15 @@ async def attach(hub: Hub, session: Session) -> None:
             elif not await _wait(session, Phase.AGENT_LOCKED, AGENT_LOCK_RETRY_SECONDS):
                 return unbind(hub, session)
         else:
-            await options.restore(hub, session, binding)
+            if not _is_forgotten(hub, session):
+                await options.restore(hub, session, binding)
             session.enter(Phase.ATTACHED)
     return None
+
+
+def _is_forgotten(hub: Hub, session: Session) -> bool:
+    """A discarded draft goes no further: nobody would see its questions."""
+    return hub.sessions.get(session.row.id) is not session
 
 
 async def _wait(session: Session, phase: Phase, seconds: float) -> bool:
@@ -99,8 +110,7 @@ def unbind(hub: Hub, session: Session, *, stop_if_unused: bool = False) -> None:
     session.cancel_questions()
     if quirks.touches_sessions_on_exit(binding.link.initialized):
         note_agent_exit(session)
-    closing = hub.tasks.spawn(_close(hub, binding, stop_if_unused))
-    _track(hub, session, closing)
+    _let_go(hub, session, lambda: _close(hub, binding, stop_if_unused))
 
 
 def note_agent_exit(session: Session) -> None:
@@ -128,20 +138,21 @@ def detach(
         session.idle_timer.cancel()
     unbind(hub, session, stop_if_unused=stop_if_unused)
     session.enter(phase)
-    earlier = hub.letting_go.get(session.row.id)
-
-    async def save_and_unlock() -> None:
-        await hub.saver.try_flush(session)
-        if earlier:
-            await earlier
-        # With text that could not be saved we keep the lock, or another writer would bury it.
-        if session.draft or not session.unsaved:
-            restore.unlock(session)
-
-    _track(hub, session, hub.tasks.spawn(save_and_unlock()))
+    _let_go(hub, session, lambda: hub.saver.save_and_unlock(session))
 
 
-def _track(hub: Hub, session: Session, task: "asyncio.Task[None]") -> None:
+def _let_go(hub: Hub, session: Session, step: Callable[[], Awaitable[None]]) -> None:
+    """Steps run in order, and whoever opens or attaches the session next waits for the last."""
     key = session.row.id
-    hub.letting_go[key] = task
-    task.add_done_callback(lambda _: hub.letting_go.get(key) is task and hub.letting_go.pop(key))
+    earlier = hub.letting_go.get(key)
+
+    async def run() -> None:
+        try:
+            if earlier:
+                await asyncio.wait((earlier,))
+            await step()
+        finally:
+            if hub.letting_go.get(key) is task:
+                del hub.letting_go[key]
+
+    task = hub.letting_go[key] = hub.tasks.spawn(run())

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from reprise_nvim.agent.errors import AgentGoneError
 from reprise_nvim.agent.link import Link
 from reprise_nvim.model.entries import Notice
 from reprise_nvim.sessions import attach, auth, options, turn
@@ -22,12 +23,15 @@ def drive(hub: Hub, session: Session) -> None:
 async def _drive(hub: Hub, session: Session) -> None:
     reopened = False
     while True:
-        if session.phase is not Phase.ATTACHED:
+        if fresh := session.phase is not Phase.ATTACHED:
             await attach.attach(hub, session)
         binding = session.binding
         if binding is None:
             return
-        await options.apply_wanted(session, binding)
+        if not binding.link.gone:
+            await options.apply_wanted(session, binding)
+        if fresh and binding.link.gone:
+            raise AgentGoneError(binding.link.gone)  # starting it again could go on for ever
         queued = session.next_prompt()
         if queued is None:
             return
@@ -36,6 +40,10 @@ async def _drive(hub: Hub, session: Session) -> None:
             continue
         try:
             await turn.run(hub, session, binding, queued)
+        except turn.CancelIgnoredError as error:
+            if not session.next_prompt():
+                raise
+            session.transcript.note("error", str(error))
         except turn.PromptRefusedError as error:
             if error.needs_sign_in:
                 await auth.sign_in(hub, session, binding, error)
@@ -56,11 +64,13 @@ def _on_done(hub: Hub, session: Session, task: "asyncio.Task[None]") -> None:
     elif link is None:
         attach.detach(hub, session, session.phase)
     else:
-        loop = asyncio.get_running_loop()
-        session.idle_timer = loop.call_later(hub.config.timeouts.idle, _rest, hub, session)
+        _rest_later(hub, session)
+        if link.gone:
+            hub.editor.notify(link.gone, "warn")
     if link and (link.gone or link.retired):
         _leave(hub, link)
-    if session.next_prompt() and hub.sessions.get(session.row.id) is session:
+    more = session.next_prompt() or (session.wanted and session.phase is Phase.ATTACHED)
+    if more and hub.sessions.get(session.row.id) is session:
         drive(hub, session)
     session.changed()
 
@@ -77,8 +87,15 @@ def _fail(hub: Hub, session: Session, error: BaseException) -> None:
     attach.detach(hub, session, Phase.LOST if isinstance(error, SessionLostError) else Phase.FAILED)
 
 
+def _rest_later(hub: Hub, session: Session) -> None:
+    loop = asyncio.get_running_loop()
+    session.idle_timer = loop.call_later(hub.config.timeouts.idle, _rest, hub, session)
+
+
 def _rest(hub: Hub, session: Session) -> None:
-    if not session.questions:
+    if session.questions:
+        _rest_later(hub, session)
+    else:
         attach.detach(hub, session, stop_if_unused=True)
 
 

@@ -33,9 +33,9 @@ class Hub:
         self.log = Log()
         self.tasks = Tasks(self.report)
         self.db = Database(config.data_dir)
-        self.saver = Saver(self.db, self.tasks, lambda text: editor.notify(text, "error"))
+        self.saver = Saver(self.db, self.tasks, editor.notify)
         self.checkpoints = Checkpointer(lambda: self.config, editor, self.tasks)
-        self.children = Children(lambda groups: editor.emit("groups", groups=groups))
+        self.children = Children()
         self.pool = Pool(self.children, self.log, lambda text: editor.notify(text, "warn"))
 
     def on_change(self, session: Session) -> None:

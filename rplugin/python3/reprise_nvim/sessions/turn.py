@@ -1,8 +1,6 @@
 """One turn: a queued prompt goes on the wire, and its response ends it."""
 
 import asyncio
-import time
-from dataclasses import replace
 
 from reprise_nvim.agent import quirks
 from reprise_nvim.agent.errors import (
@@ -11,14 +9,16 @@ from reprise_nvim.agent.errors import (
     AgentError,
     AgentRefusedError,
     AgentSilentError,
+    NotReceivedError,
 )
+from reprise_nvim.agent.link import Link
 from reprise_nvim.model import fields
-from reprise_nvim.model.entries import INTERRUPTED, Body, Prompt
+from reprise_nvim.model.entries import INTERRUPTED
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.prompts import Queued
-from reprise_nvim.sessions import handoff
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.hub import Hub
+from reprise_nvim.sessions.sending import Sending
 from reprise_nvim.sessions.session import Session, Turn
 from reprise_nvim.store import prompts
 from reprise_nvim.store.database import StoreError
@@ -39,27 +39,40 @@ class PromptRefusedError(AgentError):
         self.needs_sign_in = cause.code == AUTH_REQUIRED
 
 
+class CancelIgnoredError(AgentSilentError):
+    def __init__(self, link: Link) -> None:
+        super().__init__(
+            f"{link.spec.name} did not stop within {link.timeouts.cancel:g} s of the cancel, "
+            "so it is being ended. The next prompt starts it again."
+        )
+
+
 async def run(hub: Hub, session: Session, binding: Binding, queued: Queued) -> None:
+    await hub.saver.flush(session)
     if not await hub.db.read(prompts.is_queued, queued.run):
         session.queue = [each for each in session.queue if each is not queued]
     if queued is not session.next_prompt():
         return  # edited, cancelled or dropped meanwhile, here or in another Neovim
-    heard, context = session.row.heard, session.notes.get("context", [])
     binding.end_replay()
-    prompt, params = _enter(session, binding, queued)
+    sending = Sending(session, binding, queued)
+    prompt = sending.prompt
     turn = session.turn = Turn(prompt)
     hub.editor.emit("turn_started", id=session.row.id)
     try:
-        await hub.saver.flush(session)  # the record comes before the wire
         await hub.checkpoints.before_turn(session, prompt)
-        await _exchange(session, binding, turn, params)
-    except (AgentRefusedError, StoreError) as error:
-        undelivered = isinstance(error, StoreError) or error.code in (AUTH_REQUIRED, NOT_FOUND)
-        if undelivered and session.transcript.withdraw(prompt):
-            session.row.heard = heard
-            session.set_note("context", context)
-            await _requeue(hub, session, queued)
-            raise error if isinstance(error, StoreError) else PromptRefusedError(error) from None
+        sending.mark_heard()
+        await hub.saver.flush(session)  # the record comes before the wire
+        if turn.cancelled.is_set():
+            sending.mark_unheard()
+            _end(session, turn, "cancelled")
+        else:
+            await _exchange(session, binding, turn, sending.params)
+    except (AgentRefusedError, NotReceivedError, StoreError) as error:
+        if not isinstance(error, AgentRefusedError):
+            if sending.requeue():
+                raise
+        elif error.code in (AUTH_REQUIRED, NOT_FOUND) and sending.requeue():
+            raise PromptRefusedError(error) from None
         _end(session, turn, "failed")
         session.transcript.note("error", str(error))
         session.hold_queue("failure")
@@ -74,42 +87,14 @@ async def run(hub: Hub, session: Session, binding: Binding, queued: Queued) -> N
         session.row_changed()
         hub.editor.emit("disk_changed")
         await hub.checkpoints.after_turn(session, prompt)  # also one that was cut off
-        hub.editor.emit("turn_ended", id=session.row.id, outcome=turn.prompt.outcome or "failed")
-    await hub.saver.try_flush(session)
-
-
-def _enter(session: Session, binding: Binding, queued: Queued) -> tuple[Prompt, Json]:
-    """Move the prompt from the queue to the transcript, in one commit."""
-    row, is_command = session.row, session.settings.is_command(queued.text)
-    context = [] if is_command else handoff.pending_context(session)
-    if context:
-        session.set_note("context", [])
-    whole = replace(queued, attachments=[*queued.attachments, *context])
-    session.queue.remove(queued)
-    session.unsaved.dequeued.append(queued.run)
-    session.restored = False
-    row.provider_id, row.updated_at = binding.provider_id, time.time()
-    row.heard = row.heard or not is_command
-    labels = [attachment.label for attachment in whole.attachments]
-    prompt = Prompt(body=Body(queued.text), run=queued.run, attachments=labels, at=row.updated_at)
-    blocks = whole.blocks(fields.child(binding.link.capabilities, "promptCapabilities"))
-    return session.transcript.add(prompt), {"sessionId": binding.provider_id, "prompt": blocks}
-
-
-async def _requeue(hub: Hub, session: Session, queued: Queued) -> None:
-    session.queue.insert(0, queued)
-    if queued.run in session.unsaved.dequeued:
-        session.unsaved.dequeued.remove(queued.run)
-    else:
-        await hub.db.write(prompts.enqueue, session.row, queued)
+        await hub.saver.try_flush(session)
+        hub.editor.emit("turn_ended", id=session.row.id, outcome=prompt.outcome or "failed")
 
 
 async def _exchange(session: Session, binding: Binding, turn: Turn, params: Json) -> None:
     def on_result(result: Json) -> None:
         _end(session, turn, fields.text(result, "stopReason") or "end_turn")
 
-    if turn.cancelled.is_set():
-        return _end(session, turn, "cancelled")
     link = binding.link
     request = binding.request("session/prompt", params, patient=True, on_result=on_result)
     response, cancelled = asyncio.create_task(request), asyncio.create_task(turn.cancelled.wait())
@@ -121,10 +106,7 @@ async def _exchange(session: Session, binding: Binding, turn: Turn, params: Json
             await asyncio.wait((response,), timeout=link.timeouts.cancel)
         if not response.done():
             link.retired = True
-            raise AgentSilentError(
-                f"{link.spec.name} did not stop within {link.timeouts.cancel:g} s of the cancel, "
-                "so it is being ended. The next prompt starts it again."
-            )
+            raise CancelIgnoredError(link)
         response.result()
     finally:
         response.cancel()
@@ -144,13 +126,14 @@ def _end(session: Session, turn: Turn, outcome: str) -> None:
 
 def steer(hub: Hub, session: Session, binding: Binding, turn: Turn, queued: Queued) -> None:
     """Put a queued prompt into the turn that is running."""
-    prompt, params = _enter(session, binding, queued)
-    turn.steered.append(prompt)
+    sending = Sending(session, binding, queued)
+    sending.mark_heard()
+    turn.steered.append(sending.prompt)
 
     async def send() -> None:
         await hub.saver.try_flush(session)
         try:
-            await binding.request(quirks.STEER, params)
+            await binding.request(quirks.STEER, sending.params)
         except AgentRefusedError as error:
             session.transcript.note("error", f"The agent did not take that prompt: {error}")
 

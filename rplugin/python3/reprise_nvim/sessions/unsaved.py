@@ -1,10 +1,26 @@
 """What a session has that the store does not have yet."""
 
+from dataclasses import dataclass, field
+
 from reprise_nvim.model.entries import Entry
 from reprise_nvim.model.ids import RunId
+from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.transcript import Transcript
-from reprise_nvim.store import transcripts
-from reprise_nvim.store.transcripts import Batch
+from reprise_nvim.store import prompts, transcripts
+from reprise_nvim.store.database import Connection
+
+
+@dataclass
+class Batch(transcripts.Batch):
+    """A prompt moves between queue and transcript in one commit, so it is always in just one."""
+
+    requeued: list[Queued] = field(default_factory=list)
+
+    def save(self, db: Connection) -> int | None:
+        revision = transcripts.save(db, self)
+        for prompt in self.requeued:
+            prompts.enqueue(db, self.row, prompt)
+        return revision
 
 
 class Unsaved:
@@ -13,11 +29,12 @@ class Unsaved:
         self.entries: dict[int, Entry] = {}
         self.notes: dict[str, object] = {}
         self.dequeued: list[RunId] = []
+        self.requeued: list[Queued] = []
         self._saved: dict[int, tuple[int, int]] = {}  # revision, and length of the body
         self._in_pieces: dict[int, Entry] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.row or self.entries or self.notes or self.dequeued)
+        return bool(self.row or self.entries or self.notes or self.dequeued or self.requeued)
 
     def take(self, batch: Batch) -> None:
         """Move everything into the batch. An entry that only grew costs only its new text."""
@@ -29,8 +46,8 @@ class Unsaved:
                 batch.appended.append((key, text))
                 self._in_pieces[key] = entry
             self._saved[key] = (entry.revision, len(entry.body))
-        batch.notes, batch.dequeued = self.notes, self.dequeued
-        self.row, self.entries, self.notes, self.dequeued = False, {}, {}, []
+        batch.notes, batch.dequeued, batch.requeued = self.notes, self.dequeued, self.requeued
+        self.row, self.entries, self.notes, self.dequeued, self.requeued = False, {}, {}, [], []
 
     def put_back(self, batch: Batch, transcript: Transcript) -> None:
         """The batch could not be written."""
@@ -40,6 +57,7 @@ class Unsaved:
         self.row = True
         self.notes = {**batch.notes, **self.notes}
         self.dequeued += batch.dequeued
+        self.requeued += batch.requeued
 
     def consolidate(self) -> None:
         """Write streamed entries whole, once, so that they load in one read."""

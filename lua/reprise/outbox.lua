@@ -1,0 +1,52 @@
+-- A sent prompt is a file until the host has committed it, so it outlives Neovim and the host.
+-- The next host queues the files that were left: sessions/outbox.py is the other side.
+local host = require("reprise.host")
+
+local M = {}
+
+local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
+
+---A folder that cannot be written is the store's fault, which the host reports.
+---@param path string
+---@param data string
+---@return boolean written
+local function write(path, data)
+  pcall(vim.fn.mkdir, vim.fs.dirname(path), "p", PRIVATE_FOLDER)
+  local partial = path .. ".partial"
+  local file = vim.uv.fs_open(partial, "w", PRIVATE_FILE)
+  if not file then
+    return false
+  end
+  local whole = vim.uv.fs_write(file, data) == #data
+  vim.uv.fs_close(file)
+  local written = whole and vim.uv.fs_rename(partial, path) == true
+  if not written then
+    vim.uv.fs_unlink(partial)
+  end
+  return written
+end
+
+---@param session reprise.SessionStatus
+---@param prompt table The arguments of the `send` intent, but for `run`.
+---@param on_kept fun()
+---@param on_refused reprise.OnFailure Nothing keeps the prompt.
+function M.send(session, prompt, on_kept, on_refused)
+  local seconds, microseconds = vim.uv.gettimeofday()
+  local unique = vim.text.hexencode(assert(vim.uv.random(8))):lower()
+  prompt.run = ("%011x%05x%s"):format(seconds, microseconds, unique) -- sorts in the order sent
+  local path = vim.fs.joinpath(host.start().data_dir, "outbox", prompt.run .. ".prompt")
+  local draft = session.draft and { agent = session.agent, cwd = session.cwd } or nil
+  local written = write(path, vim.mpack.encode(vim.tbl_extend("keep", prompt, { draft = draft })))
+  host.request("send", prompt, function()
+    vim.uv.fs_unlink(path)
+    on_kept()
+  end, function(message, crashed)
+    if crashed and written then
+      return on_kept()
+    end
+    vim.uv.fs_unlink(path)
+    on_refused(message)
+  end)
+end
+
+return M

@@ -1,0 +1,56 @@
+"""Prompts that were sent and perhaps never committed. lua/reprise/outbox.lua is the other side."""
+
+import contextlib
+import time
+from pathlib import Path
+
+import msgpack
+
+from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.prompts import Attachment, Queued
+from reprise_nvim.model.rows import Row
+from reprise_nvim.sessions.config import Config
+from reprise_nvim.store import prompts, rows
+from reprise_nvim.store.database import Connection
+
+
+def left(config: Config) -> dict[Path, Json]:
+    """Oldest first. Another Neovim's may be among them, on their way: keeping one does no harm."""
+    found = {}
+    for path in sorted(config.data_dir.glob("outbox/*.prompt")):
+        with contextlib.suppress(OSError, ValueError):  # just committed, or cut by a power failure
+            found[path] = msgpack.unpackb(path.read_bytes(), unicode_errors="replace")
+    return found
+
+
+def keep(db: Connection, config: Config, found: dict[Path, Json]) -> None:
+    """Queue each prompt that the store has never had."""
+    for sent in found.values():
+        if db.execute("SELECT 1 FROM prompts WHERE id = ?", (sent["run"],)).fetchone():
+            continue
+        attachments = [Attachment(**item) for item in sent["attachments"]]
+        if row := rows.get(db, sent["id"]) or _first_row(config, sent):
+            prompts.enqueue(db, row, Queued(sent["text"], attachments, sent["run"]))
+        else:
+            prompts.remember(db, sent["run"], sent["id"], sent["text"])
+
+
+def discard(found: dict[Path, Json]) -> None:
+    for path in found:
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def _first_row(config: Config, sent: Json) -> Row | None:
+    if (draft := sent.get("draft")) is None:
+        return None
+    spec = config.agents.get(draft["agent"])
+    return Row(
+        id=sent["id"],
+        agent=draft["agent"],
+        history=spec.history if spec else draft["agent"],
+        cwd=draft["cwd"],
+        agent_title=one_line(sent["text"], 80),
+        updated_at=time.time(),
+        stored=True,
+    )

@@ -23,7 +23,27 @@ local M = {}
 ---@return reprise.OptionValue?
 local function choice_of(option, wanted)
   return vim.iter(option.choices):find(function(choice)
-    return tostring(choice.value) == tostring(wanted) or choice.name == wanted
+    return tostring(choice.value) == tostring(wanted)
+      or choice.name:lower() == tostring(wanted):lower()
+  end)
+end
+
+---@param option reprise.AgentOption
+---@return string[]
+local function values_of(option)
+  return vim.tbl_map(function(choice)
+    return type(choice.value) == "string" and choice.value or choice.name
+  end, option.choices)
+end
+
+---@param options reprise.AgentOption[]
+---@param name? string An id, else a category.
+---@return reprise.AgentOption?
+local function find(options, name)
+  return vim.iter(options):find(function(option)
+    return option.id == name
+  end) or vim.iter(options):find(function(option)
+    return option.category == name
   end)
 end
 
@@ -37,7 +57,13 @@ local function set(view, option, wanted)
     end
   end
   if wanted then
-    return apply(choice_of(option, wanted) or { value = wanted })
+    -- Agents take models that they do not list.
+    local choice = choice_of(option, wanted) or (option.category == "model" and { value = wanted })
+    if not choice then
+      local values = table.concat(values_of(option), ", ")
+      notify.warn(("%s has no value %s. There are: %s"):format(option.name, wanted, values))
+    end
+    return apply(choice)
   end
   vim.ui.select(option.choices, {
     prompt = text.one_line(option.name),
@@ -54,11 +80,7 @@ end
 function M.option(name, value)
   ---@param options reprise.AgentOption[]
   sessions.request("option_choices", nil, function(options, view)
-    local named = vim.iter(options):find(function(option)
-      return option.id == name
-    end) or vim.iter(options):find(function(option)
-      return option.category == name
-    end)
+    local named = find(options, name)
     if named then
       return set(view, named, value)
     elseif name or #options == 0 then
@@ -76,6 +98,21 @@ function M.option(name, value)
       end
     end)
   end)
+end
+
+---For the command line: the values of this option, or with none the ids of all.
+---@param name? string
+---@return string[]
+function M.complete(name)
+  local view = require("reprise.views").current
+  local options = view and view.options or {}
+  if name then
+    local option = find(options, name)
+    return option and values_of(option) or {}
+  end
+  return vim.tbl_map(function(option)
+    return option.id
+  end, options)
 end
 
 ---Answers the oldest open request with any of its options.

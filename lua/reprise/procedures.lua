@@ -1,5 +1,6 @@
 -- What the host can ask the editor to do. Each procedure calls `done` once, or raises.
 local host = require("reprise.host")
+local notify = require("reprise.notify")
 
 local M = {}
 
@@ -20,36 +21,61 @@ end
 
 function procedures.open_url(page, done)
   local _, failure = vim.ui.open(page.url)
-  assert(not failure, failure)
+  if failure then
+    notify.warn("open the page yourself; its address is in the transcript. " .. failure)
+  end
   done()
 end
 
----@param field { prompt: string, choices: string[] }
----@param chosen table<integer, true>
----@param done fun(indexes?: integer[])
-local function pick_several(field, chosen, done)
-  local items = { "Done" }
+---@class reprise.Field
+---@field prompt string
+---@field choices string[]
+---@field chosen integer[] Indexes into `choices`, from 0.
+---@field multiple boolean
+---@field optional boolean
+---@field default string
+
+---@param field reprise.Field
+---@param on string
+---@param off string
+---@return string[]
+local function marked_choices(field, on, off)
+  local items = {}
   for index, choice in ipairs(field.choices) do
-    table.insert(items, (chosen[index - 1] and "[x] " or "[ ] ") .. choice)
+    items[index] = (vim.list_contains(field.chosen, index - 1) and on or off) .. choice
   end
+  return items
+end
+
+---@param field reprise.Field
+---@param done fun(indexes?: integer[])
+local function pick_several(field, done)
+  local items = vim.list_extend({ "Done" }, marked_choices(field, "[x] ", "[ ] "))
   vim.ui.select(items, { prompt = field.prompt }, function(_, index)
     if not index or index == 1 then
-      return done(index and vim.fn.sort(vim.tbl_keys(chosen), "n"))
+      return done(index and vim.fn.sort(field.chosen, "n"))
     end
-    chosen[index - 2] = not chosen[index - 2] or nil
-    pick_several(field, chosen, done)
+    local at = vim.fn.index(field.chosen, index - 2)
+    if at < 0 then
+      table.insert(field.chosen, index - 2)
+    else
+      table.remove(field.chosen, at + 1)
+    end
+    pick_several(field, done)
   end)
 end
 
 ---Gives the text, or the indexes chosen; nothing if the user left the dialog.
+---@param field reprise.Field
 function procedures.ask_field(field, done)
+  vim.cmd.redraw() -- or the built-in dialogs pile up under each other
   if #field.choices == 0 then
-    vim.ui.input({ prompt = field.prompt .. " ", default = field.default }, done)
+    vim.ui.input({ prompt = field.prompt .. ": ", default = field.default }, done)
   elseif field.multiple then
-    pick_several(field, {}, done)
+    pick_several(field, done)
   else
-    local items =
-      vim.list_extend(vim.deepcopy(field.choices), { field.optional and "(skip)" or nil })
+    local items = marked_choices(field, "● ", "  ")
+    items[#items + 1] = field.optional and "  (skip)" or nil
     vim.ui.select(items, { prompt = field.prompt }, function(_, index)
       done(index and { index <= #field.choices and index - 1 or nil })
     end)
@@ -58,6 +84,11 @@ end
 
 ---Gives the exit code. After a failure the terminal stays, so that its message can be read.
 function procedures.run_in_terminal(job, done)
+  local origin, panel = vim.api.nvim_get_current_win(), require("reprise.ui.panel")
+  local covered = panel.is_floating()
+  if covered then
+    panel.hide()
+  end
   vim.cmd("botright new")
   local buf = vim.api.nvim_get_current_buf()
   vim.bo[buf].bufhidden = "wipe"
@@ -66,8 +97,14 @@ function procedures.run_in_terminal(job, done)
     cwd = job.cwd,
     env = job.env,
     on_exit = function(_, code)
+      local focused = vim.api.nvim_get_current_buf() == buf
       if code == 0 and vim.api.nvim_buf_is_valid(buf) then
         vim.api.nvim_buf_delete(buf, { force = true })
+        if covered then
+          panel.show(true)
+        elseif focused and vim.api.nvim_win_is_valid(origin) then
+          vim.api.nvim_set_current_win(origin)
+        end
       end
       done(code)
     end,

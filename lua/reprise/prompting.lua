@@ -10,6 +10,9 @@ local views = require("reprise.views")
 
 local M = {}
 
+---@type table<reprise.View, reprise.Typed> The last prompt with attachments: the record has only labels.
+local last_attached = setmetatable({}, { __mode = "k" })
+
 ---Whatever goes wrong, the text ends up in the session's queue or in a prompt buffer.
 ---@param view reprise.View
 ---@param typed reprise.Typed
@@ -25,6 +28,7 @@ local function submit(view, typed, steer)
     status.changed()
   end
   view.sending = view.sending + 1
+  last_attached[view] = #typed.attachments > 0 and typed or last_attached[view]
   local arguments = { id = view.id, text = typed.text, attachments = items, steer = steer or false }
   host.request("send", arguments, settle, function(message)
     host.report(message)
@@ -147,8 +151,23 @@ function M.pick_queued()
 end
 
 function M.retry()
-  sessions.request("last_prompt", nil, function(text, view)
-    edit(view, { text = text, attachments = {} })
+  ---@param last { run?: string, text: string, labels: string[] }
+  sessions.request("last_prompt", nil, function(last, view)
+    if last.run then
+      return M.edit_queued(view, last.run)
+    end
+    local kept = last_attached[view]
+    if kept and kept.text == last.text and #last.labels > 0 then
+      return edit(view, kept)
+    end
+    edit(view, { text = last.text, attachments = {} })
+    local missing = vim.tbl_filter(function(label)
+      local path = label:gsub(" %(unsaved%)$", ""):gsub("/$", "")
+      return not last.text:find(path, 1, true) -- a mention is attached again by itself
+    end, last.labels)
+    if #missing > 0 then
+      notify.warn("no longer attached: " .. table.concat(missing, ", "))
+    end
   end)
 end
 

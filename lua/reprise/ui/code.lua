@@ -5,6 +5,8 @@ local panel = require("reprise.ui.panel")
 
 local M = {}
 
+local LARGEST_FOLLOWED_BYTES = 10 * 1024 * 1024
+
 ---@type boolean? Set by `:Reprise follow`, over the option.
 local following
 
@@ -43,7 +45,29 @@ function M.show(buf, cursor, focus)
   return win
 end
 
----@param place reprise.Target Its path may be relative to the session's folder.
+---@class reprise.Spot
+---@field path? string
+---@field line? integer
+---@field landmarks? string[] Texts to look for in the file, where there is no `line`.
+---@field skip? integer How many lines into such a text the place is.
+
+---@param buf integer
+---@param place reprise.Spot|reprise.Target
+---@return integer?
+local function line_of(buf, place)
+  if place.line or not place.landmarks then
+    return place.line
+  end
+  local whole = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), "\n")
+  for _, landmark in ipairs(place.landmarks) do
+    local at = whole:find(landmark, 1, true)
+    if at then
+      return select(2, whole:sub(1, at - 1):gsub("\n", "")) + 1 + place.skip
+    end
+  end
+end
+
+---@param place reprise.Spot|reprise.Target Its path may be relative to the session's folder.
 ---@param focus? boolean
 ---@return boolean found
 local function visit(place, focus)
@@ -54,19 +78,29 @@ local function visit(place, focus)
   local stat = not path:find("%z") and vim.uv.fs_stat(path)
   if not stat or not (stat.type == "file" or (focus and stat.type == "directory")) then
     return false
+  elseif not focus and stat.size > LARGEST_FOLLOWED_BYTES then
+    return false
   end
   local buf = vim.fn.bufadd(path)
-  vim.fn.bufload(buf)
-  vim.bo[buf].buflisted = true
-  local line = place.line
-  if not line and place.text then
-    line = vim.fn.index(vim.api.nvim_buf_get_lines(buf, 0, -1, false), place.text) + 1
+  -- It raises the warning about another editor's swap file, but loads the buffer.
+  local loaded, problem = pcall(vim.fn.bufload, buf)
+  if not loaded and not vim.api.nvim_buf_is_loaded(buf) then
+    error(problem, 0)
   end
-  M.show(buf, line and { line, 0 }, focus)
+  vim.bo[buf].buflisted = true
+  local win, line = M.find(), line_of(buf, place)
+  if win and focus then
+    vim.api.nvim_win_call(win, function()
+      vim.cmd("normal! m'")
+    end)
+  end
+  vim.api.nvim_win_call(M.show(buf, line and { line, 0 }, focus), function()
+    vim.cmd(line and "normal! ^zvzz" or "")
+  end)
   return true
 end
 
----@param place reprise.Target
+---@param place reprise.Spot|reprise.Target
 function M.jump(place)
   if not visit(place, true) then
     notify.warn(place.path .. " does not exist")
@@ -74,10 +108,12 @@ function M.jump(place)
 end
 
 ---Shows where the agent is, unless the user is at work in that window.
----@param place reprise.Target
+---@param place reprise.Spot|reprise.Target
 function M.follow(place)
   local win = vim.F.if_nil(following, config.options.follow) and M.find()
-  if win and (win ~= vim.api.nvim_get_current_win() or vim.fn.mode(true) == "n") then
+  local at_work = win == vim.api.nvim_get_current_win()
+    and (vim.fn.mode(true) ~= "n" or vim.bo.modified)
+  if win and not at_work then
     visit(place)
   end
 end

@@ -1,5 +1,7 @@
 """An agent as the user configured it."""
 
+import os
+import shutil
 from dataclasses import dataclass, field
 
 from reprise_nvim.model import fields
@@ -20,19 +22,43 @@ class AgentSpec:
 
     def session_params(self, cwd: str, capabilities: Json) -> Json:
         """What new, load, resume and fork all carry, as far as the agent supports it."""
-        transports = fields.child(capabilities, "mcpCapabilities")
-        servers = [s for s in self.mcp_servers if "type" not in s or transports.get(s["type"])]
+        servers = [self._located(s) for s in self.mcp_servers if _connects_to(s, capabilities)]
         params: Json = {"cwd": cwd, "mcpServers": servers}
-        offered = fields.child(capabilities, "sessionCapabilities").get("additionalDirectories")
-        if self.additional_directories and offered is not None:
+        if self.additional_directories and _takes_directories(capabilities):
             params["additionalDirectories"] = self.additional_directories
         return params
+
+    def unsupported(self, capabilities: Json) -> list[str]:
+        """What `session_params` leaves out."""
+        servers = (s for s in self.mcp_servers if not _connects_to(s, capabilities))
+        names = [f"the MCP server {server['name']} ({server['type']})" for server in servers]
+        if self.additional_directories and not _takes_directories(capabilities):
+            names.append("additional_directories")
+        return names
+
+    def _located(self, server: Json) -> Json:
+        """ACP wants the absolute path of a server's program."""
+        if "command" not in server:
+            return server
+        command = os.path.expanduser(server["command"])
+        found = os.sep not in command and shutil.which(command, path=self.env.get("PATH"))
+        return {**server, "command": found or command}
 
     @property
     def secrets(self) -> dict[str, str]:
         """Named values that may be credentials."""
         pairs = (p for s in self.mcp_servers for p in (*s.get("env", ()), *s.get("headers", ())))
         return {**{pair["name"]: pair["value"] for pair in pairs}, **self.env}
+
+
+def _connects_to(server: Json, capabilities: Json) -> bool:
+    transports = fields.child(capabilities, "mcpCapabilities")
+    return "type" not in server or bool(transports.get(server["type"]))
+
+
+def _takes_directories(capabilities: Json) -> bool:
+    offered = fields.child(capabilities, "sessionCapabilities").get("additionalDirectories")
+    return offered is not None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import signal
 from collections.abc import Callable
 
@@ -25,8 +26,9 @@ class Terminal:
     async def start(self, children: Children, cwd: str) -> None:
         params = self._params
         cmd = [fields.text(params, "command"), *fields.strings(params, "args")]
-        cwd = fields.text(params, "cwd") or cwd
-        if len(cmd) == 1 and " " in cmd[0] and not os.path.exists(os.path.join(cwd, cmd[0])):
+        cwd = os.path.normpath(os.path.join(cwd, fields.text(params, "cwd")))
+        is_line = len(cmd) == 1 and re.search(r"[\s|&;<>$]", cmd[0])
+        if is_line and not os.path.exists(os.path.join(cwd, cmd[0])):
             cmd = ["sh", "-c", cmd[0]]  # agents send whole command lines this way
         pairs = fields.children(params, "env")
         env = {fields.text(pair, "name"): fields.text(pair, "value") for pair in pairs}

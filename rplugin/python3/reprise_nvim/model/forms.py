@@ -15,10 +15,17 @@ class Field:
     required: bool
 
     @property
+    def label(self) -> str:
+        return fields.one_line(fields.text(self.schema, "title") or fields.scrub(self.name))
+
+    @property
     def title(self) -> str:
-        name = fields.text(self.schema, "title") or self.name
-        description = fields.text(self.schema, "description")
-        return fields.one_line(f"{name} ({description})" if description else name, 500)
+        return _described(self.label, self.schema)
+
+    @property
+    def is_supported(self) -> bool:
+        scalar = self.schema.get("type") in ("string", "number", "integer", "boolean")
+        return scalar or (self._is_list and bool(self._choices))
 
     @property
     def _is_list(self) -> bool:
@@ -29,20 +36,30 @@ class Field:
         if self.schema.get("type") == "boolean":
             return [("Yes", True), ("No", False)]
         source = fields.child(self.schema, "items") if self._is_list else self.schema
-        titled = (*fields.children(source, "oneOf"), *fields.children(source, "anyOf"))
-        return [
-            *((value, value) for value in fields.strings(source, "enum")),
-            *((fields.text(item, "title"), fields.text(item, "const")) for item in titled),
-        ]
+        choices: list[tuple[str, object]] = [(v, v) for v in fields.strings(source, "enum")]
+        for item in (*fields.children(source, "oneOf"), *fields.children(source, "anyOf")):
+            value = fields.text(item, "const")
+            choices.append((_described(fields.text(item, "title") or value, item), value))
+        return choices
 
-    def dialog(self, problem: str) -> Json:
-        """What the editor needs to ask for this field."""
+    def _chosen(self, value: object) -> list[int]:
+        values = value if isinstance(value, list) else [value]
+        return [index for index, (_, each) in enumerate(self._choices) if each in values]
+
+    def show(self, value: object) -> str:
+        labels = [self._choices[index][0] for index in self._chosen(value)]
+        return ", ".join(labels) if self._choices else fields.readable(value)
+
+    def dialog(self, earlier: object, problem: str) -> Json:
+        """What the editor needs to ask for this field, starting from an earlier answer."""
+        start = self.schema.get("default") if earlier is None else earlier
         return {
             "prompt": f"{self.title} [{problem}]" if problem else self.title,
             "choices": [fields.one_line(label) for label, _ in self._choices],
+            "chosen": self._chosen(start),
             "multiple": self._is_list,
             "optional": not self.required,
-            "default": fields.readable(self.schema.get("default")),
+            "default": fields.readable(start),
         }
 
     def read(self, entered: str | list[int]) -> object:
@@ -88,9 +105,30 @@ class Field:
             raise ValueError(f"must match {pattern}")
 
 
-def parse(schema: Json) -> list[Field]:
-    properties, required = fields.child(schema, "properties"), fields.strings(schema, "required")
-    return [
-        Field(fields.scrub(name), fields.child(properties, name), name in required)
-        for name in properties
-    ]
+def _described(name: str, schema: Json) -> str:
+    description = fields.text(schema, "description")
+    return fields.one_line(f"{name} ({description})" if description else name, 500)
+
+
+class Form:
+    def __init__(self, schema: Json) -> None:
+        named, required = fields.child(schema, "properties"), fields.strings(schema, "required")
+        every = [Field(name, fields.child(named, name), name in required) for name in named]
+        for field in every:
+            if field.required and not field.is_supported:
+                raise ValueError(f"The required field {field.label} is of a type that we lack")
+        self.fields = [field for field in every if field.is_supported]
+        self.answers: Json = {}
+
+    def enter(self, field: Field, entered: str | list[int]) -> None:
+        """Raises ValueError, with what the field needs, for an answer that does not fit."""
+        if (value := field.read(entered)) is None:
+            self.answers.pop(field.name, None)
+        else:
+            self.answers[field.name] = value
+
+    def summary(self, *, with_answers: bool) -> str:
+        if not with_answers:
+            return "\n".join(field.title for field in self.fields)
+        shown = ((field.label, field.show(self.answers.get(field.name))) for field in self.fields)
+        return "\n".join(f"{label}: {answer or '(none)'}" for label, answer in shown)

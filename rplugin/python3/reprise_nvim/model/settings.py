@@ -26,6 +26,13 @@ class Option:
         names = (choice["name"] for choice in self.choices if choice["value"] == value)
         return next(names, str(value))
 
+    def value_of(self, wanted: Value) -> Value:
+        """A choice can be given by the name that menus show."""
+        if any(choice["value"] == wanted for choice in self.choices):
+            return wanted
+        name = str(wanted).casefold()
+        return next((c["value"] for c in self.choices if c["name"].casefold() == name), wanted)
+
     def request(self, value: Value) -> tuple[str, Json]:
         if self.via != "config":
             return f"session/set_{self.via}", {f"{self.via}Id": value}

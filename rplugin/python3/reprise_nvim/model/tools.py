@@ -1,5 +1,6 @@
 """Applies the fields of a tool-call update, which carries only what changed."""
 
+import json
 import shlex
 
 from reprise_nvim.model import fields
@@ -9,6 +10,8 @@ from reprise_nvim.model.fields import Json
 OUTPUT = "_output"
 EXIT_CODE = "_exitCode"
 """Not ACP: where we put a command's new output and its exit code, however they arrived."""
+
+COMMAND_KEYS = ("command", "cmd")
 
 _FIELDS = frozenset(
     ("title", "kind", "status", "content", "locations", "rawInput", "rawOutput", EXIT_CODE)
@@ -56,8 +59,24 @@ def _set_content(call: ToolCall, items: list[Json]) -> None:
 
 
 def _command(raw_input: Json) -> str:
-    return (
-        fields.text(raw_input, "command")
-        or fields.text(raw_input, "cmd")
-        or shlex.join(fields.strings(raw_input, "command"))
-    )
+    return next(filter(None, (_command_line(raw_input, key) for key in COMMAND_KEYS)), "")
+
+
+def _command_line(raw_input: Json, key: str) -> str:
+    words = fields.strings(raw_input, key)
+    return fields.text(raw_input, key) or (shlex.join(words) if words == raw_input.get(key) else "")
+
+
+def arguments(call: ToolCall) -> list[tuple[str, str]]:
+    """The raw input as names and readable values. Input that is no object has no name."""
+    try:
+        named = json.loads(call.input)
+    except ValueError:
+        named = None
+    if not isinstance(named, dict):
+        return [("", call.input)] if call.input else []
+    return [
+        (name, (name in COMMAND_KEYS and _command_line(named, name)) or fields.readable(value))
+        for name, value in named.items()
+        if value is not None
+    ]

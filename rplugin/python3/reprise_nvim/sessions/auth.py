@@ -6,33 +6,34 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.questions import Choice, Question
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.session import Phase, Session
 
 
 async def sign_in(hub: Hub, session: Session, binding: Binding, cause: AgentError) -> bool:
     """Offer the agent's methods until one works. Return whether it needs a new process."""
-    link = binding.link
+    link, phase = binding.link, session.phase
     methods = fields.children(link.initialized, "authMethods")
-    choices = [Choice(str(index), _label(method)) for index, method in enumerate(methods)]
+    choices = [
+        Choice(str(index), _label(method), "" if index else "allow_once")
+        for index, method in enumerate(methods)
+    ]
     title, problem = f"Sign in to {link.spec.name}", str(cause)
+    session.enter(Phase.CONNECTING)  # so that a cancel ends a sign-in that is never finished
     while choices:
         question = Question(title, [*choices, Choice("", "Not now", "reject_once")], problem)
         choice = await session.ask(question)
         if not choice or not choice.id:
             break
         method = methods[int(choice.id)]
-        if method.get("type") == "terminal":
-            if (code := await _in_terminal(hub, session, binding, method)) == 0:
-                link.retired = True  # a running agent does not notice the new credentials
-                return True
-            problem = f"The sign-in ended with code {code}."
-            continue
-        try:
-            await binding.request("authenticate", {"methodId": method.get("id")}, patient=True)
-        except AgentRefusedError as error:
-            problem = str(error)
+        in_terminal = method.get("type") == "terminal"
+        if in_terminal:
+            problem = await _in_terminal(hub, session, binding, method)
         else:
-            return False
+            problem = await _by_agent(binding, method)
+        if not problem:
+            link.retired |= in_terminal  # a running agent does not notice the new credentials
+            session.enter(phase)
+            return in_terminal
     link.retired = True  # so that a sign-in made elsewhere counts at the next try
     raise AgentError(f"{link.spec.name} needs you to sign in: {problem}")
 
@@ -42,7 +43,17 @@ def _label(method: Json) -> str:
     return f"{name}: {description}" if description else name
 
 
-async def _in_terminal(hub: Hub, session: Session, binding: Binding, method: Json) -> int:
+async def _by_agent(binding: Binding, method: Json) -> str:
+    """Return what went wrong, if anything."""
+    try:
+        await binding.request("authenticate", {"methodId": method.get("id")}, patient=True)
+    except AgentRefusedError as error:
+        return str(error)
+    return ""
+
+
+async def _in_terminal(hub: Hub, session: Session, binding: Binding, method: Json) -> str:
+    """Return what went wrong, if anything."""
     spec, env = binding.link.spec, fields.child(method, "env")
     code: int = await hub.editor.call(
         "run_in_terminal",
@@ -50,7 +61,7 @@ async def _in_terminal(hub: Hub, session: Session, binding: Binding, method: Jso
         env={**spec.env, **{fields.scrub(name): fields.text(env, name) for name in env}},
         cwd=session.row.cwd,
     )
-    return code
+    return f"The sign-in ended with code {code}." if code else ""
 
 
 async def sign_out(hub: Hub, session: Session) -> str:
@@ -59,4 +70,5 @@ async def sign_out(hub: Hub, session: Session) -> str:
         if fields.child(link.capabilities, "auth").get("logout") is None:
             raise AgentError(f"{spec.name} offers no logout.")
         await link.request("logout", {}, link.timeouts.request)
+        link.retired = True  # its open sessions may still hold the credentials
     return f"Signed out of {spec.name}."

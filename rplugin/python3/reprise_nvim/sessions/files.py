@@ -6,19 +6,27 @@ from reprise_nvim.agent import quirks
 from reprise_nvim.agent.errors import INVALID_PARAMS, NOT_FOUND, RefusalError
 from reprise_nvim.agent.link import Link
 from reprise_nvim.model import fields
+from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.model.fields import Json
-from reprise_nvim.model.questions import yes_or_no
+from reprise_nvim.model.questions import Choice, Question, yes_or_no
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.session import Session
+
+_CONSENT = [
+    Choice("yes", "Allow", "allow_once"),
+    Choice("always", "Allow, and do not ask again for this file", "allow_always"),
+    Choice("no", "Refuse", "reject_once"),
+]
 
 
 class Files:
     def __init__(self, hub: Hub, session: Session, link: Link) -> None:
         self._editor, self._session, self._link = hub.editor, session, link
         self._read: dict[str, str] = {}  # the version of each buffer that the agent has seen whole
+        self._granted: set[tuple[str, str]] = set()  # a verb, and a file outside the roots
 
     async def read(self, params: Json) -> Json:
-        path = await self._allowed(params, "Read")
+        path = await self._allowed(params, None)
         file = await self._editor.call("read_file", path=path)
         if file is None:
             if quirks.reads_missing_files(self._link.initialized):
@@ -36,29 +44,44 @@ class Files:
     async def write(self, params: Json) -> Json:
         if not isinstance(params.get("content"), str):
             raise RefusalError("`content` must be a string", INVALID_PARAMS)
-        path, content = await self._allowed(params, "Write"), fields.text(params, "content")
+        content = fields.text(params, "content")
+        path = await self._allowed(params, content)
         seen = self._read.get(path, "")
         while unseen := await self._editor.call("write_file", path=path, text=content, seen=seen):
             title = "Replace your unsaved edits? The agent has not read them."
-            if not await self._consent(title, path, "Replace them (u brings them back)"):
+            question = yes_or_no(title, "", "Replace them (u brings them back)", "Refuse")
+            question.call = await self._edit(path, content)
+            choice = await self._session.ask(question)
+            if not choice or choice.id != "yes":
                 raise RefusalError(f"{path} has unsaved edits in the editor. Read it again first.")
             seen = unseen
         return {}
 
-    async def _allowed(self, params: Json, verb: str) -> str:
+    async def _allowed(self, params: Json, content: str | None) -> str:
+        """The real path, if the agent may read it, or given `content` write it."""
         path = fields.text(params, "path")
         if not os.path.isabs(path) or "\0" in path:
             raise RefusalError(f"The path must be absolute: {path!r}", INVALID_PARAMS)
-        real = os.path.realpath(path)
+        real, verb = os.path.realpath(path), "Read" if content is None else "Write"
         roots = map(
             os.path.realpath, (self._session.row.cwd, *self._link.spec.additional_directories)
         )
         inside = any(os.path.commonpath((root, real)) == root for root in roots)
-        title = f"{verb} a file outside this session's folders?"
-        if not inside and not await self._consent(title, real, "Allow"):
+        if inside or (verb, real) in self._granted:
+            return real
+        question = Question(f"{verb} a file outside this session's folders?", _CONSENT)
+        if content is None:
+            question.detail = real
+        else:
+            question.call = await self._edit(real, content)
+        choice = await self._session.ask(question)
+        if not choice or choice.id == "no":
             raise RefusalError(f"The user did not allow access to {path}, outside the session.")
+        if choice.id == "always":
+            self._granted.add((verb, real))
         return real
 
-    async def _consent(self, title: str, path: str, yes: str) -> bool:
-        choice = await self._session.ask(yes_or_no(title, path, yes, "Refuse"))
-        return choice is not None and choice.id == "yes"
+    async def _edit(self, path: str, content: str) -> ToolCall:
+        """A write as a diff, for the user to judge."""
+        file = await self._editor.call("read_file", path=path)
+        return ToolCall(diffs=[{"path": path, "old": file and file["content"], "new": content}])

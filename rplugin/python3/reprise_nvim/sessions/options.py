@@ -8,27 +8,35 @@ from reprise_nvim.model.questions import yes_or_no
 from reprise_nvim.model.settings import Settings, Value
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.session import Phase, Session
 from reprise_nvim.store import notes
 
 
 async def restore(hub: Hub, session: Session, binding: Binding) -> None:
     """The stored values win over the agent's; the defaults of setup() fill in for them."""
+    spec, stored = binding.link.spec, session.settings
+    for what in spec.unsupported(binding.link.capabilities):
+        hub.log.add(spec.name, f"left out, since the agent does not support it: {what}")
     if not binding.settings.options and not session.draft:
         binding.settings.options = (await _last_known(hub, session)).options
-    stored = session.settings
-    defaults = {k: v for k, v in binding.link.spec.options.items() if not _is_set(stored, k)}
-    for name, value in {**stored.values(), **defaults}.items():
-        was = stored.find(name)
-        if name in session.wanted or not (problem := await _set(binding, name, value)):
-            continue
-        if (was.category if was else name) == "mode":
-            await _ask_to_go_on(session, binding, value, problem)
-        else:
+    defaults = {name: value for name, value in spec.options.items() if not _is_set(stored, name)}
+    values = {**stored.values(), **defaults}
+    modes = [name for name in values if _is_mode(name, stored, binding.settings)]
+    for name, value in values.items():
+        if name not in (*modes, *session.wanted) and (problem := await _set(binding, name, value)):
             session.transcript.note("warning", problem)
-    await apply_wanted(session, binding)
+    chosen = await apply_wanted(session, binding)
+    for name in modes:  # last, since a change of model can change the mode
+        option = binding.settings.find(name)
+        if not (option and option.id in chosen):
+            await _restore_mode(session, binding, name, values[name])
     session.settings = binding.settings
     session.keep_settings()
+
+
+def _is_mode(name: str, *known: Settings) -> bool:
+    options = (settings.find(name) for settings in known)
+    return name == "mode" or any(option and option.category == "mode" for option in options)
 
 
 def _is_set(settings: Settings, name: str) -> bool:
@@ -46,25 +54,35 @@ async def _last_known(hub: Hub, session: Session) -> Settings:
 
 
 async def choices(hub: Hub, session: Session) -> list[Json]:
-    if session.driver and not session.turn and not session.settings.options:
-        await asyncio.wait((session.driver,))  # still connecting
+    while session.state == "connecting" and not session.settings.options and session.driver:
+        if session.phase not in (Phase.DETACHED, Phase.CONNECTING):
+            break
+        # The driver does not end when it has attached, if a prompt is waiting.
+        await asyncio.wait((session.driver,), timeout=0.1)
     settings = session.settings
-    if not settings.options and not session.binding:
+    if not settings.options and session.phase is not Phase.ATTACHED:
         settings = await _last_known(hub, session)
     options: list[Json] = settings.to_data()["options"]
     return options
 
 
-async def apply_wanted(session: Session, binding: Binding) -> None:
-    """After a refused change, queued prompts wait: they were meant for the other setting."""
+async def apply_wanted(session: Session, binding: Binding) -> set[str]:
+    """Return the ids of the options that were set.
+
+    After a refused change, queued prompts wait: they were meant for the other setting.
+    """
+    done = set()
     async with session.setting:
         while session.wanted:
             name = next(iter(session.wanted))
             if problem := await _set(binding, name, session.wanted.pop(name)):
                 session.transcript.note("error", problem)
                 session.hold_queue("user")
+            elif option := binding.settings.find(name):
+                done.add(option.id)
             if session.settings is binding.settings:
                 session.keep_settings()
+    return done
 
 
 async def _set(binding: Binding, name: str, value: Value) -> str:
@@ -73,6 +91,7 @@ async def _set(binding: Binding, name: str, value: Value) -> str:
     option = settings.find(name)
     if option is None:
         return f"The agent has no option “{name}”, so it is not set to “{value}”."
+    value = option.value_of(value)
     if option.value == value:
         return ""
     method, params = option.request(value)
@@ -92,11 +111,13 @@ async def _set(binding: Binding, name: str, value: Value) -> str:
     return ""
 
 
-async def _ask_to_go_on(session: Session, binding: Binding, mode: Value, problem: str) -> None:
+async def _restore_mode(session: Session, binding: Binding, name: str, mode: Value) -> None:
     """A session that was read-only must never come back able to write without a word."""
-    now = binding.settings.find("mode")
+    if not (problem := await _set(binding, name, mode)):
+        return
+    now = binding.settings.find(name) or binding.settings.find("mode")
     current = f"“{now.label(now.value)}”" if now and now.value else "the agent's default mode"
-    title = f"This session's mode, “{mode}”, could not be restored."
+    title = f"This session's mode could not be {'set' if session.draft else 'restored'}."
     choice = await session.ask(yes_or_no(title, problem, f"Continue in {current}", "Not now"))
     if not choice or choice.id != "yes":
         raise AgentError(f"{title} {problem}")

@@ -41,13 +41,20 @@ async def send(hub: Hub, session: Session, prompt: Queued, *, steer: bool = Fals
     for each in kept:
         each.hold = ""
     session.queue.append(prompt)
-    binding, running = session.binding, session.turn
-    if steer and binding and running and not running.prompt.outcome:
-        if quirks.offers_steering(binding.link.initialized):
-            turn.steer(hub, session, binding, running, prompt)
-        else:
-            hub.editor.notify(f"{row.agent} cannot be steered, so the prompt is queued.")
+    if steer:
+        _steer(hub, session, prompt)
     driver.drive(hub, session)
+
+
+def _steer(hub: Hub, session: Session, prompt: Queued) -> None:
+    """The prompt stays queued unless the agent is at work on a turn that will go on."""
+    binding, running = session.binding, session.turn
+    if not binding or not running or running.prompt.outcome or running.cancelled.is_set():
+        return
+    if not quirks.offers_steering(binding.link.initialized):
+        hub.editor.notify(f"{session.row.agent} cannot be steered, so the prompt is queued.")
+    elif binding in binding.link.callers:
+        turn.steer(hub, session, binding, running, prompt)
 
 
 async def unqueue(hub: Hub, session: Session, run: str) -> Queued:
@@ -81,6 +88,8 @@ def cancel(session: Session) -> None:
 def open_question(session: Session, question_id: int | None) -> Question:
     """The question with this id, or with none given the oldest."""
     question = next((q for q in session.questions if question_id in (None, q.id)), None)
+    if question is None and question_id is not None:
+        raise RepriseError("That request is no longer open.")
     if question is None:
         raise RepriseError("No request is waiting for an answer here.")
     return question
@@ -102,6 +111,12 @@ def set_option(hub: Hub, session: Session, name: str, value: Value) -> None:
         hub.tasks.spawn(options.apply_wanted(session, session.binding))
     else:
         driver.drive(hub, session)
+
+
+async def option_choices(hub: Hub, session: Session) -> list[Json]:
+    if not session.settings.options and session.phase is Phase.DETACHED:
+        driver.drive(hub, session)
+    return await options.choices(hub, session)
 
 
 def started_typing(hub: Hub, session: Session) -> None:

@@ -1,11 +1,12 @@
 """Answers the requests that an agent makes of us."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from reprise_nvim.agent.errors import METHOD_NOT_FOUND, RefusalError
 from reprise_nvim.agent.link import Link
 from reprise_nvim.model import fields
-from reprise_nvim.model.entries import UNFINISHED_STATUSES, ToolCall
+from reprise_nvim.model.entries import UNFINISHED_STATUSES, Activity, ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.fold import scoped_to
@@ -23,6 +24,8 @@ _DECISIONS = {"allow": "allowed", "reject": "rejected"}
 class Server:
     def __init__(self, hub: Hub, session: Session, link: Link) -> None:
         self._session = session
+        self._folders: dict[str, str] = {}  # of the subagents that have one of their own
+        self._parents: dict[str, str] = {}
         self.terminals = Terminals(hub, session)
         files, elicitations = Files(hub, session, link), Elicitations(hub, session)
         self._handlers: dict[str, Callable[[Json], Awaitable[Json]]] = {
@@ -43,6 +46,8 @@ class Server:
             raise RefusalError("Method not found", METHOD_NOT_FOUND)
         if subagent and "toolCall" in params:
             params = {**params, "toolCall": scoped_to(subagent, fields.child(params, "toolCall"))}
+        if method == "terminal/create" and not params.get("cwd"):
+            params = {**params, "cwd": self._folder_of(subagent)}
         try:
             return await self._handlers[method](params)
         except RepriseError as error:
@@ -51,24 +56,52 @@ class Server:
     def close(self) -> None:
         self.terminals.close()
 
+    def place_subagent(self, update: Json, parent: str) -> None:
+        child = fields.text(update, "sessionId")
+        if child != parent and (not parent or parent in self._parents):
+            self._parents.setdefault(child, parent)
+        if "cwd" in update:
+            self._folders[child] = fields.text(update, "cwd")
+
+    def _folder_of(self, subagent: str) -> str:
+        if not subagent:
+            return self._session.row.cwd
+        return self._folders.get(subagent) or self._folder_of(self._parents.get(subagent, ""))
+
     async def _permission(self, params: Json) -> Json:
         session = self._session
         if session.turn and session.turn.cancelled.is_set():
             return _CANCELLED
-        update = dict(fields.child(params, "toolCall"))
-        if session.transcript.find(ToolCall, fields.text(update, "toolCallId")):
-            update.pop("status", None)  # updates sent after this request may be in already
-        call = session.folder.update_tool(update)
+        call = self._call(fields.child(params, "toolCall"))
         choices = [
             Choice(*(fields.text(option, key) for key in ("optionId", "name", "kind")))
             for option in fields.children(params, "options")
         ]
-        title = call.title if call.title != call.command else "Run this command"
-        choice = await session.ask(Question(title or "Permission needed", choices, call=call))
+        title = call.title if call.title != call.command else call.command and "Run this command"
+        title = title or "Permission needed"
+        if asker := session.transcript.find(Activity, fields.text(params, "sessionId")):
+            title += f" ({asker.title})"
+        try:
+            choice = await session.ask(Question(title, choices, call=call))
+        except asyncio.CancelledError:
+            self._record(call, "withdrawn")
+            raise
         if choice is None:
             return _CANCELLED
-        call.decision = _DECISIONS.get(choice.kind.partition("_")[0], "")
-        if call.decision == "rejected" and call.status in UNFINISHED_STATUSES:
-            call.status = "cancelled"  # not every agent sends a final status
-        session.transcript.touch(call)
+        self._record(call, _DECISIONS.get(choice.kind.partition("_")[0], ""))
         return {"outcome": {"outcome": "selected", "optionId": choice.id}}
+
+    def _call(self, update: Json) -> ToolCall:
+        """A request can leave out whatever an earlier update has said about its call."""
+        session, ref = self._session, fields.text(update, "toolCallId")
+        if not session.transcript.find(ToolCall, ref):
+            return session.folder.update_tool(update)
+        # As a new call, should its id be one of an earlier turn. Later statuses may be in already.
+        session.folder.apply({**update, "sessionUpdate": "tool_call", "status": None})
+        return session.folder.update_tool({"toolCallId": ref})
+
+    def _record(self, call: ToolCall, decision: str) -> None:
+        call.decision = decision
+        if decision in ("rejected", "withdrawn") and call.status in UNFINISHED_STATUSES:
+            call.status = "cancelled"  # not every agent sends a final status
+        self._session.transcript.touch(call)

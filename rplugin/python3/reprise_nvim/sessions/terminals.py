@@ -54,11 +54,14 @@ class Terminals:
         return terminal.exit_status()
 
     async def kill(self, params: Json) -> Json:
-        self._find(params).child.stop()
+        """Answers once the command has ended, so that its output is complete."""
+        child = self._find(params).child
+        child.stop()
+        await asyncio.shield(child.ended)
         return {}
 
     async def release(self, params: Json) -> Json:
-        await self.kill(params)
+        self._find(params).child.stop()
         del self._open[params["terminalId"]]
         return {}
 
@@ -89,7 +92,11 @@ class Terminals:
             display.text.append(text)
 
     def _ended(self, display: _Display, terminal: Terminal) -> None:
-        display.exit_code = terminal.exit_status()["exitCode"]
+        status = terminal.exit_status()
+        display.exit_code = status["exitCode"]
+        if status["signal"]:
+            gap = "\n" if display.text.since(max(0, len(display.text) - 1)).strip("\n") else ""
+            self._show(display, f"{gap}[Ended by {status['signal']}]")
         if display.call and not self._closed:
             display.call.exit_code = display.exit_code
             self._session.transcript.touch(display.call)

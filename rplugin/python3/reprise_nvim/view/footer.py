@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.hunks import line_counts
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.questions import Question
 from reprise_nvim.view import tool_call
 from reprise_nvim.view.block import INDENT, Block
 
 KEY = 0
+LONG_REQUEST_LINES = 10
 
 
 def footer(
@@ -29,9 +31,13 @@ def footer(
     if any(prompt.hold for prompt in queue):
         block.target()
         block.line(("  :Reprise resume sends what is kept.", "RepriseNotice"))
-    for question in questions:
+    # The oldest is the one that keys answer. It comes last, so it is in view and stays in place.
+    for question in reversed(questions):
+        block.target()
         block.line()
-        _question(block, question, cwd)
+        _question(block, question, cwd, is_next=question is questions[0])
+    if len(questions) > 1:
+        standing = f"{len(questions) - 1} more waiting above"
     block.target()
     block.line()
     block.line()
@@ -40,15 +46,19 @@ def footer(
     return block
 
 
-def _question(block: Block, question: Question, cwd: str) -> None:
+def _question(block: Block, question: Question, cwd: str, *, is_next: bool) -> None:
+    start, call = len(block.lines), question.call
     block.target(question=question.id)
     block.paragraph(question.title, "RepriseQuestion", "? ", "  ")
     if question.detail:
         block.paragraph(question.detail, "RepriseCommand", INDENT, INDENT)
-    if question.call:
-        tool_call.draw_request(block, question.call, cwd)
-        tool_call.draw_texts(block, question.call)
-    hints = {"allow_once": "{allow}", "reject_once": "{reject}"}
+    if call:
+        tool_call.draw_request(block, call, cwd, question=question.id)
+        tool_call.draw_texts(block, call)
+    if len(block.lines) - start > LONG_REQUEST_LINES:  # its title may have left the window
+        size = tool_call.counts(*line_counts(call)) if call and call.diffs else []
+        block.line(("↑ " + one_line(question.title, 80), "RepriseQuestion"), *size)
+    hints = {"allow_once": "{allow}", "reject_once": "{reject}"} if is_next else {}
     for index, choice in enumerate(question.choices):
         block.target(question=question.id, choice=index)
         block.line("  ", (f"{index + 1}.", "RepriseKey"), " ", one_line(choice.name, 500))

@@ -1,10 +1,12 @@
 """How a tool call looks: one line, or everything that is known about it."""
 
 import os
+import re
 
-from reprise_nvim.model.documents import diff_lines
+from reprise_nvim.model import tools
 from reprise_nvim.model.entries import UNFINISHED_STATUSES, ToolCall
-from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.hunks import hunks, line_counts, main_place, place_of
 from reprise_nvim.view.block import INDENT, Block, output_lines, split_lines
 
 LIVE_LINES = 3
@@ -16,7 +18,8 @@ _STATUS = {
     "failed": ("✗", "RepriseError"),
     "cancelled": ("–", "RepriseMuted"),
 }
-_DIFF = {"+": "RepriseAdded", "-": "RepriseRemoved", "@": "RepriseMuted"}
+_DIFF = {"+": "RepriseAdded", "-": "RepriseRemoved"}
+_FENCED = re.compile(r"(`{3,})\w*\n(.*?)\n?\1\s*", re.DOTALL)
 
 
 def status_mark(status: str) -> tuple[str, str]:
@@ -46,54 +49,74 @@ def draw(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
         block.lines += [line[:200] for line in output_lines(recent)[-LIVE_LINES:]]
 
 
+def without_folder(title: str, cwd: str) -> str:
+    return re.sub(rf"(?<![^\s'\"`(]){re.escape(cwd)}/(?=\S)", "", title)
+
+
 def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
-    title = one_line(call.title.replace(cwd + os.sep, ""), 120) or "Tool call"
+    title = one_line(without_folder(call.title or call.command, cwd), 120) or "Tool call"
     pieces: list[str | tuple[str, str]] = [fold_mark(expanded), status_mark(call.status), " "]
-    if call.action != "other" and not title.lower().startswith(call.action):
-        pieces.append((one_line(call.action, 20) + " ", "RepriseMuted"))
+    if kind := _kind(call, title):
+        pieces.append((kind + " ", "RepriseMuted"))
     pieces.append((title, "RepriseTool"))
     edited = dict.fromkeys(diff["path"] for diff in call.diffs)
     if unnamed := [short_path(p, cwd) for p in edited if os.path.basename(p) not in title]:
         pieces += [" ", (one_line(", ".join(unnamed), 80), "ReprisePath")]
     if call.diffs:
-        signs = [line[:1] for diff in call.diffs for line in diff_lines(diff)]
-        pieces += counts(signs.count("+"), signs.count("-"))
+        pieces += counts(*line_counts(call))
     if call.exit_code or (expanded and call.exit_code is not None):
         pieces.append(
             (f" exit {call.exit_code}", "RepriseError" if call.exit_code else "RepriseMuted")
         )
     if call.decision:
         pieces.append((f" ({call.decision})", "RepriseMuted"))
-    if call.locations:
-        block.target(**call.locations[0])
-    elif call.diffs:
-        _target_diff(block, call.diffs[0]["path"], diff_lines(call.diffs[0]))
+    if place := main_place(call):
+        block.target(**place)
     block.line(*pieces)
 
 
-def _target_diff(block: Block, path: str, lines: list[str]) -> None:
-    """A diff has no line numbers, so the place is found by the first line that it adds."""
-    added = (line[1:] for line in lines if line[0] == "+" and line[1:].strip())
-    block.target(path=path, text=next(added, None))
+def _kind(call: ToolCall, title: str) -> str:
+    if call.action == "execute":
+        return "$"
+    kind = one_line(call.action.replace("_", " "), 20)
+    return "" if kind == "other" or title.lower().startswith(kind) else kind
 
 
-def draw_request(block: Block, call: ToolCall, cwd: str) -> None:
-    """What the call does or asks to do, in full."""
+def draw_request(block: Block, call: ToolCall, cwd: str, **target: object) -> None:
+    """What the call does or asks to do, in full. `target` joins that of each line."""
     if call.command:
         block.paragraph(call.command, "RepriseCommand", INDENT + "$ ", INDENT + "  ")
-    elif call.input and not call.diffs:
-        block.paragraph(call.input, "RepriseMuted", INDENT, INDENT)
+    if not call.diffs:
+        _arguments(block, call, cwd)
     edited = {diff["path"] for diff in call.diffs}
     for location in call.locations:
         if location["path"] not in edited:
-            block.target(**location)
+            block.target(**location, **target)
             line = f":{location['line']}" if location["line"] else ""
             block.line(INDENT, (short_path(location["path"], cwd) + line, "ReprisePath"))
     for diff in call.diffs:
-        lines = diff_lines(diff)
-        _target_diff(block, diff["path"], lines)
-        block.line(INDENT, (short_path(diff["path"], cwd), "ReprisePath"))
-        for text in lines:
+        _diff(block, diff, cwd, target)
+
+
+def _arguments(block: Block, call: ToolCall, cwd: str) -> None:
+    """Those that no other line shows."""
+    for name, value in tools.arguments(call):
+        is_command = name in tools.COMMAND_KEYS and value == call.command
+        if is_command or value in (*call.paths, *call.texts) or (name, value) == ("cwd", cwd):
+            continue
+        label = one_line(name) + ":" + ("\n" if "\n" in value else " ") if name else ""
+        block.paragraph(label + value.rstrip("\n"), "RepriseOutput", INDENT, INDENT + "  ")
+
+
+def _diff(block: Block, diff: Json, cwd: str, target: Json) -> None:
+    path, pieces = diff["path"], hunks(diff)
+    block.target(**(place_of(path, pieces[0]) if pieces else {"path": path}), **target)
+    block.line(INDENT, (short_path(path, cwd), "ReprisePath"))
+    for index, hunk in enumerate(pieces):
+        if index:
+            block.target(**place_of(path, hunk), **target)
+            block.line(INDENT, ("@@", "RepriseMuted"))
+        for text in hunk:
             block.line(INDENT, (text, _DIFF[text[0]]) if text[0] in _DIFF else text)
 
 
@@ -101,7 +124,7 @@ def _results(block: Block, call: ToolCall) -> None:
     block.output = len(block.lines)
     texts = call.texts or ([] if call.body or not call.output else [call.output])
     for text in texts:
-        block.lines += output_lines(text.rstrip("\n"))
+        block.lines += output_lines(_unfenced(text))
     if body := str(call.body).rstrip("\r\n"):
         block.lines += output_lines(body)
         block.shown = len(body)
@@ -109,6 +132,12 @@ def _results(block: Block, call: ToolCall) -> None:
         block.line(INDENT, "(no terminal output)")
 
 
+def _unfenced(text: str) -> str:
+    """Agents wrap output in a Markdown code block, for clients that would format it."""
+    fenced = _FENCED.fullmatch(text)
+    return (fenced[2] if fenced and fenced[1] not in fenced[2] else text).rstrip("\n")
+
+
 def draw_texts(block: Block, call: ToolCall) -> None:
     for text in call.texts:
-        block.lines += [INDENT + line for line in split_lines(text.rstrip("\n"))]
+        block.lines += [INDENT + line for line in split_lines(_unfenced(text))]

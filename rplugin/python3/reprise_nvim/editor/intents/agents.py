@@ -5,17 +5,13 @@ from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.settings import Value
-from reprise_nvim.sessions import (
-    auth,
-    options,
-    prompting,
-)
+from reprise_nvim.sessions import auth, prompting
 from reprise_nvim.sessions.hub import Hub
 
 
 @background
 async def option_choices(hub: Hub, id: SessionId) -> list[Json]:
-    return await options.choices(hub, hub.session(id))
+    return await prompting.option_choices(hub, hub.session(id))
 
 
 @intent

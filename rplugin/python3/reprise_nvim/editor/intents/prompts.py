@@ -9,10 +9,9 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Attachment, Queued
-from reprise_nvim.sessions import (
-    prompting,
-)
+from reprise_nvim.sessions import prompting
 from reprise_nvim.sessions.hub import Hub
+from reprise_nvim.sessions.session import Phase
 from reprise_nvim.store import prompts
 
 
@@ -57,9 +56,14 @@ async def unqueue(hub: Hub, id: SessionId, run: str) -> Json:
 
 
 @intent
-def last_prompt(hub: Hub, id: SessionId) -> str:
-    if prompt := hub.session(id).transcript.last(Prompt):
-        return str(prompt.body)
+def last_prompt(hub: Hub, id: SessionId) -> Json:
+    """One that could not be sent is still in the queue, and is named by its run."""
+    session = hub.session(id)
+    failed = [prompt for prompt in session.queue if prompt.hold == "failure"]
+    if failed and session.phase is not Phase.ATTACHED:
+        return {"run": failed[-1].run}
+    if prompt := session.transcript.last(Prompt):
+        return {"text": str(prompt.body), "labels": prompt.attachments}
     raise RepriseError("Nothing has been sent in this session yet.")
 
 
@@ -75,6 +79,6 @@ def answer(hub: Hub, id: SessionId, choice: int | str, question: int | None = No
 
 @intent
 def oldest_question(hub: Hub, id: SessionId) -> Json:
-    question = prompting.open_question(hub.session(id), None)
-    names = [fields.one_line(choice.name) for choice in question.choices]
-    return {"id": question.id, "title": fields.one_line(question.title), "choices": names}
+    oldest = prompting.open_question(hub.session(id), None)
+    names = [fields.one_line(choice.name) for choice in oldest.choices]
+    return {"id": oldest.id, "title": fields.one_line(oldest.title), "choices": names}

@@ -1,0 +1,78 @@
+-- Keys that answer a request. They count only for one that the user has had the chance to see.
+local host = require("reprise.host")
+local notify = require("reprise.notify")
+local transcript = require("reprise.ui.transcript")
+
+local M = {}
+
+---How long the requests must have been drawn as they are.
+local READING_MS = 400
+---Longer than a keyboard waits before it repeats a key that is held.
+local REPEAT_MS = 700
+
+local last_press = -math.huge
+
+---@return number
+local function now()
+  return vim.uv.hrtime() / 1e6
+end
+
+---@class reprise.DrawnRequest
+---@field id integer
+---@field first integer Its first line, from 1.
+---@field last integer The line of its last option.
+
+---@param document reprise.Document
+---@return reprise.DrawnRequest? oldest It is drawn last.
+local function next_request(document)
+  local footer, found = document.blocks[document.last], nil
+  for _, target in ipairs(footer.targets or {}) do
+    local id, line = target[2].question, document:row_of(footer) + target[1] + 1
+    if id then
+      found = { id = id, first = found and found.id == id and found.first or line, last = line }
+    end
+  end
+  return found
+end
+
+---@param document reprise.Document
+---@param request reprise.DrawnRequest
+---@return boolean
+local function is_in_view(document, request)
+  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):any(function(win)
+    return vim.api.nvim_win_get_buf(win) == document.buf
+      and vim.fn.line("w0", win) <= request.last
+      and vim.fn.line("w$", win) >= math.min(request.first + 1, request.last)
+  end)
+end
+
+---Every press starts the pause anew, so a key that is held or hammered answers one request only.
+---@param document reprise.Document
+---@return boolean
+local function is_deliberate(document)
+  local since_press = now() - last_press
+  last_press = now()
+  local since_drawn = now() - (document.blocks[document.last].replaced_at or 0)
+  return since_press >= REPEAT_MS and since_drawn >= READING_MS
+end
+
+---@param view reprise.View
+---@param choice integer|"allow_once"|"reject_once" An index from 0, or a kind.
+---@param question? integer By default the oldest, as it is drawn.
+function M.by_key(view, choice, question)
+  local document = transcript.of(view).document
+  local deliberate, request = is_deliberate(document), next_request(document)
+  if not request then
+    return notify.info("No request is waiting for an answer here.")
+  elseif not question and not is_in_view(document, request) then
+    transcript.follow(view)
+    return notify.info("not answered: read this request, then press again")
+  elseif not deliberate then
+    return notify.info("not answered: too soon. Read the request, then press again")
+  end
+  vim.api.nvim_echo({ { "" } }, false, {}) -- "not answered" may still be on the command line
+  host.request("answer", { id = view.id, question = question or request.id, choice = choice })
+  transcript.follow(view) -- off the options, where the next request's will be
+end
+
+return M

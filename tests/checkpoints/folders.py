@@ -4,6 +4,8 @@ import os
 import subprocess
 from contextlib import contextmanager
 
+from reprise_nvim.checkpoints.values import MB, Target
+
 
 def write(root, files):
     for name, content in files.items():
@@ -35,5 +37,14 @@ def changed(session):
     return {change.path: change.kind for change in session.changes("before", "after")}
 
 
+def read(session, name, path):
+    return session.read(name, [path], MB)[0]
+
+
+def plan(session):
+    changes = session.changes("before", "after")
+    return session.plan({change.path: Target("before", [change.new]) for change in changes})
+
+
 def undo(session):
-    return session.restore("before", session.plan_restore("before", "after").safe, backup="undo")
+    return session.restore({"before": plan(session).safe}, backup="undo")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from checkpoints.folders import state, turn, undo, write
+from checkpoints.folders import plan, state, turn, undo, write
 from reprise_nvim.checkpoints.values import CheckpointError, RestorePlan
 
 NAMES = ["a", "b", "a.b", "-x", ":*[", "new\nline", "日本 語", "git~1", ".gitmodules", 'q"\\']
@@ -60,8 +60,9 @@ def test_undo_and_redo_give_the_exact_bytes(session, root, seed):
     after = state(root)
     undone = undo(session)
     assert (state(root), undone.failed) == (before, {})
-    redone = session.restore("undo", undone.restored, backup="redo")
-    assert (state(root), redone) == (after, undone)
+    redone = session.restore({"undo": undone.restored}, backup="redo")
+    assert (state(root), redone.failed) == (after, {})
+    assert redone.restored == {path: pair[::-1] for path, pair in undone.restored.items()}
 
 
 def test_later_work_needs_the_users_word_and_can_be_brought_back(session, root):
@@ -71,11 +72,11 @@ def test_later_work_needs_the_users_word_and_can_be_brought_back(session, root):
         write(root, dict.fromkeys(["safe", "edited", "back", "hidden", "swap/a"], "1"))
     write(root, {"edited": "2", "back": "0", "hidden": "2", ".gitignore": "hidden", "swap/b": "2"})
     latest = state(root)
-    plan = session.plan_restore("before", "after")
-    assert plan == RestorePlan(("safe", "swap", "swap/a"), ("edited", "hidden", "swap/b"))
-    undone = session.restore("before", plan.safe + plan.changed_since, backup="undo")
+    planned = plan(session)
+    assert planned == RestorePlan(("safe", "swap", "swap/a"), ("edited", "hidden", "swap/b"))
+    undone = session.restore({"before": planned.safe + planned.changed_since}, backup="undo")
     assert {(root / name).read_text() for name in ("hidden", "swap", "edited")} == {"0"}
-    session.restore("undo", undone.restored, backup="redo")
+    session.restore({"undo": undone.restored}, backup="redo")
     assert state(root) == latest
 
 
@@ -100,7 +101,7 @@ def test_nothing_is_written_through_a_link_or_over_ignored_files(session, root, 
         (root / "d").symlink_to(home)
         (root / "swap").unlink()
         write(root, {"swap/x.log": "kept"})
-    result = session.restore("before", ["d/a", "swap"], backup="undo")
+    result = session.restore({"before": ["d/a", "swap"]}, backup="undo")
     assert set(result.failed) == {"d/a", "swap"}
     assert (state(home), (root / "swap/x.log").read_text()) == ({}, "kept")
 
@@ -109,7 +110,7 @@ def test_bad_paths_and_names_are_refused(session):
     session.snapshot("a")
     for path in ["../x", "/x", ".git/config", ""]:
         with pytest.raises(CheckpointError, match="relative to the root"):
-            session.restore("a", [path], backup="b")
+            session.restore({"a": [path]}, backup="b")
     with pytest.raises(CheckpointError, match="already"):
         session.snapshot("a")
     with pytest.raises(CheckpointError, match="no checkpoint"):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from checkpoints.folders import changed, git, state, turn, undo, write
+from checkpoints.folders import changed, git, read, state, turn, undo, write
 from reprise_nvim.checkpoints import capture, stamps
 from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.checkpoints.values import Change, CheckpointError, Limits
@@ -22,8 +22,8 @@ def test_changes_count_lines_and_outlive_the_engine(session, root, data):
         Change("image", "modified", 0, 0, True),
         Change("new", "added", 1, 0, False),
     ]
-    read = [reopened.read("before", path) for path in ("a\tb", "d/*", "d", "new")]
-    assert read == [b"1\r\n2\r\n", b"x\n", None, None]
+    found = [read(reopened, "before", path) for path in ("a\tb", "d/*", "d", "new")]
+    assert found == [b"1\r\n2\r\n", b"x\n", None, None]
     assert (data / "checkpoints").stat().st_mode & 0o077 == 0
 
 
@@ -67,8 +67,8 @@ def test_editing_ignore_rules_neither_adds_nor_deletes_files(session, root):
     with turn(session):
         write(root, {".gitignore": "notes\n"})
     assert changed(session) == {".gitignore": "modified"}
-    assert (session.read("after", ".env"), session.read("after", "d/notes")) == (b"secret", None)
-    result = session.restore("before", [".gitignore", ".env", "out/a"], backup="undo")
+    assert (read(session, "after", ".env"), read(session, "after", "d/notes")) == (b"secret", None)
+    result = session.restore({"before": [".gitignore", ".env", "out/a"]}, backup="undo")
     assert set(result.failed) == {".env", "out/a"}
     assert state(root) == original
 
@@ -156,4 +156,4 @@ def test_every_kind_of_edit_is_seen_in_a_large_settled_folder(session, root, dat
     index.write_bytes(b"")
     write(root, {"d/3": "2"})
     session.snapshot("despite a damaged index")
-    assert session.read("despite a damaged index", "d/3") == b"2"
+    assert read(session, "despite a damaged index", "d/3") == b"2"

@@ -4,7 +4,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from checkpoints.folders import git, write
+from checkpoints.folders import git, read, write
 from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.checkpoints.values import Limits
 
@@ -37,7 +37,7 @@ def test_dropping_a_session_erases_what_only_it_held(session, root, data):
     store.drop("other")
     assert b"a secret" not in in_repository(data, *everything)
     session.snapshot("later")
-    assert (session.names(), session.read("later", "a")) == ({"kept", "later"}, b"a secret")
+    assert (session.names(), read(session, "later", "a")) == ({"kept", "later"}, b"a secret")
     store.drop("session")
     assert not list(data.glob("checkpoints/*"))
 
@@ -60,7 +60,7 @@ def test_threads_share_a_store_that_keeps_being_deleted(root, data):
     def use(name):
         session = Checkpoints(data).session(name, root)
         session.snapshot("x")
-        content = session.read("x", "a")
+        content = read(session, "x", "a")
         Checkpoints(data).drop(name)
         Checkpoints(data).prune()
         return content
@@ -83,5 +83,5 @@ def test_a_killed_process_leaves_the_store_whole_and_unlocked(session, root, dat
                 other.kill()
         write(root, {"a": str(number)})
         session.snapshot(str(number))
-        assert session.read(str(number), "a") == str(number).encode()
+        assert read(session, str(number), "a") == str(number).encode()
     in_repository(data, "fsck", "--full")

@@ -156,7 +156,14 @@ M.options = record({
     cancel = positive(10),
     idle = positive(900),
   }),
-  checkpoints = record({ enabled = flag(true) }),
+  checkpoints = record({
+    enabled = flag(true),
+    max_files = positive(100000),
+    max_file_mb = positive(100),
+    max_folder_mb = positive(1024),
+    keep_days = positive(30),
+    keep_mb = positive(2048),
+  }),
 })
 
 ---@param rule reprise.Rule

@@ -4,9 +4,10 @@
     session.snapshot("1-before")
     ...  # The turn runs.
     session.snapshot("1-after")
-    plan = session.plan_restore("1-before", "1-after")
-    undo = session.restore("1-before", plan.safe, backup="1-undo")
-    redo = session.restore("1-undo", undo.restored, backup="1-redo")
+    changes = session.changes("1-before", "1-after")
+    plan = session.plan({change.path: Target("1-before", [change.new]) for change in changes})
+    undo = session.restore({"1-before": plan.safe}, backup="1-undo")
+    redo = session.restore({"1-undo": undo.restored}, backup="1-redo")
 
 Every call blocks, is safe from any thread or process, and raises only `CheckpointError`. Calls for
 one root take turns. The objects hold no state, so they are free to make.
@@ -17,22 +18,24 @@ unreadable and special files, and `data_dir`.
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from reprise_nvim.checkpoints.capture import capture
-from reprise_nvim.checkpoints.repository import Repository, locked
+from reprise_nvim.checkpoints.overlap import Span
+from reprise_nvim.checkpoints.repository import Entry, Repository, locked
 from reprise_nvim.checkpoints.restore import restore_paths
 from reprise_nvim.checkpoints.retention import WARM_UP_REF, drop_refs, prune_store
-from reprise_nvim.checkpoints.snapshot import Snapshot, changes_between, plan_between
+from reprise_nvim.checkpoints.snapshot import Snapshot, changes_between, plan_restore
 from reprise_nvim.checkpoints.values import (
     Change,
     CheckpointError,
     Limits,
     RestorePlan,
     RestoreResult,
+    Target,
 )
 
 MAX_NAME_BYTES = 120
@@ -61,7 +64,7 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class SessionCheckpoints:
-    """One session's snapshots of one root. The caller names them, and a name is used once."""
+    """One session's snapshots of one root. The caller names them, each name once."""
 
     _store: Path
     _limits: Limits
@@ -73,9 +76,16 @@ class SessionCheckpoints:
         with self._open() as (repository, root):
             repository.write_ref(WARM_UP_REF, self._capture(repository, root))
 
-    def snapshot(self, name: str) -> None:
+    def snapshot(self, name: str, *, replace: bool = False) -> str:
+        """Return an id, which is the same for two snapshots between which nothing changed."""
         with self._open() as (repository, root):
-            self._take(repository, root, name)
+            if replace:
+                repository.delete_ref(self._ref(name))
+            return self._take(repository, root, name)
+
+    def begin_span(self) -> Span:
+        with _as_checkpoint_error():
+            return Span(self._store / "spans", os.path.realpath(self._root))
 
     def names(self) -> set[str]:
         """The snapshots that exist. Pruning can take a turn's first and leave its second."""
@@ -88,31 +98,52 @@ class SessionCheckpoints:
         with self._open() as (repository, _):
             return changes_between(self._load(repository, before), self._load(repository, after))
 
-    def read(self, name: str, path: str) -> bytes | None:
-        """A file's bytes or a symlink's target; None if the snapshot has no file there."""
-        _check_paths([path])
+    def read(self, name: str, paths: Sequence[str], most_bytes: int) -> list[bytes | None]:
+        """Each file's bytes or symlink's target; None where there is no file, or a larger one."""
         with self._open() as (repository, _):
-            return self._load(repository, name).read(path)
+            snapshot = self._load(repository, name)
+            oids = {path: entry.oid for path in paths if (entry := snapshot.file(path))}
+            blobs = zip(oids, repository.read_blobs(list(oids.values())), strict=True)
+            found = {path: data for path, data in blobs if len(data) <= most_bytes}
+            return [found.get(path) for path in paths]
 
-    def plan_restore(self, before: str, after: str) -> RestorePlan:
-        """The paths to restore from `before` to revert its changes up to `after`."""
+    def plan(self, targets: Mapping[str, Target]) -> RestorePlan:
+        """What it takes to bring the paths to their targets. That can involve further paths."""
         with self._open() as (repository, root):
-            old, new = self._load(repository, before), self._load(repository, after)
-            paths = [change.path for change in changes_between(old, new)]
-            now = Snapshot(repository, self._capture(repository, root, paths))
-            return plan_between(old, new, now, paths)
+            names = {target.snapshot for target in targets.values()}
+            sources = {name: self._load(repository, name) for name in names}
+            now = Snapshot(repository, self._capture(repository, root, list(targets)))
+            return plan_restore(targets, sources, now)
 
-    def restore(self, name: str, paths: Iterable[str], *, backup: str) -> RestoreResult:
-        """Take the snapshot `backup`, then make each path as `name` has it, or delete it.
+    def restore(self, paths: Mapping[str, Collection[str]], *, backup: str) -> RestoreResult:
+        """Take the snapshot `backup`, then make each path as the snapshot that it is listed under
+        has it, or delete it. List the newest snapshot first.
 
         Restoring the same paths from `backup` reverses this. A path that fails stops no other.
         """
-        chosen = set(paths)
-        _check_paths(chosen)
+        _check_paths(path for chosen in paths.values() for path in chosen)
         with self._open() as (repository, root):
-            source = self._load(repository, name)
-            now = self._take(repository, root, backup, list(filter(source.covers, chosen)))
-            return restore_paths(root, source, Snapshot(repository, now), chosen)
+            steps = [(self._load(repository, name), chosen) for name, chosen in paths.items()]
+            include = [path for source, chosen in steps for path in chosen if source.covers(path)]
+            now = Snapshot(repository, self._take(repository, root, backup, include))
+            total = RestoreResult({}, {})
+            for source, chosen in steps:
+                result = restore_paths(root, source, now, chosen)
+                total.restored.update(result.restored)
+                total.failed.update(result.failed)
+            return total
+
+    def rewrite(self, path: str, old: bytes, new: bytes, *, backup: str) -> RestoreResult:
+        """Like `restore`, but gives a file that holds `old` the bytes `new`."""
+        _check_paths([path])
+        with self._open() as (repository, root):
+            oid = self._take(repository, root, backup, [path])
+            now, source = Snapshot(repository, oid), Snapshot(repository, oid)
+            entry = now.file(path)
+            if not entry or entry.oid != repository.write_object("blob", old):
+                return RestoreResult({}, {path: "it has just changed on disk"})
+            source.entries[path] = Entry(entry.mode, repository.write_object("blob", new))
+            return restore_paths(root, source, now, [path])
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Repository, Path]]:

@@ -48,7 +48,8 @@ def restore_paths(
     for (path, entry), data in zip(writes.items(), blobs, strict=True):
         with noting_failure(path):
             _write(root, source, backup, path, entry.mode, data)
-    return RestoreResult(tuple(path for path in pending if path not in failed), failed)
+    done = (path for path in pending if path not in failed)
+    return RestoreResult({p: (backup.version(p), source.version(p)) for p in done}, failed)
 
 
 @contextmanager

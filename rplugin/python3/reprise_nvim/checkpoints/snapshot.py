@@ -6,13 +6,13 @@ says nothing about a path that it left out, so such a path is never a change and
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Literal
 
 from reprise_nvim.checkpoints.git import split_fields
 from reprise_nvim.checkpoints.repository import TREE, Entry, Repository
-from reprise_nvim.checkpoints.values import Change, RestorePlan
+from reprise_nvim.checkpoints.values import Change, RestorePlan, Target, Version
 
 _KINDS: dict[str, Literal["added", "deleted"]] = {"A": "added", "D": "deleted"}
 
@@ -36,20 +36,12 @@ class Snapshot:
     def has_folder(self, path: str) -> bool:
         return path in self.entries and not self.file(path)
 
-    def read(self, path: str) -> bytes | None:
-        entry = self._list("--", path).get(path)
-        if not entry or entry.mode == TREE:
-            return None
-        return self.repository.git("cat-file", "blob", entry.oid)
+    def version(self, path: str) -> Version:
+        return " ".join(self.file(path) or ())
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        return self._list()
-
-    def _list(self, *pathspec: str) -> dict[str, Entry]:
-        output = self.repository.git(
-            "--literal-pathspecs", "ls-tree", "-r", "-t", "-z", self.tree, *pathspec
-        )
+        output = self.repository.git("ls-tree", "-r", "-t", "-z", self.tree)
         entries = {}
         for row in split_fields(output):
             details, _, path = row.partition("\t")
@@ -77,19 +69,23 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
         if before.covers(path) and after.covers(path):
             binary = added == "-"
             lines = (0, 0) if binary else (int(added), int(removed))
-            changes.append(Change(path, _KINDS.get(raw[-1], "modified"), *lines, binary))
+            old_mode, new_mode, old_oid, new_oid, status = raw.removeprefix(":").split()
+            old = "" if status == "A" else f"{old_mode} {old_oid}"
+            new = "" if status == "D" else f"{new_mode} {new_oid}"
+            changes.append(Change(path, _KINDS.get(status, "modified"), *lines, binary, old, new))
     return changes
 
 
-def plan_between(before: Snapshot, after: Snapshot, now: Snapshot, paths: list[str]) -> RestorePlan:
-    """Sort the paths that differ between `before` and `after` by what has happened to them."""
-    pending = {
-        path for path in paths if now.file(path) != before.file(path) or not now.covers(path)
-    }
-    safe = {path for path in pending if now.covers(path) and now.file(path) == after.file(path)}
+def plan_restore(
+    targets: Mapping[str, Target], sources: Mapping[str, Snapshot], now: Snapshot
+) -> RestorePlan:
+    """Sort the paths that differ from their targets by what has happened to them."""
+    wanted = {path: sources[target.snapshot].file(path) for path, target in targets.items()}
+    pending = {path for path in targets if now.file(path) != wanted[path] or not now.covers(path)}
+    safe = {p for p in pending if now.covers(p) and now.version(p) in targets[p].expected}
 
     # A later file may stand where a folder must go, or inside a folder where a file must go.
-    files = {path for path in pending if before.file(path)}
+    files = {path for path in pending if wanted[path]}
     in_the_way = {parent for path in files for parent in parents(path) if now.file(parent)}
     if swapped := {path for path in files if now.has_folder(path)}:
         inside = (path for path in now.entries if not swapped.isdisjoint(parents(path)))

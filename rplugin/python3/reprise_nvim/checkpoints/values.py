@@ -1,13 +1,26 @@
 """What the checkpoint engine takes, returns and raises.
 
 A path is relative to the root, with "/" between its parts, as `os.fsdecode` gives it. A name that
-is not UTF-8 therefore holds lone surrogates: pass it through `os.fsencode` before storing it.
+is not UTF-8 therefore holds lone surrogates: store and send it in hex.
 """
 
-from dataclasses import dataclass
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Literal
 
 MB = 1024 * 1024
+
+Version = str
+"""What is at a path: git's mode and object id with a space between, or "" for no file."""
+
+
+def path_to_hex(path: str) -> str:
+    return os.fsencode(path).hex()
+
+
+def path_from_hex(digits: str) -> str:
+    return os.fsdecode(bytes.fromhex(digits))
 
 
 class CheckpointError(Exception):
@@ -34,6 +47,16 @@ class Change:
     lines_added: int
     lines_removed: int
     binary: bool
+    old: Version = field(default="", compare=False)
+    new: Version = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The snapshot to restore a path from, and the versions that this may replace unasked."""
+
+    snapshot: str
+    expected: Collection[Version]
 
 
 @dataclass(frozen=True)
@@ -48,5 +71,5 @@ class RestorePlan:
 class RestoreResult:
     """What a restore did. A path that already matched the snapshot is in neither field."""
 
-    restored: tuple[str, ...]
+    restored: dict[str, tuple[Version, Version]]  # Path -> what it was, and what it is now.
     failed: dict[str, str]  # Path -> why it was left as it is.

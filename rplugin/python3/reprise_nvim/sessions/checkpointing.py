@@ -1,44 +1,197 @@
 """Snapshots of a session's folder around each turn."""
 
 import asyncio
+import math
+import os
+import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-from reprise_nvim.checkpoints.engine import Checkpoints
-from reprise_nvim.checkpoints.values import CheckpointError
-from reprise_nvim.model.entries import Prompt
+from reprise_nvim.checkpoints.engine import Checkpoints, SessionCheckpoints
+from reprise_nvim.checkpoints.overlap import Span
+from reprise_nvim.checkpoints.values import MB, Change, CheckpointError, Limits
+from reprise_nvim.model.entries import Body, Notice, Prompt
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fields import scrub
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.sessions import review_entries as entries
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.presenter import Presenter
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.tasks import Tasks
 
+PRUNE_EVERY_SECONDS = 3600
+
+T = TypeVar("T")
+
+
+@dataclass
+class _Folder:
+    warming: asyncio.Task[None] | None = None
+    refusal: str = ""
+    told: bool = False
+
+
+@dataclass
+class _Turn:
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    saved: set[str] = field(default_factory=set)
+    span: Span | None = None
+    snapshot: str = ""
+
+
+async def call(work: Callable[[], T]) -> T:
+    """Run the engine off the event loop. Its errors are meant for the user."""
+    try:
+        return await asyncio.to_thread(work)
+    except CheckpointError as error:
+        raise RepriseError(scrub(str(error))) from error
+
 
 class Checkpointer:
-    """A folder that cannot be covered never stops the chat."""
+    """A folder that cannot be covered never stops the chat, and is not tried again unasked."""
 
     def __init__(self, config: Callable[[], Config], editor: Presenter, tasks: Tasks) -> None:
         self._config, self._editor, self._tasks = config, editor, tasks
-        self._store = Checkpoints(config().data_dir)
+        self._folders: dict[tuple[str, Limits], _Folder] = {}
+        self._turns: dict[SessionId, _Turn] = {}
+        self._pruned_at = -math.inf
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self._config().checkpoints["enabled"])
+
+    def of(self, session: Session) -> SessionCheckpoints:
+        return self._store().session(session.row.id, session.row.cwd)
 
     def warm_up(self, session: Session) -> None:
         """The user has begun to type."""
-        self._tasks.spawn(self._run(self._store.session(session.row.id, session.row.cwd).warm_up))
+        folder, warm_up = self._folder(session), self.of(session).warm_up
+        if not folder.warming:
+            folder.warming = self._tasks.spawn(self._attempt(folder, warm_up))
 
     async def before_turn(self, session: Session, prompt: Prompt) -> None:
-        await self._snapshot(session, f"{prompt.run}-before")
+        folder, store = self._folder(session), self.of(session)
+        turn = self._turns[session.row.id] = _Turn()
+
+        def begin() -> None:
+            turn.span = store.begin_span()
+            # A prompt that the agent refused is sent again under the same name.
+            turn.snapshot = store.snapshot(entries.before(prompt.run), replace=True)
+
+        if folder.warming:
+            await asyncio.shield(folder.warming)
+        await self.list_cut_off(session)
+        await self._attempt(folder, begin)
+        self._tell(folder, session, prompt.position)  # Above it, so it can still be withdrawn.
 
     async def after_turn(self, session: Session, prompt: Prompt) -> None:
-        await self._snapshot(session, f"{prompt.run}-after")
+        if not (turn := self._turns.get(session.row.id)):
+            return
+        try:
+            if turn.span and turn.snapshot and session.transcript.by_key(prompt.key) is prompt:
+                await self._finish(session, prompt, turn, turn.span)
+        finally:
+            if turn.span:
+                turn.span.abandon()
+            del self._turns[session.row.id]
+            turn.ended.set()
+        if self.enabled and time.monotonic() - self._pruned_at > PRUNE_EVERY_SECONDS:
+            self._pruned_at = time.monotonic()
+            self._tasks.spawn(call(self._store().prune))
 
     async def drop(self, session_id: SessionId) -> None:
-        await self._run(lambda: self._store.drop(session_id))
+        await call(lambda: self._store().drop(session_id))
 
-    async def _snapshot(self, session: Session, name: str) -> None:
-        await self._run(lambda: self._store.session(session.row.id, session.row.cwd).snapshot(name))
+    def note_saved(self, real_path: str) -> None:
+        for turn in self._turns.values():
+            turn.saved.add(real_path)
 
-    async def _run(self, work: Callable[[], None]) -> None:
+    async def wait_for_ending(self, session: Session) -> None:
+        """If a turn is over or cancelled, wait until its changes are listed."""
+        turn, running = self._turns.get(session.row.id), session.turn
+        if turn and (not running or running.prompt.outcome or running.cancelled.is_set()):
+            await turn.ended.wait()
+
+    async def list_cut_off(self, session: Session) -> None:
+        """List the changes of a turn that never got its second snapshot, as after a kill."""
+        store, prompts = self.of(session), entries.unlisted(session)
+        found: list[tuple[Prompt, list[Change]]] = []
+
+        def compare() -> None:
+            names = store.names()
+            if prompt := next((p for p in prompts if entries.before(p.run) in names), None):
+                before, after = entries.before(prompt.run), entries.after(prompt.run)
+                if after not in names:
+                    store.snapshot(after)
+                found.append((prompt, store.changes(before, after)))
+
+        if prompts:
+            await self._attempt(self._folder(session), compare)
+        for prompt, changes in found:
+            entries.list_changes(session, prompt, changes, lambda _: entries.LATE)
+
+    async def retry(self, session: Session) -> str:
+        """Try a refused folder again, and return the refusal if it stands."""
+        folder = self._folder(session)
+        if folder.refusal:
+            folder.refusal = ""
+            await self._attempt(folder, self.of(session).warm_up)
+            folder.told = bool(folder.refusal)
+        return folder.refusal
+
+    def refusal(self, session: Session) -> str:
+        off = "Checkpoints are off: `checkpoints.enabled` is false."
+        return self._folder(session).refusal if self.enabled else off
+
+    async def _finish(self, session: Session, prompt: Prompt, turn: _Turn, span: Span) -> None:
+        folder, store = self._folder(session), self.of(session)
+        before, after = entries.before(prompt.run), entries.after(prompt.run)
+        root = os.path.realpath(session.row.cwd)
+
+        def compare() -> tuple[list[Change], set[str]]:
+            changes = [] if store.snapshot(after) == turn.snapshot else store.changes(before, after)
+            return changes, span.end([change.path for change in changes])
+
+        def mark(path: str) -> str:
+            if os.path.join(root, path) in turn.saved:
+                return entries.SAVED
+            return entries.SHARED if path in shared else ""
+
         try:
-            if self._config().checkpoints["enabled"]:
-                await asyncio.to_thread(work)
-        except CheckpointError as error:
-            self._editor.notify(str(error), "warn")
+            changes, shared = await call(compare)
+        except RepriseError as error:
+            folder.refusal = str(error)
+            self._tell(folder, session, len(session.transcript.entries))
+        else:
+            entries.list_changes(session, prompt, changes, mark)
+
+    async def _attempt(self, folder: _Folder, work: Callable[[], None]) -> None:
+        try:
+            if self.enabled and not folder.refusal:
+                await call(work)
+        except RepriseError as error:
+            folder.refusal = str(error)
+
+    def _tell(self, folder: _Folder, session: Session, position: int) -> None:
+        if folder.refusal and not folder.told:
+            folder.told = True
+            text = f"{folder.refusal}\nThe chat goes on without undo. :Reprise review tries again."
+            session.transcript.insert(position, [Notice(severity="warning", body=Body(text))])
+
+    def _folder(self, session: Session) -> _Folder:
+        return self._folders.setdefault((session.row.cwd, self._limits()), _Folder())
+
+    def _store(self) -> Checkpoints:
+        return Checkpoints(self._config().data_dir, self._limits())
+
+    def _limits(self) -> Limits:
+        options = self._config().checkpoints
+        return Limits(
+            files=int(options["max_files"]),
+            file_bytes=int(options["max_file_mb"] * MB),
+            folder_bytes=int(options["max_folder_mb"] * MB),
+            age_days=options["keep_days"],
+            store_bytes=int(options["keep_mb"] * MB),
+        )

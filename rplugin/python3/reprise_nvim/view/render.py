@@ -1,7 +1,7 @@
 """One entry as a block. Messages are plain lines; who speaks is virtual text."""
 
 from reprise_nvim.model import entries as e
-from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.rows import Row
 from reprise_nvim.view import tool_call
 from reprise_nvim.view.block import INDENT, Block, output_lines, split_lines
@@ -101,10 +101,25 @@ def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None
     heading = f"{len(files)} file{'s' * (len(files) != 1)} changed"
     added, removed = (sum(file[side] for file in files) for side in ("added", "removed"))
     block.line((heading, "RepriseHeading"), *counts(added, removed))
+    if all(file.get("state") == "reverted" for file in files):
+        block.label("after", " reverted", "RepriseMuted")
+    else:
+        block.label("after", " {review} review  {undo} undo", "RepriseMuted")
     for file in files if expanded else files[:LISTED_CHANGES]:
         block.target(path=file["path"])
         status = (f"  {file['status'][:1].upper()} ", "RepriseMuted")
         path = (short_path(file["path"], cwd), "ReprisePath")
-        block.line(status, path, *counts(file["added"], file["removed"]))
+        block.line(status, path, *_change_details(file))
     if not expanded and len(files) > LISTED_CHANGES:
         block.line("  ", fold_mark(False), (f"{len(files) - LISTED_CHANGES} more", "RepriseMuted"))
+
+
+def _change_details(file: Json) -> list[str | tuple[str, str]]:
+    details = counts(file["added"], file["removed"])
+    if file.get("binary"):
+        details = [" ", ("binary", "RepriseMuted")]
+    if file.get("state") == "reverted":
+        details += ["  ", ("reverted", "RepriseMuted")]
+    elif mark := file.get("mark"):
+        details += ["  ", (f"! {mark}", "RepriseWarning")]
+    return details

@@ -1,0 +1,177 @@
+-- What the keys of a review do.
+local host = require("reprise.host")
+local hunks = require("reprise.review.hunks")
+local items = require("reprise.context.items")
+local keys = require("reprise.ui.keys")
+local notify = require("reprise.notify")
+local prompt = require("reprise.ui.prompt")
+local undo = require("reprise.review.undo")
+
+local M = {}
+
+local MOST_TOLD_BYTES = 4000
+
+---@param review reprise.review.Review
+---@return boolean
+local function in_list(review)
+  return vim.api.nvim_get_current_win() == review.windows.list
+end
+
+---@param review reprise.review.Review
+---@param act fun(review: reprise.review.Review, pair: reprise.review.Pair, hunk: reprise.review.Hunk)
+local function on_hunk(review, act)
+  local pair, hunk = review:shown(), review:hunk_at_cursor()
+  if pair and hunk then
+    return act(review, pair, hunk)
+  end
+  notify.warn("the cursor is not on a hunk")
+end
+
+---@param review reprise.review.Review
+local function go_on(review)
+  review:draw()
+  if not review:step(1) and not review:step(-1) then
+    notify.info("nothing else is left to review")
+  end
+end
+
+---@param review reprise.review.Review
+local function keep_file(review)
+  local file = review.files[review.index]
+  file.kept, file.kept_hunks = not file.kept, nil
+  if file.kept then
+    return go_on(review)
+  end
+  review:draw()
+end
+
+---@param review reprise.review.Review
+---@param pair reprise.review.Pair
+---@param hunk reprise.review.Hunk
+local function keep_hunk(review, pair, hunk)
+  local file, kept = pair.file, {}
+  for _, each in ipairs(pair:hunks()) do
+    kept[each.key] = review:is_kept(each) ~= (each == hunk) or nil
+  end
+  file.kept_hunks, file.kept = kept, vim.tbl_count(kept) == #pair:hunks()
+  if kept[hunk.key] then
+    return go_on(review)
+  end
+  review:draw()
+end
+
+---@param review reprise.review.Review
+local function revert_file(review)
+  local file = { runs = review.runs, path = review.files[review.index].id }
+  undo.run(review.view, "undo", { file = file })
+end
+
+---@param review reprise.review.Review
+---@param pair reprise.review.Pair
+---@param hunk reprise.review.Hunk
+local function revert_hunk(review, pair, hunk)
+  if not pair.textual then
+    return revert_file(review)
+  elseif pair:is_unsaved() then
+    return notify.warn("this file has unsaved edits. :write it first")
+  end
+  local diff = pair:quote(hunk)
+  host.request("revert_hunk", {
+    id = review.view.id,
+    path = pair.file.id,
+    runs = review.runs,
+    was = vim.base64.encode(pair.new),
+    now = vim.base64.encode(hunks.revert(pair.old, pair.new, hunk)),
+    diff = #diff > MOST_TOLD_BYTES and diff:sub(1, MOST_TOLD_BYTES) .. "\n[…]" or diff,
+  }, function()
+    if review:shown() == pair then
+      local open = review:open_hunks()
+      pair.file.kept = #open == 0 and #pair:hunks() > 0
+      local following = vim.iter(open):find(function(each)
+        return each.old.first > hunk.old.first
+      end)
+      review:land(following and review:lines_of(following) or review:line())
+    end
+  end, undo.refused)
+end
+
+---@param review reprise.review.Review
+---@param pair reprise.review.Pair
+---@param hunk reprise.review.Hunk
+local function quote(review, pair, hunk)
+  local place = ("%s:%d"):format(items.label(pair.path, review.root), hunk.new.first)
+  local uri = ("%s#L%d"):format(vim.uri_from_fname(pair.path), hunk.new.first)
+  local item, problem = items.of_text(pair:quote(hunk), place .. " (hunk)", uri)
+  if not item then
+    return notify.warn(problem --[[@as string]])
+  end
+  vim.ui.input({ prompt = ("Comment on %s: "):format(place) }, function(comment)
+    if comment then
+      local text = comment ~= "" and ("%s: %s"):format(place, comment) or ""
+      prompt.put(review.view, { text = text, attachments = { item } })
+      vim.cmd.redraw()
+      notify.info("added to the next prompt")
+    end
+  end)
+end
+
+---@param review reprise.review.Review
+---@param close fun()
+---@return reprise.Handlers
+function M.of(review, close)
+  local function with(act, extra)
+    return function()
+      act(review, extra)
+    end
+  end
+  local function hunk_or_file(for_hunk, for_file)
+    return function()
+      if in_list(review) then
+        return for_file(review)
+      end
+      on_hunk(review, for_hunk)
+    end
+  end
+  local function step_hunk(_, direction)
+    for _ = 1, vim.v.count1 do
+      if not review:step(direction) then
+        return notify.info("no more hunks")
+      elseif not review:shown() then
+        return
+      end
+    end
+  end
+  local function step_file(_, direction)
+    review:show((review.index - 1 + direction * vim.v.count1) % #review.files + 1)
+  end
+  return {
+    next_hunk = with(step_hunk, 1),
+    previous_hunk = with(step_hunk, -1),
+    next_file = with(step_file, 1),
+    previous_file = with(step_file, -1),
+    keep = hunk_or_file(keep_hunk, keep_file),
+    revert = hunk_or_file(revert_hunk, revert_file),
+    keep_file = with(keep_file),
+    revert_file = with(revert_file),
+    quote = with(on_hunk, quote),
+    close = close,
+    redo = function()
+      undo.run(review.view, "redo")
+    end,
+    quickfix = function()
+      close()
+      require("reprise.review.quickfix").fill(review.view, review)
+    end,
+    help = function()
+      keys.show_help("review", "review_list")
+    end,
+    open = function()
+      if vim.fn.line(".") ~= review.index or not review:shown() then
+        review:show(vim.fn.line("."))
+      end
+      vim.api.nvim_set_current_win(review.windows.after)
+    end,
+  }
+end
+
+return M

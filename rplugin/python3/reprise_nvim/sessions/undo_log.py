@@ -1,0 +1,77 @@
+"""The reverts that redo can take back, and what the agent is told about both."""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from reprise_nvim.checkpoints.values import Version, path_to_hex
+from reprise_nvim.sessions.review_entries import readable
+from reprise_nvim.sessions.session import Session
+
+MOST_REVERTS = 100
+MOST_NAMED_FILES = 100
+
+_NOTE = "reverts"
+_LABEL = "what you reverted"
+_INTRO = "The user has changed files since your last turn. Read them again before you edit them."
+_REVERTED, _PUT_BACK = "\n\nReverted: ", "\n\nPut back, after reverting it earlier: "
+
+
+@dataclass
+class Revert:
+    """Plain data, as a note holds it. Paths are in hex."""
+
+    title: str  # For the user.
+    subject: str  # For the agent.
+    backup: str
+    versions: dict[str, Sequence[Version]]  # What each path was, and what it became.
+    states: list[tuple[str, int, str]]  # A turn, a row of its list, and that row's former state.
+
+
+def new_backup() -> str:
+    return f"{uuid.uuid4().hex}-backup"
+
+
+def reverts(session: Session) -> list[Revert]:
+    return [Revert(**data) for data in session.notes.get(_NOTE, ())]
+
+
+def versions_of(restored: Mapping[str, Sequence[Version]]) -> dict[str, Sequence[Version]]:
+    return {path_to_hex(path): pair for path, pair in restored.items()}
+
+
+def push(session: Session, revert: Revert) -> None:
+    session.set_note(_NOTE, [*session.notes.get(_NOTE, ()), asdict(revert)][-MOST_REVERTS:])
+    _tell(session, _REVERTED + revert.subject, _PUT_BACK + revert.subject)
+
+
+def pop(session: Session) -> None:
+    session.set_note(_NOTE, session.notes[_NOTE][:-1])
+
+
+def tell_put_back(session: Session, subject: str) -> None:
+    _tell(session, _PUT_BACK + subject, _REVERTED + subject)
+
+
+def descendants(log: Sequence[Revert], path: str, version: Version) -> set[Version]:
+    """The version, and all that our own reverts made of it: those are nobody's later work."""
+    found, key = {version}, path_to_hex(path)
+    for revert in log:
+        if key in revert.versions and revert.versions[key][0] in found:
+            found.add(revert.versions[key][1])
+    return found
+
+
+def name_files(paths: Iterable[str]) -> str:
+    names = sorted(map(readable, paths))
+    rest = [f"and {len(names) - MOST_NAMED_FILES} more"] if len(names) > MOST_NAMED_FILES else []
+    return "".join(f"\n- {name}" for name in names[:MOST_NAMED_FILES] + rest)
+
+
+def _tell(session: Session, news: str, opposite: str) -> None:
+    """All that the next prompt has to tell is one attachment. News cancels its untold opposite."""
+    context = session.notes.get("context", ())
+    text = next((text for label, text in context if label == _LABEL), _INTRO)
+    text = text.removesuffix(opposite) if text.endswith(opposite) else text + news
+    others = [item for item in context if item[0] != _LABEL]
+    session.set_note("context", others + [[_LABEL, text]] * (text != _INTRO))

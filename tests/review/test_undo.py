@@ -1,0 +1,172 @@
+import os
+import sys
+
+from checkpoints.folders import state, write
+from support.reviewing import answered, choose, run, told
+from support.scripts import ANSWERED, END_TURN, UNTIL_CANCELLED, ask, gate, say
+
+ODD_NAME = "it's %d\n日本" if sys.platform == "darwin" else os.fsdecode(b"caf\xe9 %d\n#")
+
+
+def texts(project, *names):
+    return [(project / name).read_text() for name in names]
+
+
+def test_undo_and_redo_survive_a_restart_and_the_agent_hears_only_the_net_effect(
+    editor, start, agent, project, turn
+):
+    write(project, {"a.txt": "1\r\n2\r\n", f"d/{ODD_NAME}": "odd", ".gitignore": "*.log"})
+    write(project, {"kept.log": "ignored"})
+    editor.command("edit a.txt")
+    before = state(project)
+    session = turn(editor, "echo 3 >> a.txt; rm -r d; echo > new; chmod +x new; : > .gitignore")
+    after = state(project)
+    turn(editor, "true")
+    assert editor.text().count("changed") == 1
+    assert {"4 files changed +2 -2", "  M a.txt +1 -0", "  A new +1 -0"} <= set(editor.said())
+    assert "R review  U undo" in editor.screen()
+
+    editor.command("split new")
+    assert run(editor, "undo") == "reprise: reverted 4 files: “task 1”"
+    assert state(project) == before
+    assert editor.nvim.funcs.getbufline("a.txt", 1, "$") == ["1", "2"]
+    assert "no changes to undo" in run(editor, "undo")
+    editor.quit()
+
+    later = start()
+    later.call("open", session)
+    later.wait_text("  A new +1 -0  reverted")
+    assert "put back 4 files" in run(later, "redo")
+    assert state(project) == after
+    assert "nothing to redo" in run(later, "redo")
+    turn(later, "true")
+    assert (told(agent), "reverted" in later.text()) == ("", False)
+
+    run(later, "undo")
+    turn(later, "true")
+    assert "Reverted: what you changed for “task 1”, in\n- .gitignore\n- a.txt" in told(agent)
+    run(later, "redo")
+    turn(later, "true")
+    assert "Put back" in told(agent) and "Reverted" not in told(agent)
+
+
+def test_going_back_several_turns_spares_the_users_own_work(editor, project, turn):
+    write(project, dict.fromkeys(["first", "twice", "between", "mine", "swap"], "0\n"))
+    turn(editor, "echo 1 > first")
+    turn(editor, "echo 2 > twice; echo 2 > between; rm swap")
+    write(project, {"between": "user\n", "mine": "user\n"})
+    turn(editor, "echo 3 > twice; echo 3 >> between; mkdir swap; echo 3 > swap/inner")
+    latest = state(project)
+
+    editor.go_to("task 2")
+    editor.keys("U")
+    assert editor.menu()["prompt"] == "Revert between (changed between the turns)?"
+    assert state(project) == latest
+    assert choose(editor, "Leave") == "reprise: reverted 3 files, left 1: “task 2” and 1 more"
+    found = texts(project, "first", "twice", "between", "mine", "swap")
+    assert found == ["1\n", "0\n", "user\n3\n", "user\n", "0\n"]
+
+    assert "“task 1”" in run(editor, "undo")
+    assert texts(project, "first") == ["0\n"]
+    run(editor, "redo")
+    run(editor, "redo")
+    assert state(project) == latest
+
+
+def test_it_asks_about_later_changes_unsaved_edits_and_the_users_saves(editor, agent, project):
+    write(project, dict.fromkeys(["plain", "later", "unsaved", "saved", "served"], "0\n"))
+    editor.command("edit served")
+    served = {"path": str(project / "served")}
+    agent.on_prompt(
+        "work",
+        *(ask("fs/read_text_file", **served), ANSWERED),
+        *(ask("fs/write_text_file", **served, content="1\n"), ANSWERED),
+        *(("shell", "echo 1 | tee plain later unsaved"), say("Working"), gate("end"), END_TURN),
+    )
+    editor.call("send", "work")
+    editor.wait_text("Working")
+    assert "A turn is running" in run(editor, "undo")
+    editor.command("edit saved | call setline(1, 'user') | write")
+    agent.open_gate("end")
+    editor.wait_state("idle")
+    assert [line for line in editor.said() if "!" in line] == [
+        "  M saved +1 -1  ! you saved it during the turn"
+    ]
+    write(project, {"later": "2\n"})
+    editor.command("edit unsaved | call setline(1, 'typed')")
+
+    editor.command("Reprise undo")
+    editor.choose("file by file")
+    asked = []
+    for answer in ("Revert", "Leave", "Revert"):
+        asked.append(editor.menu()["prompt"])
+        editor.choose(answer)
+    editor.wait_notice("reverted 4 files, left 1")
+    assert asked == [
+        "Revert later (changed since)?",
+        "Revert saved (you saved it during the turn)?",
+        "Revert unsaved (has unsaved edits)?",
+    ]
+    assert texts(project, "plain", "later", "unsaved", "served", "saved") == [
+        *["0\n"] * 4,
+        "user\n",
+    ]
+    assert editor.nvim.eval("[getline(1), &modified]") == ["0", 0]
+    editor.keys("u")
+    assert editor.nvim.current.line == "typed"
+    editor.command("edit!")
+
+    write(project, {"plain": "3\n"})
+    editor.command("Reprise redo")
+    assert editor.menu()["prompt"] == "Overwrite plain (changed since)?"
+    choose(editor, "Leave")
+    assert texts(project, "plain", "later", "unsaved") == ["3\n", "2\n", "1\n"]
+
+
+def test_another_neovims_turn_marks_files_and_its_session_is_not_ours_to_undo(
+    editor, start, agent, project, turn
+):
+    agent.on_prompt("long", say("Working"), gate("end"), ("shell", "echo > ours"), END_TURN)
+    editor.call("send", "long")
+    editor.wait_text("Working")
+    (project / "sub").mkdir()
+    other = start(cwd=project / "sub")
+    theirs = turn(other, "echo > theirs")
+    assert "  A theirs +1 -0  ! another session may have changed it" in other.said()
+    agent.open_gate("end")
+    editor.wait_state("idle")
+    assert editor.said()[-2:] == [
+        "  A ours +1 -0",
+        "  A sub/theirs +1 -0  ! another session may have changed it",
+    ]
+    editor.command("Reprise undo")
+    choose(editor, "Leave")
+    assert sorted(state(project)) == ["sub", "sub/theirs"]
+
+    turn(other, "echo > alone")
+    assert other.said()[-1] == "  A alone +1 -0"
+    editor.call("open", theirs)
+    assert "open in another Neovim" in run(editor, "undo")
+    editor.command("Reprise review")
+    editor.wait_text("alone", "reprise-review")
+
+
+def test_a_turn_that_is_cancelled_or_killed_can_be_undone(editor, start, agent, project):
+    agent.on_prompt("slow", ("shell", "echo > made"), say("Working"), UNTIL_CANCELLED)
+    editor.call("send", "slow")
+    editor.wait_text("Working")
+    both = "require('reprise').cancel(); vim.cmd.Reprise('undo')"
+    assert "reverted 1 file" in answered(editor, lambda: editor.lua(both))
+    assert state(project) == {}
+
+    editor.call("send", "slow")
+    editor.wait(lambda: editor.text().count("Working") == 2)
+    session = editor.status()["id"]
+    editor.kill()
+    later = start()
+    later.call("open", session)
+    later.command("Reprise undo")
+    assert later.menu()["prompt"] == "Revert made (may have changed after the turn)?"
+    choose(later, "Revert")
+    assert state(project) == {}
+    assert later.text().count("1 file changed") == 2

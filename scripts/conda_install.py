@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def main() -> None:
     except Exception as error:  # The errors of rattler share no base class.
         sys.exit(f"Could not install {names} from conda-forge: {error}")
     stamp.write_text(wanted)
+    os._exit(0)  # The threads of rattler can crash an interpreter that shuts down around them.
 
 
 if __name__ == "__main__":

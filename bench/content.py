@@ -9,8 +9,8 @@ from typing import Any
 Json = dict[str, Any]
 
 END_OF_ANSWER, END_OF_REPLAY, END_OF_OUTPUT = "END-ANSWER", "END-REPLAY", "END-OUTPUT"
-FIRST_TAG = 0xF0000
-"""A tag is one private-use character, so that wrapping cannot split it."""
+FIRST_TAG = 0x100000
+"""A tag is one private-use character, which wrapping cannot split. Icons use the lower ones."""
 
 NOUNS = ("cache", "parser", "queue", "socket", "index", "worker", "router", "buffer", "lexer")
 SENTENCES = (

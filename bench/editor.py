@@ -81,14 +81,16 @@ class Editor(Neovim):
 
         self.poll("the client to come to rest", at_rest, 0)
 
-    def time_until_shown(self, text: str, code: str, *args: object) -> float:
-        """Milliseconds from running the Lua code until the UI has a frame with the text."""
+    def until_shown(self, text: str, code: str, *args: object) -> Figures:
+        """The time, and the CPU time, from running the code until a frame has the text."""
         if self.screen.shows(text):
             raise BenchError(f"{text} is on the screen before the clock starts")
+        cpu_before = sum(map(cpu_ms, self.pids()))
         start = time.monotonic()
         self.lua(code, *args)
         self.wait(f"{text} on the screen", lambda: self.screen.shows(text))
-        return 1000 * (self.screen.flushed_at - start)
+        shown = 1000 * (self.screen.flushed_at - start)
+        return {"shown": shown, "shown_cpu": sum(map(cpu_ms, self.pids())) - cpu_before}
 
     @contextlib.contextmanager
     def costs(self, figures: Figures) -> Iterator[None]:

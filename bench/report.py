@@ -11,6 +11,7 @@ SCALE = 10
 MISSED = "**missed**"
 FIGURES = {
     "shown": ("until shown", "ms"),
+    "shown_cpu": ("CPU until shown", "ms"),
     "p50": ("to screen, p50", "ms"),
     "p95": ("to screen, p95", "ms"),
     "letter_p95": ("one letter, p95", "ms"),
@@ -102,7 +103,7 @@ def targets(results: Results, rows: Sequence[Row], clients: Sequence[str]) -> st
 
 
 def costs(results: Results) -> str:
-    figures = ("shown", "p50", *COSTS, "tool_calls")
+    figures = ("shown", "shown_cpu", "p50", *COSTS, "tool_calls")
     lines = [
         [f"`{row}`", client, str(len(runs))]
         + [number(results.median(row, client, figure)) for figure in figures]

@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -70,6 +71,7 @@ def measure(
             if key in results.failed or (row.ours_only and client != OURS):
                 continue
             profile = options.profile and options.profile.resolve() / f"{row.name}.prof"
+            began = time.monotonic()
             try:
                 figures = row.measure(Run(client, workspace, profile), row.size * scale)
             except BenchError as error:
@@ -78,7 +80,8 @@ def measure(
             else:
                 results.runs.setdefault(key, []).append(figures)
                 progress = " ".join(f"{name}={report.number(x)}" for name, x in figures.items())
-            print(f"{row.name} {scale}x {client}: {progress}", file=sys.stderr)
+            took = time.monotonic() - began
+            print(f"{row.name} {scale}x {client} ({took:.0f} s): {progress}", file=sys.stderr)
     return results
 
 

@@ -26,7 +26,7 @@ def _step(editor: Editor, text: str, code: str, argument: str) -> Figures:
     figures: Figures = {}
     with editor.costs(figures):
         with editor.stalls(figures):
-            figures["shown"] = editor.time_until_shown(text, code, argument)
+            figures |= editor.until_shown(text, code, argument)
         stores.wait_until_found(editor, text)
     return figures
 
@@ -59,7 +59,7 @@ def expand(kind: str, run: Run, size: int) -> Figures:
         editor.settle()
         figures: Figures = {}
         with editor.costs(figures), editor.stalls(figures):
-            editor.time_until_shown(content.END_OF_OUTPUT, "vim.api.nvim_input('<CR>G')")
+            editor.until_shown(content.END_OF_OUTPUT, "vim.api.nvim_input('<CR>G')")
         return figures
 
 
@@ -74,6 +74,7 @@ def stream(run: Run, chunks: int, turns: int = 0) -> Figures:
     shown += [editor.screen.flushed_at] * (len(sent) - len(shown))
     delays = [1000 * (end - begin) for begin, end in zip(sent, shown, strict=True)]
     duration = figures.pop("shown")
+    del figures["shown_cpu"]
     if "host_cpu" in figures:
         figures["host_share"] = 100 * figures["host_cpu"] / duration
     return figures | {"p50": percentile(delays, 50), "p99": percentile(delays, 99)}
@@ -102,7 +103,7 @@ def picker(run: Run, sessions: int, *, cold: bool = False) -> Figures:
             editor.open()
         figures: Figures = {}
         with editor.costs(figures), editor.stalls(figures):
-            figures["shown"] = editor.time_until_shown(stores.NEWEST_TITLE, OPEN_PICKER)
+            figures |= editor.until_shown(stores.NEWEST_TITLE, OPEN_PICKER)
         return figures
 
 
@@ -120,7 +121,7 @@ def _type(editor: Editor, keys: str) -> float:
 def search(run: Run, sessions: int) -> Figures:
     with start(run, stores.of_sessions(run, sessions)) as editor:
         editor.open()
-        editor.time_until_shown(stores.NEWEST_TITLE, OPEN_PICKER)
+        editor.until_shown(stores.NEWEST_TITLE, OPEN_PICKER)
         editor.settle()
         figures: Figures = {}
         letters, keys = [], []

@@ -20,7 +20,7 @@ local M = {}
 
 ---@class reprise.Subcommand
 ---@field [1] fun(call: reprise.Call)
----@field complete? fun(lead: string): string[] Set on every subcommand that takes arguments.
+---@field complete? fun(lead: string, line: string): string[] Set on every subcommand that takes arguments.
 
 ---@return string[]
 local function anything()
@@ -160,15 +160,21 @@ M.subcommands = {
   end, anything),
   mode = with_text(function(value)
     choosing.option("mode", value)
-  end, anything),
+  end, function()
+    return choosing.complete("mode")
+  end),
   model = with_text(function(value)
     choosing.option("model", value)
-  end, anything),
+  end, function()
+    return choosing.complete("model")
+  end),
   option = {
     function(call)
       choosing.option(call.words[1], call.words[2] and table.concat(call.words, " ", 2))
     end,
-    complete = anything,
+    complete = function(_, line)
+      return choosing.complete(line:match("option%s+(%S+)%s"))
+    end,
   },
   logout = calling(sessions.request, "logout", nil, notify.info),
   follow = calling(function()
@@ -248,7 +254,7 @@ function M.complete(lead, line)
   local name = line:match("Rep%a*!?%s+(%S+)%s")
   local subcommand = M.subcommands[name]
   local candidates = not name and vim.fn.sort(vim.tbl_keys(M.subcommands))
-    or subcommand and subcommand.complete and subcommand.complete(lead)
+    or subcommand and subcommand.complete and subcommand.complete(lead, line)
   return vim.tbl_filter(function(candidate)
     return vim.startswith(candidate, lead)
   end, candidates or {})

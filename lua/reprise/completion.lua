@@ -43,6 +43,12 @@ local function show(buf, asked)
   end)
 end
 
+---The agent's commands can arrive after the user has typed the slash.
+---@param buf integer
+function M.refresh(buf)
+  show(buf)
+end
+
 ---The 'omnifunc'. Files are listed in the background, so it opens the popup by itself.
 ---@return integer
 function M.omnifunc()

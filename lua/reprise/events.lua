@@ -45,6 +45,10 @@ M.session = about_a_view(function(view, event)
     transcript.apply(view, event.patch)
   end
   view.commands = event.commands or view.commands
+  if event.commands and view.prompt.buf then
+    require("reprise.completion").refresh(view.prompt.buf)
+  end
+  view.options = event.options or view.options
   if event.status then
     view.status = event.status
     status.changed()

@@ -12,6 +12,7 @@ local M = {}
 ---@field pinned? boolean
 ---@field archived? boolean
 ---@field queued? integer
+---@field requests? integer How many wait for an answer.
 ---@field mode? string
 ---@field model? string
 ---@field usage? { used?: integer, size?: integer, cost?: number, currency?: string }
@@ -20,6 +21,7 @@ local M = {}
 ---@field id string
 ---@field status reprise.SessionStatus As the host last told it.
 ---@field commands table[] The agent's slash commands.
+---@field options? reprise.AgentOption[] For completion: their `value` may be out of date.
 ---@field sending integer Prompts that the host has not confirmed yet.
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a view that was shown later.

@@ -1,4 +1,5 @@
 -- What the keys of the transcript and the prompt do.
+local answering = require("reprise.answering")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
@@ -58,7 +59,7 @@ local function in_transcript(view)
   function handlers.open()
     local block, target, document = M.under_cursor(view)
     if target.choice then
-      request("answer", { question = target.question, choice = target.choice })
+      answering.by_key(view, target.choice, target.question)
     elseif target.queued then
       prompting.edit_queued(view, target.queued)
     elseif target.path and (block.kind == "changes" or block.kind == "footer") then
@@ -160,15 +161,16 @@ end
 ---@param scope "transcript"|"prompt"
 ---@return reprise.Handlers
 local function in_panel(view, scope)
-  local function asking(name, choice)
-    return function()
-      host.request(name, { id = view.id, choice = choice })
-    end
-  end
   local handlers = {
-    cancel = asking("cancel"),
-    allow = asking("answer", "allow_once"),
-    reject = asking("answer", "reject_once"),
+    cancel = function()
+      host.request("cancel", { id = view.id })
+    end,
+    allow = function()
+      answering.by_key(view, "allow_once")
+    end,
+    reject = function()
+      answering.by_key(view, "reject_once")
+    end,
     hide = panel.hide,
     switch = function()
       panel.focus(scope == "prompt" and "transcript" or "prompt")

@@ -4,6 +4,7 @@ local text = require("reprise.text")
 
 local M = {}
 
+local HINTS_WIDTH = 24
 local STATE_GROUPS = {
   connecting = "RepriseRunning",
   running = "RepriseRunning",
@@ -59,13 +60,17 @@ local function settings(status)
   return table.concat(parts, " · ")
 end
 
----@param state string
+---@param status reprise.Status
+---@param width integer
 ---@return reprise.Chunk[]
-local function hints(state)
+local function hints(status, width)
   local wanted = { { "prompt", "send", "send" }, { "panel", "help", "keys" } }
-  if state == "waiting" then
+  if status.usage and vim.api.nvim_strwidth(settings(status)) + HINTS_WIDTH > width then
+    wanted[2] = nil -- after a first turn, what it has used matters more
+  end
+  if (status.requests or 0) > 0 then
     wanted = { { "panel", "allow", "allow" }, { "panel", "reject", "reject" } }
-  elseif state == "running" then
+  elseif status.state == "running" then
     wanted[1] = { "panel", "cancel", "cancel" }
   end
   local chunks = {}
@@ -92,7 +97,8 @@ function M.draw(windows)
   end
   local title = status.title == "" and status.draft and "New conversation" or status.title
   set(windows.transcript, { { " " .. status.agent .. " ", "RepriseAgent" } }, { title }, right)
-  set(windows.prompt, { { " " } }, { settings(status), "RepriseMuted" }, hints(status.state))
+  local key_hints = hints(status, vim.api.nvim_win_get_width(windows.prompt))
+  set(windows.prompt, { { " " } }, { settings(status), "RepriseMuted" }, key_hints)
 end
 
 return M

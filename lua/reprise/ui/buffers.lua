@@ -18,6 +18,7 @@ local WINDOW_OPTIONS = {
   wrap = true,
   linebreak = true,
   breakindent = true,
+  breakindentopt = "list:-1",
   smoothscroll = true,
   scrollbind = false,
   cursorbind = false,

@@ -4,7 +4,8 @@
 ---@class reprise.Target
 ---@field path? string
 ---@field line? integer
----@field text? string A line to look for in the file.
+---@field landmarks? string[] Texts to look for in the file, where there is no `line`.
+---@field skip? integer How many lines into such a text the place is.
 ---@field queued? string
 ---@field question? integer
 ---@field choice? integer
@@ -23,6 +24,7 @@
 ---@field count integer Of lines.
 ---@field tail integer The length of its last line.
 ---@field version integer Moves when text is appended.
+---@field replaced_at? number In milliseconds of `hrtime`.
 ---@field cache? table The Markdown highlighter's.
 
 ---@class reprise.Document
@@ -153,6 +155,7 @@ function Document:replace(op)
     vim.api.nvim_buf_set_lines(self.buf, row + head, row + #present - foot, true, changed)
   end
   self:place(new, old.index, old.offset)
+  new.replaced_at = vim.uv.hrtime() / 1e6
   self:shift_after(new.index, new.count - old.count)
   vim.api.nvim__redraw({ buf = self.buf, range = { row, row + new.count }, flush = false })
 end

@@ -7,6 +7,7 @@ local views = require("reprise.views")
 local M = {}
 
 local SAVE_DELAY_MS = 200
+local RETRY_MS = 1000
 
 local namespace = vim.api.nvim_create_namespace("reprise.prompt")
 
@@ -18,6 +19,7 @@ local namespace = vim.api.nvim_create_namespace("reprise.prompt")
 ---@field buf? integer
 ---@field saved? reprise.Typed What the store has.
 ---@field save_due? boolean
+---@field failing? boolean The last save failed, and the user has been told.
 ---@field awaits_stored? boolean The store's text has not come yet, and must not be overwritten.
 ---@field restored_text? string Finding it in the buffer again is not typing.
 ---@field recall? { texts: string[], at: integer } Going through earlier prompts; 1 is what was typed.
@@ -36,9 +38,22 @@ function M.save(view, again)
   local own = view.prompt
   local typed = { text = M.text(view), attachments = own.attachments }
   local known = vim.deep_equal(typed, own.saved or { text = "", attachments = {} })
-  if not own.awaits_stored and (again or not known) then
+  if not own.awaits_stored and (again or own.failing or not known) then
     own.saved = typed
-    host.request("unsent", { id = view.id, text = typed.text, attachments = typed.attachments })
+    local arguments = { id = view.id, text = typed.text, attachments = typed.attachments }
+    host.request("unsent", arguments, function()
+      own.failing = nil
+    end, function(message)
+      if not own.failing then
+        host.report(message)
+      end
+      own.failing = true
+      vim.defer_fn(function()
+        if message ~= "" and own.failing and own.saved == typed and views.all[view.id] == view then
+          M.save(view)
+        end
+      end, RETRY_MS)
+    end)
   end
 end
 

@@ -54,6 +54,8 @@ end
 ---@return reprise.Transcript
 local function create(view)
   local buf = buffers.create("transcript")
+  -- With 'breakindentopt', a line that wraps goes on under its text, not under its mark.
+  vim.bo[buf].formatlistpat = [=[^\s*\%([▸▾] \)\?\%([-*+?!$·↑○●✓✗–]\|\d\+\.\) ]=]
   local own = { document = Document.new(buf), follows = true }
   require("reprise.ui.actions").map(view, buf, "transcript")
   local function on(event, callback)

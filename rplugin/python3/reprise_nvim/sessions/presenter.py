@@ -21,6 +21,7 @@ Event = tuple[str, Json]
 class _Shown:
     status: Json | None = None
     commands: object = None
+    options: object = None
     last_question: int = 0
     drawing: bool = False
     """More patches wait for the editor's word that it has drawn the last one."""
@@ -127,6 +128,9 @@ class Presenter:
             shown.status = change["status"] = status
         if session.settings.commands is not shown.commands:
             shown.commands = change["commands"] = session.settings.commands
+        if session.settings.options is not shown.options:
+            shown.options = session.settings.options
+            change["options"] = session.settings.to_data()["options"]
         events: list[Event] = [("session", {"id": row.id, **change})] if change else []
         for question in session.questions:
             if question.id > shown.last_question:
@@ -152,6 +156,7 @@ def _status(session: Session, shown: _Shown) -> Json:
         "pinned": row.pinned,
         "archived": row.archived,
         "queued": len(session.queue),
+        "requests": len(session.questions),
         "usage": session.settings.usage or None,
     }
     for name in ("mode", "model"):

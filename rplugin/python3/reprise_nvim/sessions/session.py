@@ -105,6 +105,8 @@ class Session:
 
     async def ask(self, question: Question) -> Choice | None:
         """Wait for the user. None means that the question was cancelled."""
+        if self.turn and self.turn.cancelled.is_set():
+            return None
         answer: asyncio.Future[Choice | None] = asyncio.get_running_loop().create_future()
         self.questions[question] = answer
         self.changed()

@@ -88,7 +88,7 @@ def _run_read_only(path: Path, begin: str, job: Callable[[Connection], T]) -> T:
     has_log = path.with_name(f"{path.name}-wal").exists()
     uri = f"{path.absolute().as_uri()}?mode=ro&immutable={int(not has_log)}"
     with contextlib.closing(
-        sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, uri=True)
+        sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
     ) as db:
         _version(db, path)
         with transaction(db, begin):
@@ -101,7 +101,7 @@ def connect(path: Path) -> Connection:
     # closing it would drop this process's locks on it.
     with contextlib.suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-    db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         version = _version(db, path)
         _when_free(db, "PRAGMA journal_mode = WAL")

@@ -2,6 +2,7 @@
 local context = require("reprise.context")
 local host = require("reprise.host")
 local notify = require("reprise.notify")
+local outbox = require("reprise.outbox")
 local panel = require("reprise.ui.panel")
 local prompt = require("reprise.ui.prompt")
 local sessions = require("reprise.sessions")
@@ -30,7 +31,7 @@ local function submit(view, typed, steer)
   view.sending = view.sending + 1
   last_attached[view] = #typed.attachments > 0 and typed or last_attached[view]
   local arguments = { id = view.id, text = typed.text, attachments = items, steer = steer or false }
-  host.request("send", arguments, settle, function(message)
+  outbox.send(view.status, arguments, settle, function(message)
     host.report(message)
     prompt.put(views.all[view.id] or sessions.show(), typed)
     settle()

@@ -17,6 +17,7 @@ from pathlib import Path
 
 FOLDER = Path(sys.argv[1])
 KEPT = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update")
+SIGNED_OUT = -32000
 
 output_lock = threading.Lock()
 request_ids = itertools.count()
@@ -82,8 +83,9 @@ class Call:
     def begin_turn(self):
         self.text = self.params["prompt"][0]["text"]
         self.earlier = [u["content"]["text"] for u in self.kept() if "user" in u["sessionUpdate"]]
-        self.keep(chunk("user", self.text, uuid.uuid4().hex))
         self.scripted = script()["prompts"].get(self.text)
+        if not any(name == "error" and e["code"] == SIGNED_OUT for name, e in self.scripted or ()):
+            self.keep(chunk("user", self.text, uuid.uuid4().hex))
         return self.scripted
 
     def kept(self):
@@ -161,7 +163,8 @@ class Call:
         """`$terminal` stands for the id of the last terminal that the client made."""
         results = [answers.get(id_, {}).get("result") or {} for id_ in self.asked]
         terminals = [result["terminalId"] for result in results if "terminalId" in result]
-        text = json.dumps({"sessionId": self.session, **params})
+        own = {"sessionId": self.session} if self.session else {}
+        text = json.dumps({**own, **params})
         return json.loads(text.replace("$terminal", terminals[-1] if terminals else ""))
 
     def notify(self, message):

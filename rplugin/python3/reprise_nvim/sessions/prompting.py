@@ -29,6 +29,8 @@ def row_after_prompt(session: Session, text: str) -> Row:
 
 async def send(hub: Hub, session: Session, prompt: Queued, *, steer: bool = False) -> None:
     """Commit the prompt to the queue. The first one makes the row."""
+    if quirks.starts_over(prompt.text) and not session.settings.is_command(prompt.text):
+        raise RepriseError("That command is not sent. :Reprise new starts a fresh conversation.")
     kept = [each for each in session.queue if each.hold == "failure"]
     if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
         await unqueue(hub, session, kept.pop().run)  # typed again, not meant twice
@@ -40,7 +42,8 @@ async def send(hub: Hub, session: Session, prompt: Queued, *, steer: bool = Fals
         session.row.agent_title = session.row.agent_title or row.agent_title
     for each in kept:
         each.hold = ""
-    session.queue.append(prompt)
+    # A host that was starting may have queued it already, from the outbox.
+    session.queue = [*(each for each in session.queue if each.run != prompt.run), prompt]
     if steer:
         _steer(hub, session, prompt)
     driver.drive(hub, session)

@@ -49,18 +49,22 @@ def draw(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
         block.lines += [line[:200] for line in output_lines(recent)[-LIVE_LINES:]]
 
 
-def without_folder(title: str, cwd: str) -> str:
-    return re.sub(rf"(?<![^\s'\"`(]){re.escape(cwd)}/(?=\S)", "", title)
+def _title(call: ToolCall, cwd: str) -> str:
+    title = call.title or call.command
+    if any(os.path.join(cwd, path) == f"/{title}" for path in call.paths):
+        title = f"/{title}"  # a path relative to the root
+    title = one_line(re.sub(rf"(?<![^\s'\"`(]){re.escape(cwd)}/(?=\S)", "", title), 120)
+    return title or ("Tool call" if call.action == "other" else one_line(call.action, 20).title())
 
 
 def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
-    title = one_line(without_folder(call.title or call.command, cwd), 120) or "Tool call"
+    title = _title(call, cwd)
     pieces: list[str | tuple[str, str]] = [fold_mark(expanded), status_mark(call.status), " "]
     if kind := _kind(call, title):
         pieces.append((kind + " ", "RepriseMuted"))
     pieces.append((title, "RepriseTool"))
-    edited = dict.fromkeys(diff["path"] for diff in call.diffs)
-    if unnamed := [short_path(p, cwd) for p in edited if os.path.basename(p) not in title]:
+    paths = call.paths if call.action in ("read", "edit") or call.diffs else []
+    if unnamed := [short_path(p, cwd) for p in paths if os.path.basename(p) not in title]:
         pieces += [" ", (one_line(", ".join(unnamed), 80), "ReprisePath")]
     if call.diffs:
         pieces += counts(*line_counts(call))
@@ -79,7 +83,8 @@ def _kind(call: ToolCall, title: str) -> str:
     if call.action == "execute":
         return "$"
     kind = one_line(call.action.replace("_", " "), 20)
-    return "" if kind == "other" or title.lower().startswith(kind) else kind
+    says_it = title.lower().startswith(("edit", "writ") if kind == "edit" else kind)
+    return "" if kind == "other" or says_it else kind
 
 
 def draw_request(block: Block, call: ToolCall, cwd: str, **target: object) -> None:

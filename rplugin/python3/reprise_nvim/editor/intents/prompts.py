@@ -7,7 +7,7 @@ from reprise_nvim.model import fields
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
-from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.ids import RunId, SessionId
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.sessions import prompting
 from reprise_nvim.sessions.hub import Hub
@@ -16,8 +16,10 @@ from reprise_nvim.store import prompts
 
 
 @intent
-async def send(hub: Hub, id: SessionId, text: str, attachments: list[Json], steer: bool) -> None:
-    prompt = Queued(text, [Attachment(**item) for item in attachments])
+async def send(
+    hub: Hub, id: SessionId, run: RunId, text: str, attachments: list[Json], steer: bool
+) -> None:
+    prompt = Queued(text, [Attachment(**item) for item in attachments], run)
     await prompting.send(hub, hub.session(id), prompt, steer=steer)
 
 

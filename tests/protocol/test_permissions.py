@@ -1,0 +1,143 @@
+from support.protocol import answer, diff, outcomes, press_after_reading, results
+from support.scripts import (
+    ANSWERED,
+    UNTIL_CANCELLED,
+    ask,
+    gate,
+    permission,
+    say,
+    tool,
+    tool_update,
+)
+
+
+def run(call_id, command, **arguments):
+    raw = {"command": command, **arguments}
+    return permission(call_id, title=command, kind="execute", rawInput=raw)
+
+
+def test_parallel_requests_show_everything_and_each_gets_its_own_answer(editor, agent, project):
+    script = "set -e\n" + "echo " + "long " * 100 + "\nrm -r build"
+    agent.on_prompt(
+        "work",
+        tool("edit", "Edit files", kind="edit", content=diff(project / "a.txt", "old\n", "new\n")),
+        permission("edit"),
+        tool_update("edit", status="in_progress"),
+        run("shell", script, cwd="/elsewhere"),
+        permission("mcp", title="notes", rawInput={"command": "put", "body": "one\ntwo"}),
+        ANSWERED,
+    )
+    code_window = editor.nvim.current.window
+    editor.call("send", "work")
+    editor.wait(lambda: editor.text().count("1. Yes") == 3 and "● Edit files" in editor.text())
+
+    shown = [line.strip() for line in editor.said()]
+    for line in ("-old", "+new", *f"$ {script}".split("\n"), "cwd: /elsewhere", "body:", "two"):
+        assert line.strip() in shown
+    editor.keys("ga")
+    assert editor.nvim.current.window == code_window
+    for command in ("allow", "reject", "answer 2"):
+        editor.command(f"Reprise {command}")
+    editor.wait_state("idle")
+
+    assert [each["id"] for each in agent.answers()] == [0, 1, 2]
+    assert outcomes(agent) == ["yes", "no", "always"]
+    decisions = [line.rpartition(" ")[2] for line in editor.said() if line.startswith("▸")]
+    assert decisions == ["(allowed)", "(rejected)", "(allowed)"]
+
+
+def test_a_key_answers_only_a_request_that_could_be_read(editor, agent):
+    requests = [run(name, f"echo {name}") for name in ("first", "second", "third", "fourth")]
+    agent.on_prompt("work", say("line\n" * 60), *requests, ANSWERED)
+    editor.command("Reprise")
+    editor.call("send", "work")
+    editor.wait_text("echo fourth")
+
+    press_after_reading(editor, "gagaga")
+    editor.wait(lambda: "$ echo first (allowed)" in editor.text())
+    editor.wait_notice("too soon")
+    editor.go_to("1. Yes")
+    press_after_reading(editor, "<CR><CR><CR>")
+    editor.wait(lambda: "$ echo second (allowed)" in editor.text())
+    assert outcomes(agent) == ["yes", "yes"]
+
+    editor.keys("gg")
+    assert "Run this command" not in editor.screen()
+    press_after_reading(editor, "ga")
+    editor.wait_notice("read this request")
+    assert "Run this command" in editor.screen()
+    press_after_reading(editor, "gd")
+    editor.wait(lambda: len(agent.answers()) == 3)
+    assert outcomes(agent) == ["yes", "yes", "no"]
+
+
+def test_a_withdrawn_request_goes_and_passes_no_key_to_the_next(editor, agent):
+    steps = run("a", "echo harmless"), gate("swap"), ("withdraw", None), ANSWERED
+    agent.on_prompt("work", *steps, run("b", "echo other"), ANSWERED)
+    editor.command("Reprise")
+    editor.call("send", "work")
+    editor.wait_text("1. Yes")
+    editor.lua("""
+        vim.api.nvim_create_autocmd("User", { pattern = "ReprisePermission", callback = function()
+          vim.api.nvim_feedkeys("ga", "mx", false)
+        end })""")
+
+    agent.open_gate("swap")
+    editor.wait_notice("too soon")
+
+    assert "▸ – $ echo harmless (withdrawn)" in editor.said()
+    assert editor.text().count("1. Yes") == 1
+    editor.command("Reprise reject")
+    editor.wait_state("idle")
+    withdrawn, rejected = agent.answers()
+    assert withdrawn["error"]["code"] == -32800
+    assert rejected["result"]["outcome"]["optionId"] == "no"
+
+
+def test_requests_in_two_sessions_are_answered_apart(editor, agent):
+    for name in ("one", "two"):
+        agent.on_prompt(name, run("same-id", f"echo {name}"), ANSWERED)
+    editor.call("send", "one")
+    editor.wait_text("echo one")
+    editor.command("Reprise new")
+    editor.call("send", "two")
+    editor.wait_text("echo two")
+    assert editor.status()["background"]["waiting"] == 1
+    assert "echo one" not in editor.text()
+
+    editor.command("Reprise answer")
+    assert editor.menu()["labels"] == ["Yes", "Always", "No"]
+    editor.command("Reprise previous")
+    editor.choose("No")
+    editor.wait(agent.answers)
+    assert [each["id"] for each in agent.answers()] == [1]
+    answer(editor, "echo one", "allow")
+    editor.wait_state("idle")
+
+    assert outcomes(agent) == ["yes", "no"]
+
+
+def test_cancel_answers_requests_and_the_next_prompt_waits_for_the_turn_to_end(editor, agent, home):
+    late = run("late", "echo late"), ask("fs/read_text_file", path=str(home / "notes"))
+    steps = say("before "), run("t", "make"), UNTIL_CANCELLED, *late, ANSWERED
+    agent.on_prompt("first", *steps, say("last words"), gate("end"))
+    editor.call("send", "first")
+    editor.wait_text("1. Yes")
+
+    editor.lua("require('reprise').cancel(); require('reprise').send('second')")
+    editor.wait_text("last words")
+    assert outcomes(agent) == ["cancelled", "cancelled"]
+    assert "did not allow" in results(agent)[2]
+    assert agent.prompts() == ["first"]
+    agent.open_gate("end")
+    editor.wait_state("idle")
+
+    assert editor.said() == [
+        "first",
+        "before ",
+        "▸ – $ make",
+        "last words",
+        "· Cancelled.",
+        "second",
+        "Answer 2. Earlier: 1",
+    ]

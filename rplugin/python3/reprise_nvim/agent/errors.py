@@ -35,8 +35,11 @@ class AgentRefusedError(AgentError):
         data = fields.child(error, "data")
         self.code = fields.integer(error, "code")
         self.locked = data.get("reason") == quirks.LOCKED_ELSEWHERE
-        message = fields.text(error, "message") or "Error"
+        message = quirks.plain_error(fields.text(error, "message")) or "Error"
         detail = fields.text(data, "details") or fields.readable(error.get("data"))
+        if message.startswith("Internal error: ") and "details" not in data:
+            # The message has the reason, and the data only classifies it.
+            message, detail = message.removeprefix("Internal error: "), ""
         super().__init__(f"{message}: {detail}" if detail not in message else message)
 
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import importlib
 import re
-import signal
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -173,7 +172,7 @@ class Link:
             self._warn(f"{name} wrote something that is not ACP. :Reprise log shows it.")
 
     def _on_exit(self, code: int) -> None:
-        how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
         if self._child and self._child.hung_up:
             how = "closed its input or output, and was ended"
         self._log.add(self.spec.name, how)

@@ -33,7 +33,6 @@ class Pool:
     ) -> Link:
         """A started link, which the caller must release. One that is not shared then stops."""
         link = (self.running(spec) if shared else None) or self._start(spec, timeouts, cwd, shared)
-        link.timeouts = timeouts
         slot = self._slots[link]
         slot.users += 1
         if slot.idle_timer:
@@ -44,6 +43,10 @@ class Pool:
             self.release(link)
             raise
         return link
+
+    def set_timeouts(self, timeouts: Timeouts) -> None:
+        for link in self._slots:
+            link.timeouts = timeouts
 
     def release(self, link: Link, *, stop_if_unused: bool = False) -> None:
         slot = self._slots[link]

@@ -53,6 +53,7 @@ class Dispatcher:
             name, arguments, reply_to = self._waiting.popleft()
             if name == "configure":
                 self._hub.config = Config.from_data(arguments)
+                self._hub.pool.set_timeouts(self._hub.config.timeouts)
             elif name in BACKGROUND:
                 self._hub.tasks.spawn(self._handle(name, arguments, reply_to))
                 await asyncio.sleep(0)  # let it start before the next one does

@@ -133,8 +133,15 @@ def steer(hub: Hub, session: Session, binding: Binding, turn: Turn, queued: Queu
     async def send() -> None:
         await hub.saver.try_flush(session)
         try:
-            await binding.request(quirks.STEER, sending.params)
-        except AgentRefusedError as error:
-            session.transcript.note("error", f"The agent did not take that prompt: {error}")
+            params = {**sending.params, **quirks.STEER_OR_DECLINE}
+            if quirks.was_steered(await binding.request(quirks.STEER, params)):
+                return
+            problem = "its turn had ended."
+        except (AgentRefusedError, NotReceivedError) as error:
+            problem = str(error)
+        queued.hold = "user"
+        if sending.requeue():
+            turn.steered.remove(sending.prompt)
+        session.transcript.note("error", f"The agent did not take that prompt: {problem}")
 
     hub.tasks.spawn(send())

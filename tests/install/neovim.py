@@ -21,10 +21,10 @@ require("reprise.python")[name](function(python, failure)
 end)
 return #Answers
 """
-TRANSCRIPT = """
+TEXT = """
 for _, window in ipairs(vim.api.nvim_list_wins()) do
   local buffer = vim.api.nvim_win_get_buf(window)
-  if vim.bo[buffer].filetype == "reprise" then
+  if vim.bo[buffer].filetype == ... then
     return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), "\\n")
   end
 end
@@ -71,8 +71,11 @@ class Neovim:
     def messages(self):
         return self.lua("return Seen")
 
+    def text(self, filetype):
+        return self.lua(TEXT, filetype)
+
     def transcript(self):
-        return self.lua(TRANSCRIPT)
+        return self.text("reprise")
 
     def status(self):
         return self.lua("return require('reprise').status()") or {}

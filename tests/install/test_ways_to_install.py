@@ -33,14 +33,17 @@ def do_the_main_job(machine, program="nvim"):
     editor.quit()
 
     editor = machine.start(program=program)
-    [row] = sessions(editor)
-    editor.lua("require('reprise').open(...)", row["id"])
+    editor.nvim.input(":Reprise history<CR>")
+    editor.wait_for(lambda: "Call me Ishmael" in editor.text("reprise-history"))
+    editor.nvim.input("<CR>")
     editor.wait_for(lambda: "Call me Ishmael" in editor.transcript())
+    [row] = sessions(editor)
     quoted = editor.transcript().count("Ishmael")
     send(editor, "Who am I?")
     assert editor.transcript().count("Ishmael") > quoted, "the agent quotes what it remembers"
     assert [again["id"] for again in sessions(editor)] == [row["id"]]
     assert editor.nvim.vvars["errmsg"] == ""
+    assert not [message for message in editor.messages() if "Traceback" in message]
     return editor
 
 

@@ -65,6 +65,37 @@ def test_undo_and_redo_give_the_exact_bytes(session, root, seed):
     assert redone.restored == {path: pair[::-1] for path, pair in undone.restored.items()}
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_going_back_several_turns_at_once_gives_the_exact_bytes(session, root, seed):
+    rng, states = random.Random(seed), []
+    for number in range(4):
+        for _ in range(8):
+            edit_at_random(rng, root)
+        session.snapshot(str(number))
+        states.append(state(root))
+    first_changed, paths = set(), {}
+    for number in range(3):
+        changed = {change.path for change in session.changes(str(number), str(number + 1))}
+        paths = {str(number): changed - first_changed, **paths}
+        first_changed |= changed
+    undone = session.restore(paths, backup="undo")
+    assert (state(root), undone.failed) == (states[0], {})
+    session.restore({"undo": undone.restored}, backup="redo")
+    assert state(root) == states[-1]
+
+
+def test_a_rewrite_keeps_the_mode_and_never_replaces_unexpected_bytes(session, root):
+    write(root, {"script": "1"})
+    (root / "script").chmod(0o750)
+    original = state(root)
+    assert session.rewrite("script", b"0", b"2", backup="refused").failed.keys() == {"script"}
+    assert state(root) == original
+    session.rewrite("script", b"1", b"2", backup="done")
+    assert state(root) == {"script": (original["script"][0], b"2")}
+    session.restore({"done": ["script"]}, backup="redo")
+    assert state(root) == original
+
+
 def test_later_work_needs_the_users_word_and_can_be_brought_back(session, root):
     write(root, dict.fromkeys(["safe", "edited", "back", "hidden", "swap"], "0"))
     with turn(session):

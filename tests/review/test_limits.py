@@ -49,5 +49,6 @@ def test_checkpoints_are_pruned_by_age_and_go_with_their_session(editor, start, 
     later.command("Reprise review session")
     later.wait(lambda: "(1 more pruned)" in later.screen())
 
-    later.command("Reprise! delete")
+    later.command("Reprise delete")
+    later.choose("from this history")
     later.wait(lambda: not list(store.glob("*.git")))

@@ -6,14 +6,17 @@ THREE_HUNKS = "sed 's/^line 2$/two/; /^line 15$/d; s/^line 28$/late/' a.txt > t;
 WINDOW = "[&diff, &scrollbind, &cursorbind, &wrap, &foldmethod, &foldcolumn, &winbar, &number]"
 
 
+def rows(editor):
+    return [row.strip() for row in editor.text("reprise-review").split("\n")]
+
+
 def test_step_keep_revert_and_quote(editor, agent, project, turn):
     write(project, {"a.txt": LINES, "gone.txt": "bye\n", "pic": "\0a"})
     before = state(project)
     turn(editor, f"{THREE_HUNKS}; rm gone.txt; printf '\\0bb' > pic")
     editor.command("Reprise review")
     wait_at(editor, "a.txt", "two")
-    rows = [row.strip() for row in editor.text("reprise-review").split("\n")]
-    assert rows == ["M a.txt +2 -3", "D gone.txt +0 -1", "M pic binary"]
+    assert rows(editor) == ["M a.txt +2 -3", "D gone.txt +0 -1", "M pic binary"]
 
     editor.keys("dp")
     wait_at(editor, "a.txt", "line 16")
@@ -98,21 +101,12 @@ def test_a_turn_under_the_cursor_the_whole_session_and_the_quickfix_list(editor,
     editor.go_to("task 1")
     editor.command("Reprise review")
     wait_at(editor, "a.txt", "two")
-    assert editor.text("reprise-review").split() == [
-        "M",
-        "a.txt",
-        "+2",
-        "-3",
-        "A",
-        "brief",
-        "+1",
-        "-0",
-    ]
+    assert rows(editor) == ["M a.txt +2 -3", "A brief +1 -0"]
 
     editor.command("Reprise review session")
     editor.wait_text("A z", "reprise-review")
     wait_at(editor, "a.txt", "two")
-    assert editor.text("reprise-review").split() == ["M", "a.txt", "+3", "-3", "A", "z", "+1", "-0"]
+    assert rows(editor) == ["M a.txt +3 -3", "A z +1 -0"]
     editor.keys("dq")
     editor.wait(lambda: editor.window("qf"))
     assert editor.nvim.eval("map(getqflist(), '[v:val.lnum, v:val.text]')") == [

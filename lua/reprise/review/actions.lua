@@ -85,20 +85,27 @@ local function revert_hunk(review, pair, hunk)
     diff = #diff > MOST_TOLD_BYTES and diff:sub(1, MOST_TOLD_BYTES) .. "\n[…]" or diff,
   }, function()
     if review:shown() == pair then
+      local line = review:line()
+      review.display(pair.old) -- Anew, as the file's line ends may have changed.
       local open = review:open_hunks()
-      pair.file.kept = #open == 0 and #pair:hunks() > 0
+      pair.file.kept = #open == 0 and #review.pair:hunks() > 0
       local following = vim.iter(open):find(function(each)
         return each.old.first > hunk.old.first
       end)
-      review:land(following and review:lines_of(following) or review:line())
+      review:land(following and review:lines_of(following) or line)
     end
   end, undo.refused)
 end
 
+---Outside a hunk, the lines around the cursor are quoted.
 ---@param review reprise.review.Review
----@param pair reprise.review.Pair
----@param hunk reprise.review.Hunk
-local function quote(review, pair, hunk)
+local function quote(review)
+  local pair = review:shown()
+  if not pair then
+    return notify.warn("the review shows no file")
+  end
+  local here = { first = vim.api.nvim_win_get_cursor(review.windows.after)[1], count = 0 }
+  local hunk = review:hunk_at_cursor() or { old = here, new = here, key = "" }
   local place = ("%s:%d"):format(items.label(pair.path, review.root), hunk.new.first)
   local uri = ("%s#L%d"):format(vim.uri_from_fname(pair.path), hunk.new.first)
   local item, problem = items.of_text(pair:quote(hunk), place .. " (hunk)", uri)
@@ -108,7 +115,10 @@ local function quote(review, pair, hunk)
   vim.ui.input({ prompt = ("Comment on %s: "):format(place) }, function(comment)
     if comment then
       local text = comment ~= "" and ("%s: %s"):format(place, comment) or ""
-      prompt.put(review.view, { text = text, attachments = { item } })
+      prompt.put(
+        review.view,
+        { text = text, attachments = { { label = item.label, ready = item } } }
+      )
       vim.cmd.redraw()
       notify.info("added to the next prompt")
     end
@@ -153,7 +163,7 @@ function M.of(review, close)
     revert = hunk_or_file(revert_hunk, revert_file),
     keep_file = with(keep_file),
     revert_file = with(revert_file),
-    quote = with(on_hunk, quote),
+    quote = with(quote),
     close = close,
     redo = function()
       undo.run(review.view, "redo")

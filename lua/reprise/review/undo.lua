@@ -93,17 +93,6 @@ local function ask(verb, doubts, answers, done)
   end)
 end
 
----Neovim takes note that the file is gone, and so does not warn of what the user asked for.
----@param buf integer
-local function note_deleted(buf)
-  local listener = vim.api.nvim_create_autocmd("FileChangedShell", {
-    buffer = buf,
-    command = "let v:fcs_choice = ''",
-  })
-  pcall(vim.api.nvim_command, "silent checktime " .. buf)
-  vim.api.nvim_del_autocmd(listener)
-end
-
 ---@param unsaved table<string, integer> Edits that the user agreed to drop. `u` brings them back.
 ---@param restored string[]
 local function reload(unsaved, restored)
@@ -111,7 +100,7 @@ local function reload(unsaved, restored)
     local path = path_of(buf)
     if vim.list_contains(restored, path) then
       if not vim.uv.fs_stat(path) then
-        note_deleted(buf)
+        vim.b[buf].reprise_deleted = true -- No warning of what the user has asked for.
       elseif unsaved[path] == vim.api.nvim_buf_get_changedtick(buf) then
         pcall(buffers.with_options, { undoreload = -1 }, function()
           buffers.command(buf, "edit!")

@@ -108,7 +108,7 @@ def long_line(size: int) -> str:
 
 
 def build_log(lines: int) -> str:
-    return "\n".join(f"[{n}/{lines}] compiling src/{NOUNS[n % 9]}_{n}.c" for n in range(lines))
+    return "\n".join(f"[{n:7}] compiling src/{NOUNS[n % 9]}_{n:07}.c" for n in range(lines))
 
 
 def said(text: str, by: str = "agent") -> Json:

@@ -1,6 +1,7 @@
 """Prepared stores, each built once in the workspace, and the check that a store has caught up."""
 
 import contextlib
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 import search as builders  # which also puts the package on sys.path
 from editor import OURS, Editor, Run
 from neovim import BenchError
+from usage import usage
 
 from reprise_nvim.store import listing, search
 from reprise_nvim.store.database import FILE_NAME, connect
@@ -34,6 +36,16 @@ def of_sessions(run: Run, count: int, megabytes_each: float = MEGABYTES_PER_SESS
         builders.build_session(folder, 3, str(run.project), "load")
 
     return prepared(run, f"{count}-sessions-{count * megabytes_each:.0f}-MB", build)
+
+
+def flush_log(editor: Editor) -> float:
+    """Return the megabytes of writing that SQLite had put off, as it does until its log has 4."""
+    if editor.run.client != OURS:
+        return 0
+    with contextlib.closing(connect(editor.data_dir / FILE_NAME)) as db:
+        before = usage(os.getpid()).written_mb
+        db.execute("PRAGMA wal_checkpoint(FULL)")
+        return usage(os.getpid()).written_mb - before
 
 
 def wait_until_found(editor: Editor, text: str) -> None:

@@ -24,10 +24,13 @@ def percentile(values: list[float], percent: int) -> float:
 
 def _step(editor: Editor, text: str, code: str, argument: str) -> Figures:
     figures: Figures = {}
+    stores.flush_log(editor)
     with editor.costs(figures):
         with editor.stalls(figures):
             figures |= editor.until_shown(text, code, argument)
         stores.wait_until_found(editor, text)
+    if put_off := stores.flush_log(editor):
+        figures["written_mb"] += put_off
     return figures
 
 

@@ -84,31 +84,34 @@ end
 
 ---Gives the exit code. After a failure the terminal stays, so that its message can be read.
 function procedures.run_in_terminal(job, done)
-  local origin, panel = vim.api.nvim_get_current_win(), require("reprise.ui.panel")
-  local covered = panel.is_floating()
-  if covered then
-    panel.hide()
-  end
-  vim.cmd("botright new")
-  local buf = vim.api.nvim_get_current_buf()
+  local buffers = require("reprise.ui.buffers")
+  local buf, columns, lines = vim.api.nvim_create_buf(false, true), buffers.screen()
   vim.bo[buf].bufhidden = "wipe"
-  vim.fn.jobstart(job.cmd, {
+  vim.api.nvim_open_win(buf, true, {
+    relative = "editor",
+    row = 1,
+    col = 1,
+    width = math.max(1, columns - 4),
+    height = math.max(1, lines - 4),
+    style = "minimal",
+    border = buffers.border(),
+    title = " Sign in ",
+  })
+  local started, problem = pcall(vim.fn.jobstart, job.cmd, {
     term = true,
     cwd = job.cwd,
     env = job.env,
     on_exit = function(_, code)
-      local focused = vim.api.nvim_get_current_buf() == buf
-      if code == 0 and vim.api.nvim_buf_is_valid(buf) then
-        vim.api.nvim_buf_delete(buf, { force = true })
-        if covered then
-          panel.show(true)
-        elseif focused and vim.api.nvim_win_is_valid(origin) then
-          vim.api.nvim_set_current_win(origin)
-        end
+      if code == 0 then
+        buffers.wipe(buf)
       end
       done(code)
     end,
   })
+  if not started then
+    buffers.wipe(buf)
+    error(problem, 0)
+  end
   vim.cmd.startinsert()
 end
 

@@ -84,10 +84,13 @@ def test_a_key_jumps_to_each_hunk_and_the_code_window_can_follow(editor, agent, 
         assert place(editor) == ("a.txt", line)
         assert editor.nvim.current.window == editor.window("text")
 
+    editor.command(f"set swapfile updatecount=200 directory={project}")
+    (project / "b.txt.swp").write_text("left by another editor")
     editor.command("Reprise follow")
     editor.command("Reprise")
     editor.call("send", "watch")
     editor.wait(lambda: place(editor) == ("b.txt", 7))
+    editor.wait_notice("b.txt has a swap file")
     assert "▸ ○ Read b.txt" in editor.said()
     agent.open_gate("g")
     editor.wait(lambda: place(editor) == ("a.txt", 10))

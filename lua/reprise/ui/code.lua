@@ -67,6 +67,23 @@ local function line_of(buf, place)
   end
 end
 
+---Another editor's swap file gets one line, not a screenful that waits for a key.
+---@param path string
+---@return integer buf
+local function load(path)
+  local buf = vim.fn.bufadd(path)
+  if not vim.api.nvim_buf_is_loaded(buf) then
+    require("reprise.files.buffers").with_options({ shortmess = vim.o.shortmess .. "A" }, function()
+      vim.fn.bufload(buf)
+    end)
+    if vim.fn.swapname(buf):find("[^p]$") then
+      notify.warn(vim.fs.basename(path) .. " has a swap file from another editor")
+    end
+  end
+  vim.bo[buf].buflisted = true
+  return buf
+end
+
 ---@param place reprise.Spot|reprise.Target Its path may be relative to the session's folder.
 ---@param focus? boolean
 ---@return boolean found
@@ -81,13 +98,7 @@ local function visit(place, focus)
   elseif not focus and stat.size > LARGEST_FOLLOWED_BYTES then
     return false
   end
-  local buf = vim.fn.bufadd(path)
-  -- It raises the warning about another editor's swap file, but loads the buffer.
-  local loaded, problem = pcall(vim.fn.bufload, buf)
-  if not loaded and not vim.api.nvim_buf_is_loaded(buf) then
-    error(problem, 0)
-  end
-  vim.bo[buf].buflisted = true
+  local buf = load(path)
   local win, line = M.find(), line_of(buf, place)
   if win and focus then
     vim.api.nvim_win_call(win, function()

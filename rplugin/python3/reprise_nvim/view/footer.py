@@ -36,8 +36,8 @@ def footer(
         block.target()
         block.line()
         _question(block, question, cwd, is_next=question is questions[0])
-    if len(questions) > 1:
-        standing = f"{len(questions) - 1} more waiting above"
+    if questions:
+        standing = f"{len(questions) - 1} more waiting above" if len(questions) > 1 else ""
     block.target()
     block.line()
     block.line()

@@ -116,3 +116,20 @@ def test_no_network_says_so_and_leaves_nothing_behind(machine, dead_index, tool)
     assert ":Reprise install" in advice
     assert "error" in complaint.lower()
     assert machine.environments() == []
+
+
+def test_after_a_failure_typing_tries_no_install_and_the_next_command_carries_on(machine):
+    editor = machine.start()
+    editor.lua("vim.cmd.Reprise(); vim.cmd('Reprise send Keep this')")
+    editor.wait_for(lambda: editor.text("reprise-prompt") == "Keep this")
+    editor.nvim.input("A too<Esc>")
+    editor.lua("vim.defer_fn(function() Paused = true end, 1500)")  # Past the saving of the text.
+    editor.wait_for(lambda: editor.lua("return Paused"))
+    [failure] = editor.messages()
+    assert "no Python was found" in failure
+
+    machine.add_python()
+    machine.add_uv()
+    editor.command("Reprise send")
+    editor.wait_for(lambda: editor.status()["state"] == "idle")
+    assert "Keep this too" in editor.transcript()

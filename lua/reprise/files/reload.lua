@@ -59,8 +59,12 @@ local function refresh(buf)
     reason = check_time(buf)
   end
   local variables = vim.b[buf]
+  local known_deleted = variables.reprise_deleted -- Neovim reports that at every check
+  variables.reprise_deleted = reason == "deleted" or nil
   if reason == "deleted" then
-    warn(buf, "%s was deleted. Its buffer is kept.")
+    if not known_deleted then
+      warn(buf, "%s was deleted. Its buffer is kept.")
+    end
   elseif vim.bo[buf].modified then
     if reason and variables.reprise_unloaded_change ~= stamp then
       variables.reprise_unloaded_change = stamp

@@ -60,10 +60,11 @@ function M.dress(win, filetype, options)
   end)
 end
 
+---@param win integer
 ---@param statusline string
----@return string? statusline Nothing where one statusline serves all windows: that is the user's.
-function M.own_statusline(statusline)
-  return vim.o.laststatus < 3 and statusline or nil
+---@return string? statusline None for a float, nor where the user's one serves all windows.
+function M.own_statusline(win, statusline)
+  return vim.o.laststatus < 3 and vim.fn.win_gettype(win) == "" and statusline or nil
 end
 
 ---@param buf integer

@@ -8,6 +8,8 @@ local text = require("reprise.text")
 local namespace = vim.api.nvim_create_namespace("reprise.decorations")
 
 local PRIORITY = 200
+---Labels of the other blocks quote the agent, whose braces are just text.
+local HAS_KEY_HINTS = { footer = true, changes = true }
 local SCOPE_OF_KEY = {
   open = "transcript",
   remove = "transcript",
@@ -30,9 +32,9 @@ end
 ---@param group string
 ---@return vim.api.keyset.set_extmark
 local function label_mark(win, style, label, group)
-  label = text.one_line(label):gsub("{(%l+)}", key_for)
+  label = text.one_line(label)
   if style == "after" then
-    local chunk = { label, group }
+    local chunk = { "· " .. vim.trim(label), group }
     return { virt_text = { chunk }, virt_text_pos = "eol", ephemeral = true }
   end
   local chunks = { { label, group } }
@@ -71,7 +73,8 @@ local function decorate(document, block, win, top, bottom)
   for _, label in ipairs(block.labels or {}) do
     local row = start + label[1]
     if row >= top and row <= bottom then
-      local mark = label_mark(win, label[2], label[3], label[4])
+      local words = HAS_KEY_HINTS[block.kind] and label[3]:gsub("{(%l+)}", key_for) or label[3]
+      local mark = label_mark(win, label[2], words, label[4])
       vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, mark)
     end
   end

@@ -92,7 +92,7 @@ local function display(open, view, fresh)
   buffers.dress(
     open.prompt,
     "reprise-prompt",
-    { scrolloff = 0, statusline = buffers.own_statusline(" Prompt") }
+    { scrolloff = 0, statusline = buffers.own_statusline(open.prompt, " Prompt") }
   )
   if M.is_visible() then
     view.unseen = nil
@@ -186,13 +186,24 @@ end
 
 while_open("WinClosed", function(event)
   local closing = windows
-  if M.owns(tonumber(event.match) or 0) then
-    vim.schedule(function()
-      if windows == closing then
-        M.hide()
-      end
-    end)
-  end
+  local win = tonumber(event.match) or 0
+  local ours, split = M.owns(win), vim.fn.win_gettype(win) ~= "popup"
+  vim.schedule(function()
+    if ours and windows == closing then
+      M.hide()
+    elseif split then -- the prompt may have been handed its lines
+      prompt_height = nil
+      M.fit_prompt()
+    end
+  end)
+end)
+
+while_open("WinEnter", function()
+  vim.schedule(function() -- a float would cover the window that the user has gone to
+    if M.is_floating() and vim.fn.win_gettype() == "" then
+      M.hide()
+    end
+  end)
 end)
 
 while_open("QuitPre", function()

@@ -170,7 +170,7 @@ function M.shown_in(view, win)
   buffers.dress(
     win,
     "reprise",
-    { scrolloff = 0, statusline = buffers.own_statusline(" Transcript%=%P ") }
+    { scrolloff = 0, statusline = buffers.own_statusline(win, " Transcript%=%P ") }
   )
   local own = M.of(view)
   if own.follows then

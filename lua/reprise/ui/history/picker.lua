@@ -127,7 +127,7 @@ end
 ---@return string
 function Picker:hints()
   local hints = {}
-  for _, name in ipairs({ "scope", "rename", "pin", "delete", "help" }) do
+  for _, name in ipairs({ "help", "scope", "rename", "pin", "delete" }) do
     local key = keys.first("history", name, true)
     hints[#hints + 1] = key and key .. " " .. name
   end

@@ -6,10 +6,12 @@ local M = {}
 local SIDE_BY_SIDE_FROM = 120
 local FILETYPES =
   { search = "reprise-search", list = "reprise-history", preview = "reprise-preview" }
+-- Many schemes give floats the colours of the popup menu, in which Comment cannot be told apart.
+local PLAIN = "NormalFloat:Normal,FloatBorder:RepriseRule"
 local OPTIONS = {
-  search = { wrap = false, statuscolumn = "%#RepriseKey# > " },
-  list = { wrap = false, cursorline = true, winhighlight = "CursorLine:RepriseSelected" },
-  preview = { scrolloff = 0 },
+  search = { wrap = false, statuscolumn = "%#RepriseKey# > ", winhighlight = PLAIN },
+  list = { wrap = false, cursorline = true, winhighlight = PLAIN .. ",CursorLine:RepriseSelected" },
+  preview = { scrolloff = 0, winhighlight = PLAIN },
 }
 
 ---@alias reprise.PickerWindows { search: integer, list: integer, preview: integer }
@@ -18,7 +20,7 @@ local OPTIONS = {
 ---@return table<string, vim.api.keyset.win_config>
 local function boxes()
   local columns, lines = buffers.screen()
-  local width = columns < SIDE_BY_SIDE_FROM and columns or math.floor(columns * 0.88)
+  local width = math.min(columns, math.max(SIDE_BY_SIDE_FROM, math.floor(columns * 0.88)))
   local height = lines < 30 and lines or math.floor(lines * 0.86)
   local left, top = math.floor((columns - width) / 2), math.floor((lines - height) / 2)
   local function box(row, col, box_width, box_height)

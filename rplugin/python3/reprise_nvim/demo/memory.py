@@ -33,7 +33,8 @@ class Memory:
     """Nothing is cached, so each process sees the turns that the others add."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
         path = folder / "sessions.db"
         path.touch(mode=0o600)
         self._db = sqlite3.connect(path, timeout=30)

@@ -1,5 +1,7 @@
 import pytest
 
+from reprise_nvim.model.prompts import Queued
+from reprise_nvim.model.turns import without_refused
 from support.replays import builder, lines, say, snapshot, think, tool, tool_update, user
 
 
@@ -74,3 +76,10 @@ def test_nothing_continues_a_replay_once_the_next_turn_has_begun():
     replay = builder(user("q"), tool("t"))
     assert [replay.continues(each) for each in (tool("t"), tool_update("t"))] == [False, False]
     assert not builder().continues(say("a", "m"))
+
+
+def test_an_unanswered_prompt_goes_only_if_it_was_or_will_be_sent_again():
+    updates = user("a"), user("a"), say("A"), user("a"), say("A"), user("b"), user("c")
+    entries, kept = builder(*updates).entries(), ["> a", "A", "> a", "A", "> b"]
+    assert lines(without_refused(entries, [Queued("b")])) == [*kept, "> c"]
+    assert lines(without_refused(entries, [Queued("c")])) == kept

@@ -1,11 +1,13 @@
 """A transcript cut into turns, and the entries that a replay shares with it by id."""
 
+import itertools
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from reprise_nvim.model.entries import Answer, Body, Entry, Plan, Prompt, ToolCall
+from reprise_nvim.model.prompts import Queued
 
 
 @dataclass(eq=False)
@@ -83,6 +85,24 @@ def join_pieces(replayed: list[Turn], stored: list[Turn]) -> list[Turn]:
         turns.append(turn)
         start = turn.index + 1
     return turns
+
+
+def without_refused(replay: list[Entry], queue: Sequence[Queued]) -> list[Entry]:
+    """An agent can record a prompt and then refuse it, as for a sign-in. We send it again."""
+    turns = split(replay)
+    refused = {
+        turn.prompt
+        for turn, following in itertools.pairwise(turns)
+        if not turn.entries and turn.question == following.question
+    }
+    if not (last := turns[-1]).entries:
+        for queued in queue:
+            prompt = Prompt(
+                body=Body(queued.text), attachments=[a.label for a in queued.attachments]
+            )
+            if Turn(0, prompt).was_sent_as(last.question):
+                refused.add(last.prompt)
+    return [entry for entry in replay if entry not in refused]
 
 
 def find_twins(stored: list[Turn], replayed: list[Turn]) -> Twins:

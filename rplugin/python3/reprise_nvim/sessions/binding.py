@@ -11,9 +11,12 @@ from reprise_nvim.agent.transport import OnResult
 from reprise_nvim.model import fields, settings
 from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.fold import scoped_to
+from reprise_nvim.model.hunks import main_place
 from reprise_nvim.model.ids import ProviderSessionId
 from reprise_nvim.model.reconcile import forgotten_turns, merge_replay
 from reprise_nvim.model.replay import ReplayBuilder
+from reprise_nvim.model.turns import without_refused
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.serving import Server
 from reprise_nvim.sessions.session import Phase, Session
@@ -72,7 +75,8 @@ class Binding:
         is_first, self._merge_timer, self._merged = not self._merged, None, True
         if self._replay is None:
             return 0
-        transcript, entries = self._session.transcript, self._replay.entries()
+        transcript = self._session.transcript
+        entries = without_refused(self._replay.entries(), self._session.queue)
         if is_first and (count := forgotten_turns(transcript, entries)):
             self._warn_of_forgotten(count)
         return merge_replay(transcript, entries)
@@ -99,9 +103,13 @@ class Binding:
     def on_update(self, update: Json, subagent: str) -> None:
         update, session = self._translator.translate(update), self._session
         kind = update["sessionUpdate"]
+        if kind == "subagent_update":
+            self._server.place_subagent(update, subagent)
         if subagent:
             if not self._replaying:
                 session.folder.apply_from_subagent(subagent, update)
+                if kind in ("tool_call", "tool_call_update"):
+                    self._after_tool_update(scoped_to(subagent, update))
         elif kind in settings.UPDATE_KINDS:
             self.settings.apply(update)
             if session.phase is Phase.ATTACHED:
@@ -128,8 +136,7 @@ class Binding:
         finished = update.get("status") in ("completed", "failed")
         if finished and call.action not in ("read", "search", "think", "fetch"):
             self._hub.editor.emit("disk_changed")
-        if (finished or "locations" in update) and call.paths:
-            place = (call.locations or [{"path": call.paths[0]}])[0]
+        if (finished or "locations" in update) and (place := main_place(call)):
             self._hub.editor.emit("location", id=session.row.id, **place)
 
     async def on_request(self, method: str, params: Json, subagent: str) -> Json:

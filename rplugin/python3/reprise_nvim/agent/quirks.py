@@ -9,8 +9,8 @@ from reprise_nvim.model.fields import Json
 LOCKED_ELSEWHERE = "thread_active_writer"
 """Codex's `error.data.reason` for a session that another process holds."""
 
-EXIT_SECONDS = 3.0
-"""How long Claude's child process can outlive it."""
+EXIT_SECONDS = 10.0
+"""How long Claude's child process can take to end, on a busy machine."""
 
 READ_WITHOUT_OPENING = "_session/read"
 STEER = "_session/steering"

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 from dataclasses import dataclass
 
+from reprise_nvim.agent import quirks
 from reprise_nvim.agent.errors import AgentError, AgentRefusedError
 from reprise_nvim.agent.link import Link
 from reprise_nvim.model.errors import RepriseError
@@ -54,7 +55,9 @@ async def _import_all(hub: Hub, waiting: list[Row], cwd: str, tally: _Tally) -> 
     """In a process of its own, whose end frees whatever the agent still holds."""
     try:
         async with hub.link(hub.config.agent_for(waiting[0]), cwd, shared=False) as link:
-            for row in waiting:
+            # Where a load moves a session to the top of the agent's list, the newest goes last.
+            oldest_first = quirks.touches_sessions_on_exit(link.initialized)
+            for row in reversed(waiting) if oldest_first else waiting:
                 try:
                     tally.stored += await _import(hub, row, link)
                 except (AgentRefusedError, restore.NoSuchSessionError) as error:

@@ -133,5 +133,9 @@ async def fetch(hub: Hub, session: Session, link: Link) -> None:
                 with contextlib.suppress(AgentRefusedError):
                     await binding.request("session/close", params)
         await hydrate_and_activate_session(hub, session, binding)
+        if quirks.touches_sessions_on_exit(link.initialized):
+            session.row.synced_at += quirks.EXIT_SECONDS  # that touch is no change made outside
+            session.row_changed()
+            await hub.saver.try_flush(session)
     finally:
         binding.close()

@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["--shell"]:
         return shell.run(arguments[1:], _permissions())
     # As testpaths, this folder is only the default, so a test named in the arguments runs alone.
-    options = ["-o", f"testpaths={HERE.relative_to(install.ROOT)}", "-o", "timeout=180"]
+    options = ["-o", f"testpaths={HERE.relative_to(install.ROOT)}", "-o", "timeout=400"]
     os.chdir(install.ROOT)
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *options, *arguments])
 

@@ -10,6 +10,7 @@ import pytest
 from agents.rig.client import RawClient, text_of
 from agents.rig.launcher import Launcher
 from agents.rig.namespace import IsolationError
+from agents.rig.validation import violations
 
 
 def test_a_session_made_outside_continues_through_the_recorded_command(asking_agent):
@@ -52,3 +53,28 @@ def test_the_command_itself_refuses_to_run_outside_the_namespace(tmp_path):
     result = subprocess.run([python, "-c", with_network, *relay], capture_output=True, text=True)
     assert result.returncode == 1
     assert "Refusing to start" in result.stderr
+
+
+def call(method, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        call("session/invented"),
+        call("session/new", cwd="/"),
+        call("session/close", sessionId="s", extra=1),
+        call("session/close", session_id="s"),
+        call("session/cancel", sessionId="s"),
+        call("session/prompt", sessionId="s", prompt=[{"type": "text", "text": "", "extra": 1}]),
+        call("initialize", protocolVersion=1, clientCapabilities={"terminal": "yes"}),
+        call("initialize", protocolVersion=1, clientCapabilities={"fs": 3}),
+        {"id": 0, "result": {"content": ""}},
+        {"jsonrpc": "2.0", "id": 0, "result": {}},
+        {"jsonrpc": "2.0", "id": 9, "result": {"content": ""}},
+    ],
+)
+def test_a_message_that_breaks_the_protocol_is_noticed(message):
+    asked = {"dir": "in", "pid": 1, "msg": {"id": 0, "method": "fs/read_text_file"}}
+    assert len(list(violations([asked, {"dir": "out", "pid": 1, "msg": message}]))) == 1

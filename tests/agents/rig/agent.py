@@ -63,6 +63,10 @@ class RealAgent:
         """Those and all their live descendants, orphaned or not."""
         return self.launcher.all_pids()
 
+    def outside_pids(self) -> list[int]:
+        """All live processes of the clients from `outside()`."""
+        return self._outside.all_pids()
+
     def kill(self) -> None:
         """SIGKILL `all_pids()`, and wait until they are gone."""
         self.launcher.kill()

@@ -17,10 +17,15 @@ _MARKER = "AGENT_RIG_LAUNCHER"
 class Launcher:
     def __init__(self, folder: Path, program: Path, env: dict[str, str]) -> None:
         folder.mkdir()
-        launch = {"program": str(program), "env": {**env, _MARKER: str(folder)}}
-        (folder / "launch.json").write_text(json.dumps(launch))
-        self._folder = folder
+        self._folder, self._launch = folder, {"program": str(program)}
+        self._env = {**env, _MARKER: str(folder)}
         self.command = [sys.executable, "-I", str(_RELAY), str(folder)]
+        self.set_env()
+
+    def set_env(self, **changes: str) -> None:
+        """Processes that start from now on get the first environment, with these changes."""
+        launch = {**self._launch, "env": {**self._env, **changes}}
+        (self._folder / "launch.json").write_text(json.dumps(launch))
 
     def wire(self) -> list[dict[str, Any]]:
         """Every message so far, in order, as {dir, t, pid, msg}; "out" is client to agent."""

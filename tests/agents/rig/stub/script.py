@@ -29,7 +29,7 @@ import hashlib
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -95,7 +95,7 @@ def answer(request: Request, *, read_before_edit: bool) -> Answer:
     if request.results < len(tools):
         body: Text | Tool = tools[request.results]
     else:
-        body = _text(prompt, ["Tool ", "finished."] if tools else _heard(request.said))
+        body = _text(prompt, ["Tool ", "finished."] if tools else heard(request.said))
     return Answer(body, thought="Thinking it over." if thinks else None)
 
 
@@ -103,7 +103,7 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex[:16]}"
 
 
-def _heard(said: list[str]) -> list[str]:
+def heard(said: Sequence[str]) -> list[str]:
     return [f"Heard {len(said)}:", "".join(f" [{' '.join(s.split())[:60]}]" for s in said)]
 
 

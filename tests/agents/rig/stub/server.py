@@ -22,6 +22,9 @@ class ModelStub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         # The user messages of each call, in full. Titles and the like are left out.
         self.heard: list[list[str]] = []
+        self.model = ""  # The one that the last of those calls asked for; Gemini's is in a path.
+        self.last_call = ""  # All of that call, as JSON.
+        self.signed_out = False  # Makes every call fail with HTTP 401.
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def close(self) -> None:
@@ -46,7 +49,9 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.lower()
         api = next((name for name in ("/responses", *_CHAT_APIS) if name in path), None)
-        if "count_tokens" in path or "counttokens" in path:
+        if self.server.signed_out:
+            self._fail(401, "signed out")
+        elif "count_tokens" in path or "counttokens" in path:
             self._reply({"input_tokens": 100, "totalTokens": 100})
         elif api is None:
             self._fail(404, "not found")
@@ -58,6 +63,8 @@ class _Handler(BaseHTTPRequestHandler):
         request = codex.parse(body) if is_codex else chat.parse(body)
         if request.fixed_answer is None:
             self.server.heard.append(request.said)
+            self.server.model = body.get("model", self.path)
+            self.server.last_call = json.dumps(body)
         answer = script.answer(request, read_before_edit=not is_codex)
         if answer.status != 200:
             self._fail(answer.status, str(answer.body))

@@ -84,3 +84,15 @@ def test_cancel_ends_the_turn_and_keeps_its_text(editor, agent):
     editor.keys("<C-c>")
     editor.wait_state("idle")
     assert editor.said() == ["slow", "so far", "· Cancelled."]
+
+
+def test_a_huge_line_stays_one_line_and_is_not_wrapped_while_it_is_near(editor, agent):
+    huge = "é, " * 100_000
+    agent.on_prompt("big", say(huge[:100_000]), say(huge[100_000:]))
+    agent.on_prompt("more", say(lines(0, 60)))
+    editor.ask("big")
+    assert editor.said() == ["big", huge]
+    assert not editor.window("reprise").options["wrap"]
+
+    editor.ask("more")
+    assert editor.window("reprise").options["wrap"]

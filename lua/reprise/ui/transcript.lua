@@ -6,6 +6,8 @@ require("reprise.ui.decorations")
 
 local M = {}
 
+local MOST_WRAPPED_BYTES = 50000
+
 ---@class reprise.Place
 ---@field key integer A block.
 ---@field line integer Within it.
@@ -15,6 +17,7 @@ local M = {}
 ---@field document reprise.Document
 ---@field follows boolean Whether the cursor was at the end when the buffer was last hidden.
 ---@field landing? reprise.Place Where the cursor goes, once that block is drawn.
+---@field was_unwrapped? boolean We have switched 'wrap' off before, so it is ours to switch on.
 ---@field stale? boolean Patches are useless until the host starts over with a reset.
 
 ---@param win integer
@@ -41,6 +44,24 @@ local function fill_window(win)
   end)
 end
 
+---Neovim measures a wrapped line from its start at each redraw: 200 ms for a megabyte. So lines
+---are not wrapped while a huge one is within a screen of the cursor.
+---@param own reprise.Transcript
+---@param win integer
+---@param line? integer Where the cursor is about to go.
+local function spare_wrapping(own, win, line)
+  local buf, height = own.document.buf, vim.api.nvim_win_get_height(win)
+  local count = vim.api.nvim_buf_line_count(buf)
+  line = line or vim.api.nvim_win_get_cursor(win)[1]
+  local bytes = vim.api.nvim_buf_get_offset(buf, math.min(count, line + height))
+    - vim.api.nvim_buf_get_offset(buf, math.max(0, line - height))
+  local heavy = bytes > MOST_WRAPPED_BYTES
+  own.was_unwrapped = own.was_unwrapped or (heavy and vim.wo[win].wrap)
+  if own.was_unwrapped and vim.wo[win].wrap == heavy then
+    vim.api.nvim_set_option_value("wrap", not heavy, { win = win, scope = "local" })
+  end
+end
+
 ---@param view reprise.View
 ---@param own reprise.Transcript
 local function ask_for_redraw(view, own)
@@ -63,6 +84,9 @@ local function create(view)
   end
   on("BufWinLeave", function()
     own.follows = vim.iter(vim.fn.win_findbuf(buf)):all(is_following)
+  end)
+  on("CursorMoved", function()
+    spare_wrapping(own, vim.api.nvim_get_current_win())
   end)
   on("TextChanged", function()
     if not own.document:is_intact() then
@@ -141,6 +165,10 @@ function M.apply(view, patch)
   end
   own.stale = nil
   document:apply(patch)
+  for _, win in ipairs(vim.fn.win_findbuf(document.buf)) do
+    local at_end = vim.list_contains(following, win)
+    spare_wrapping(own, win, at_end and vim.api.nvim_buf_line_count(document.buf) or nil)
+  end
   for _, win in ipairs(following) do
     go_to_end(win)
     if resets or vim.api.nvim_buf_line_count(document.buf) < lines then
@@ -173,6 +201,7 @@ function M.shown_in(view, win)
     { scrolloff = 0, statusline = buffers.own_statusline(win, " Transcript%=%P ") }
   )
   local own = M.of(view)
+  spare_wrapping(own, win, own.follows and vim.api.nvim_buf_line_count(own.document.buf) or nil)
   if own.follows then
     go_to_end(win)
     fill_window(win)

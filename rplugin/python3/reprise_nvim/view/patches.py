@@ -4,6 +4,7 @@ The tail is drawn first, and older entries are filled in above it, so that no pa
 editor however long the transcript is.
 """
 
+from collections import deque
 from dataclasses import dataclass
 
 from reprise_nvim.model.entries import Entry
@@ -16,6 +17,8 @@ from reprise_nvim.view.render import FOLDED, appended_lines, render
 
 LINES_PER_PATCH = 1500
 FIRST_PATCH_LINES = 400
+CHARACTERS_PER_LINE = 400
+"""A longer line counts as several."""
 REDRAW_FROM = 200
 """With more new entries than this, it is quicker to start again from the tail."""
 
@@ -32,7 +35,7 @@ class Patcher:
         self.expanded: set[int] = set()
         self._dirty: dict[int, Entry] = {}
         self._drawn: dict[int, _Drawn] = {}
-        self._unsent: dict[int, list[str]] = {}  # the rest of blocks too long for one patch
+        self._unsent: dict[int, deque[str]] = {}  # the rest of blocks too long for one patch
         self._transcript = Transcript()
         self._layout: int | None = None
         self._first = self._end = 0  # the positions that the buffer holds
@@ -112,18 +115,14 @@ class Patcher:
     def _draw(self, position: int, block: Block) -> Json:
         entry = self._transcript.entries[position]
         self._drawn[entry.key] = _Drawn(entry.revision, block.shown, _look(block))
-        limit = max(self._room, FIRST_PATCH_LINES)
-        if len(block.lines) > limit:
-            self._unsent[entry.key] = ["", *block.lines[limit:]]
-        self._room -= min(len(block.lines), limit)
-        return block.to_data(limit)
+        return block.to_data(len(self._take(entry.key, deque(block.lines), FIRST_PATCH_LINES)))
 
     def _update(self, entry: Entry, row: Row) -> None:
         drawn = self._drawn.get(entry.key)
         if drawn and drawn.shown and drawn.revision == entry.revision:
             if text := entry.body.since(drawn.shown).rstrip("\r\n"):
                 drawn.shown, drawn.look = drawn.shown + len(text), 0
-                self._append(entry.key, appended_lines(entry, text))
+                self._append(entry.key, deque(appended_lines(entry, text)))
             return
         block = self.block(entry.position, row)
         if drawn and drawn.look == _look(block):
@@ -131,12 +130,20 @@ class Patcher:
         else:
             self._ops.append({"op": "replace", "block": self._draw(entry.position, block)})
 
-    def _append(self, key: int, lines: list[str]) -> None:
-        limit = max(self._room, 2)
-        if len(lines) > limit:
-            self._unsent[key] = ["", *lines[limit:]]
-        self._room -= min(len(lines), limit)
-        self._ops.append({"op": "append", "key": key, "lines": lines[:limit]})
+    def _append(self, key: int, lines: deque[str]) -> None:
+        self._ops.append({"op": "append", "key": key, "lines": self._take(key, lines, 2)})
+
+    def _take(self, key: int, lines: deque[str], least_room: int) -> list[str]:
+        """The lines that fit in this patch. The others wait for the next."""
+        taken, used, room = [], 0, max(self._room, least_room)
+        while lines and used < room:
+            taken.append(lines.popleft())
+            used += 1 + len(taken[-1]) // CHARACTERS_PER_LINE
+        self._room -= used
+        if lines:
+            lines.appendleft("")
+            self._unsent[key] = lines
+        return taken
 
 
 def _look(block: Block) -> int:

@@ -181,7 +181,9 @@ def time_delete(data_dir: Path, session_id: SessionId) -> None:
     with contextlib.closing(connect(data_dir / FILE_NAME)) as db:
         started = time.perf_counter()
         with transaction(db):
-            rows.delete(db, rows.get(db, session_id))
+            row = rows.get(db, session_id)
+            assert row
+            rows.delete(db, row)
             search.forget(db)
         print(f"  deleting a session took {time.perf_counter() - started:.1f} s")
 

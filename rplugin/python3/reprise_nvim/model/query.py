@@ -75,7 +75,7 @@ def spans(query: str, line: str) -> list[tuple[int, int]]:
     """Where the query's words match, in order, as character offsets with the end excluded."""
     folded = _fold(line)
     found = sorted(span for word in words(query) for span in _occurrences(word, folded))
-    if not found or line.isascii():
+    if not found or (len(folded) == len(line) and folded == line.lower()):
         return found
     resized = list(_resized(line))
     return [(_origin(resized, start)[0], _origin(resized, end - 1)[1]) for start, end in found]

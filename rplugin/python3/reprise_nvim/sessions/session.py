@@ -2,6 +2,7 @@
 
 import asyncio
 import enum
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -69,7 +70,9 @@ class Session:
 
     def adopt(self, transcript: Transcript, *, completes_view: bool = False) -> None:
         self.transcript, self.folder, self.unsaved = transcript, Folder(transcript), Unsaved()
-        transcript.on_change = self._entry_changed
+        # Weakly: in a cycle, a session that was left would keep its text until a full collection.
+        report = weakref.WeakMethod(self._entry_changed)
+        transcript.on_change = lambda entry: method(entry) if (method := report()) else None
         (self.view.complete if completes_view else self.view.show)(transcript)
 
     def _entry_changed(self, entry: Entry) -> None:

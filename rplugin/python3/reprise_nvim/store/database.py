@@ -107,6 +107,8 @@ def connect(path: Path) -> Connection:
         _when_free(db, "PRAGMA journal_mode = WAL")
         for pragma in ("synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
             db.execute(f"PRAGMA {pragma}")
+        # Once one statement's undo log has spilled to a file, so does each later one's.
+        db.execute("PRAGMA temp_store = MEMORY")
         if version < len(MIGRATIONS):
             _migrate(db, path)
     except BaseException:

@@ -40,8 +40,10 @@ def forget(db: Connection) -> None:
 
 def _refresh(db: Connection, session: int, key: int, part: int) -> list[tuple[int, str]]:
     """Bring an entry's passages up to date from `part` on, for one slice. Return the new ones."""
+    started = time.monotonic()
     source, added = passages.read(db, session, key), []
-    deadline = time.monotonic() + SLICE_SECONDS
+    # Each slice reads the whole entry again, so a huge one gets longer slices.
+    deadline = time.monotonic() + max(SLICE_SECONDS, 10 * (time.monotonic() - started))
     entry = "session = ? AND key = ?"
     while part < source.parts:
         place, tokens = (session, key, part), tokenise(source.passage(part))

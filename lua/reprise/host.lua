@@ -10,10 +10,10 @@ local STABLE_MS = 3000
 local STDERR_BYTES = 2000
 ---Left alone, Python would wait for its threads, however busy, before it cleans up.
 local PROGRAM = [[
-import atexit, pynvim, traceback
+import atexit, pynvim, sys
 try: pynvim.start_host()
 except (EOFError, ConnectionError): pass
-except Exception: traceback.print_exc()
+except Exception as error: print(error, file=sys.stderr, flush=True)
 atexit._run_exitfuncs()]]
 
 ---@alias reprise.OnResult fun(result: any)
@@ -32,12 +32,16 @@ atexit._run_exitfuncs()]]
 local host
 local last_request, last_restart, started_before = 0, -math.huge, false
 local inbox, inbox_read = {}, 0
+---The last host never came up. Only a command tries again: typing must not, or each pause in it
+---would bring another install and another error. A new host is sent the typed text anyway.
+local failed_to_start = false
+local FROM_TYPING = { typing = true, unsent = true }
 
 ---@param dead reprise.Host
 ---@param message string
 ---@param crashed? boolean It may have done some of what it was asked.
 local function give_up(dead, message, crashed)
-  host = nil
+  host, failed_to_start = nil, not crashed
   notify.error(message)
   for _, callbacks in vim.spairs(dead.waiting) do
     if callbacks[2] then
@@ -144,6 +148,9 @@ end
 ---@param on_result? reprise.OnResult
 ---@param on_failure? reprise.OnFailure
 function M.request(name, arguments, on_result, on_failure)
+  if not host and failed_to_start and FROM_TYPING[name] then
+    return
+  end
   local to, id = M.start(), 0
   if on_result or on_failure then
     last_request = last_request + 1

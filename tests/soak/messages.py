@@ -25,7 +25,7 @@ def settle(editor):
     def at_rest():
         if (state := editor.status()["state"]) == "waiting":
             editor.lua("vim.cmd.redraw(); vim.cmd('Reprise reject')")
-        return state in ("idle", "stored", "failed")
+        return state in ("idle", "stored", "failed") or editor.errors()
 
     editor.sessions()
     editor.wait(at_rest, 120)

@@ -1,8 +1,25 @@
 """Several Neovims, each with several streaming sessions, on one store."""
 
+import time
+
 from soak.rig import Turn, words
+from support import processes
 
 NEOVIMS, SESSIONS = 4, 5
+QUIT_LIMIT_SECONDS = 0.5
+
+
+def quit_mid_turn(rig, editor, name):
+    """Return how many seconds `:qa` took."""
+    editor.call("send", f"{name} 10000")
+    editor.wait_text(f"{name}.0")
+    family, began = processes.descendants(editor.process.pid), time.monotonic()
+    editor.nvim.command("qa!", async_=True)
+    editor.process.wait()
+    took = time.monotonic() - began
+    rig.check(took < QUIT_LIMIT_SECONDS, f":qa took {took:.1f} s")
+    rig.check_ended(lambda: processes.survivors(family))
+    return took
 
 
 def run(rig, rng, turns):
@@ -33,4 +50,8 @@ def run(rig, rng, turns):
         rig.check_no_errors(editor)
     rig.check_store(editor, sent)
     chunks = sum(len(words(text)) for _, texts in sent.values() for text in texts)
-    return f"{NEOVIMS} Neovims, {len(sent)} sessions, {len(sent) * turns} turns, {chunks} chunks"
+    slowest = max(quit_mid_turn(rig, editor, f"last{n}") for n, editor in enumerate(editors))
+    return (
+        f"{NEOVIMS} Neovims, {len(sent)} sessions, {len(sent) * turns} turns, {chunks} chunks; "
+        f":qa mid-turn took at most {slowest * 1000:.0f} ms"
+    )

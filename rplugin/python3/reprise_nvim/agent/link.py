@@ -111,6 +111,9 @@ class Link:
             refusal.args = (self._log.redact(str(refusal)[:8000])[:4000],)
             self._log.add(self.spec.name, f"{method} failed: {refusal}")
             raise refusal from None
+        except asyncio.CancelledError:
+            self.retired |= method == "session/load"  # its replay would run into the next one's
+            raise
         except ConnectionError:
             raise errors.AgentGoneError(self.gone) from None
         except asyncio.TimeoutError:

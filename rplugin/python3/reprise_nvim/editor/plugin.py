@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import traceback
 from typing import TYPE_CHECKING
 
 import msgpack
@@ -33,10 +34,14 @@ class Plugin:
         if self._dispatcher:
             self._dispatcher.put(name, arguments or {}, reply_to)
             return
-        from reprise_nvim.editor.dispatcher import Dispatcher
-
         sys.setswitchinterval(SWITCH_SECONDS)
-        self._dispatcher = Dispatcher(arguments, self._send)
+        try:
+            from reprise_nvim.editor.dispatcher import Dispatcher
+
+            self._dispatcher = Dispatcher(arguments, self._send)
+        except Exception:  # such as a Python that is too old: Lua shows our stderr
+            traceback.print_exc(file=sys.__stderr__)
+            os._exit(1)
         atexit.register(_exit, self._dispatcher)
 
     def _send(self, events: bytes) -> None:

@@ -83,7 +83,8 @@ def measure(scratch: Path) -> float:
             edit(root, run)
             times.append(milliseconds(session.snapshot, next(names)))
         medians.append(statistics.median(times))
-        print(f"{label}: median {medians[-1]:.0f} ms, worst {max(times):.0f} ms of {RUNS}")
+        verdict = "within the target" if medians[-1] <= TARGET_MS else "OVER THE TARGET"
+        print(f"{label}: median {medians[-1]:.0f} ms, worst {max(times):.0f} of {RUNS}: {verdict}")
     return max(medians)
 
 
@@ -94,6 +95,7 @@ def main() -> int:
         os.environ["HOME"] = os.environ["XDG_CONFIG_HOME"] = f"{scratch}/home"
         slowest = measure(Path(scratch))
     print(f"snapshot: {slowest:.0f} ms (slowest median; target {TARGET_MS} ms)")
+    print(f"load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     return int(slowest > TARGET_MS)
 
 

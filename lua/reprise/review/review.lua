@@ -65,7 +65,10 @@ end
 ---@return integer win, "old"|"new" side The diff window that the user acts in.
 function Review:side()
   local win = vim.api.nvim_get_current_win()
-  return unpack(win == self.windows.before and { win, "old" } or { self.windows.after, "new" })
+  if win == self.windows.before then
+    return win, "old"
+  end
+  return self.windows.after, "new"
 end
 
 ---@param hunk reprise.review.Hunk

@@ -199,7 +199,7 @@ function M.open(view, listing, path)
     wrap = false,
     winfixheight = true,
     winfixbuf = true,
-    statusline = buffers.own_statusline(" Review"),
+    statusline = buffers.own_statusline(review.windows.list, " Review"),
   })
   fit(review)
   watch(own)

@@ -128,7 +128,7 @@ class SessionCheckpoints:
             now = Snapshot(repository, self._take(repository, root, backup, include))
             total = RestoreResult({}, {})
             for source, chosen in steps:
-                result = restore_paths(root, source, now, chosen)
+                result = restore_paths(root, source, now, chosen, steps[-1][0])
                 total.restored.update(result.restored)
                 total.failed.update(result.failed)
             return total
@@ -143,7 +143,7 @@ class SessionCheckpoints:
             if not entry or entry.oid != repository.write_object("blob", old):
                 return RestoreResult({}, {path: "it has just changed on disk"})
             source.entries[path] = Entry(entry.mode, repository.write_object("blob", new))
-            return restore_paths(root, source, now, [path])
+            return restore_paths(root, source, now, [path], source)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Repository, Path]]:

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 
+from reprise_nvim.checkpoints.cache import stamp_of
 from reprise_nvim.checkpoints.git import run_git, split_fields
 from reprise_nvim.checkpoints.repository import Repository
 
 _PATHS_PER_CHECK = 2500
+_TRACKED = "tracked-1"
 
 
 class IgnoreRules:
@@ -38,17 +40,24 @@ class IgnoreRules:
         return holds(self._tracked.result(), path)
 
     def _read_tracked(self) -> list[str]:
-        if not self._git_dir:
+        if not self._git_dir or not os.path.exists(index := self._git_dir / "index"):
             return []
+        # Git writes a new index and renames it, so the same stamp means the same paths.
+        key = digest(os.fsencode(self._top), stamp_of(index.stat()))
+        saved = _read(self._repository.path / _TRACKED)
+        if saved.startswith(key):
+            return sorted(split_fields(saved[len(key) :]))
         # Their index with our configuration, so their fsmonitor never runs. An index that cannot
         # be read without the rest of their repository counts as empty.
         output = run_git(
             [f"--work-tree={self._top}", "ls-files", "-z"],
             git_dir=self._repository.path,
             cwd=self._root,
-            index=self._git_dir / "index",
+            index=index,
             may_fail=True,
         )
+        if output:
+            self._repository.write_file(_TRACKED, key + output)
         return sorted(split_fields(output))
 
     def _load(self, top: Path, git_dir: Path | None) -> None:
@@ -101,8 +110,12 @@ def holds(sorted_paths: Sequence[str], path: str) -> bool:
 
 def read_rules(file: Path) -> bytes:
     """As for git, a missing or unreadable file holds nothing."""
+    return _read(file).removeprefix(codecs.BOM_UTF8)
+
+
+def _read(file: Path) -> bytes:
     try:
-        return file.read_bytes().removeprefix(codecs.BOM_UTF8) if file.is_file() else b""
+        return file.read_bytes() if file.is_file() else b""
     except OSError:
         return b""
 

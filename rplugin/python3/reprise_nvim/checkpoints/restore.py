@@ -25,8 +25,9 @@ _REASONS: dict[int | None, str] = {
 
 
 def restore_paths(
-    root: Path, source: Snapshot, backup: Snapshot, paths: Collection[str]
+    root: Path, source: Snapshot, backup: Snapshot, paths: Collection[str], oldest: Snapshot
 ) -> RestoreResult:
+    """A folder that becomes empty stays only if `oldest`, of all the sources in use, has it."""
     covered = {path for path in paths if source.covers(path) and backup.covers(path)}
     failed = {path: _NOT_COVERED for path in paths if path not in covered}
     pending = sorted(path for path in covered if source.file(path) != backup.file(path))
@@ -43,7 +44,7 @@ def restore_paths(
     for path in pending:
         if path not in writes:
             with noting_failure(path):
-                _delete(root, source, path)
+                _delete(root, oldest, path)
     blobs = source.repository.read_blobs([entry.oid for entry in writes.values()])
     for (path, entry), data in zip(writes.items(), blobs, strict=True):
         with noting_failure(path):

@@ -66,9 +66,9 @@ class Checkpointer:
         return self._store().session(session.row.id, session.row.cwd)
 
     def warm_up(self, session: Session) -> None:
-        """The user has begun to type."""
+        """The user has begun to type. What changed since the last turn is read meanwhile."""
         folder, warm_up = self._folder(session), self.of(session).warm_up
-        if not folder.warming:
+        if not session.turn and (not folder.warming or folder.warming.done()):
             folder.warming = self._tasks.spawn(self._attempt(folder, warm_up))
 
     async def before_turn(self, session: Session, prompt: Prompt) -> None:

@@ -15,7 +15,7 @@ from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.session import Session
 
 MOST_SHOWN_BYTES = 5 * MB
-PRUNED = "Those checkpoints have been pruned. See `checkpoints.keep_days` and `keep_mb`."
+PRUNED = "Those checkpoints have been pruned. See `checkpoints.keep_days`."
 
 
 @dataclass(frozen=True)

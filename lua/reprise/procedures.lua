@@ -22,7 +22,7 @@ end
 function procedures.open_url(page, done)
   local _, failure = vim.ui.open(page.url)
   if failure then
-    notify.warn("open the page yourself; its address is in the transcript. " .. failure)
+    notify.warn("no browser opened. The address is in the transcript")
   end
   done()
 end

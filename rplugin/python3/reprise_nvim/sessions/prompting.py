@@ -30,7 +30,7 @@ def row_after_prompt(session: Session, text: str) -> Row:
 async def send(hub: Hub, session: Session, prompt: Queued, *, steer: bool = False) -> None:
     """Commit the prompt to the queue. The first one makes the row."""
     if quirks.starts_over(prompt.text) and not session.settings.is_command(prompt.text):
-        raise RepriseError("That command is not sent. :Reprise new starts a fresh conversation.")
+        raise RepriseError("Not sent. :Reprise new starts a fresh conversation.")
     kept = [each for each in session.queue if each.hold == "failure"]
     if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
         await unqueue(hub, session, kept.pop().run)  # typed again, not meant twice
@@ -103,7 +103,7 @@ def answer(session: Session, question_id: int | None, choice: int | str) -> None
     question = open_question(session, question_id)
     chosen = [c for index, c in enumerate(question.choices) if choice in (index, c.kind)]
     if not chosen and choice != "reject_once":
-        raise RepriseError("This request has no such option. Pick one with :Reprise answer.")
+        raise RepriseError("No such option here. :Reprise answer lists them.")
     session.answer(question, chosen[0] if chosen else None)
     session.changed()
 

@@ -77,8 +77,7 @@ class Server:
             Choice(*(fields.text(option, key) for key in ("optionId", "name", "kind")))
             for option in fields.children(params, "options")
         ]
-        title = call.title if call.title != call.command else call.command and "Run this command"
-        title = title or "Permission needed"
+        title = _title(call)
         if asker := session.transcript.find(Activity, fields.text(params, "sessionId")):
             title += f" ({asker.title})"
         try:
@@ -105,3 +104,12 @@ class Server:
         if decision in ("rejected", "withdrawn") and call.status in UNFINISHED_STATUSES:
             call.status = "cancelled"  # not every agent sends a final status
         self._session.transcript.touch(call)
+
+
+def _title(call: ToolCall) -> str:
+    """Not the command or the path, which the lines under it show."""
+    if call.command and call.title in ("", call.command):
+        return "Run this command"
+    if call.diffs and call.title in call.paths:
+        return "Edit this file"
+    return call.title or "Permission needed"

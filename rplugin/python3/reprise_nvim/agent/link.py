@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import gc
 import importlib
 import re
 from collections.abc import Callable, Coroutine
-from functools import partial
+from functools import cache, partial
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from reprise_nvim.agent import errors
@@ -36,6 +38,13 @@ INITIALIZE = {
         "elicitation": {"form": {}, "url": {}},
     },
 }
+
+
+@cache
+def _import_sdk() -> ModuleType:
+    sdk = importlib.import_module("acp.connection")
+    gc.freeze()  # or each full collection would walk its classes, and hold up a stream
+    return sdk
 
 
 class Link:
@@ -82,7 +91,7 @@ class Link:
         self._log.add(spec.name, f"started, pid {child.pid}")
         child.ended.add_done_callback(lambda ended: self._on_exit(ended.result()))
         # The SDK takes most of a second to import, which the agent spends starting.
-        sdk = await asyncio.to_thread(importlib.import_module, "acp.connection")
+        sdk = await asyncio.to_thread(_import_sdk)
         self._connection = sdk.Connection(self._serve, self._transport)
         self.initialized = await self.request("initialize", INITIALIZE, self.timeouts.start)
         if (version := self.initialized.get("protocolVersion")) != 1:

@@ -2,11 +2,14 @@
 
 import json
 import math
+import re
 from typing import Any
 
 Json = dict[str, Any]
 
 LARGEST_NUMBER = 2**53
+
+_CONTROL = re.compile("[\x00-\x1f\x7f]")
 
 
 def scrub(value: str) -> str:
@@ -59,8 +62,7 @@ def readable(value: object) -> str:
 
 def one_line(value: str, limit: int = 200) -> str:
     """Text fit for a title: no line breaks, no control characters, at most `limit` long."""
-    head = "".join(char if char >= " " and char != "\x7f" else " " for char in value[: limit * 8])
-    line = " ".join(head.split())
+    line = " ".join(_CONTROL.sub(" ", value[: limit * 8]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -28,24 +28,9 @@ class Folder:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
         self._half_pairs: dict[tuple[str, str], str] = {}  # by kind of chunk and message id
-        self._handlers: dict[str, Callable[[Json], object]] = {
-            "agent_message_chunk": lambda update: self._chunk(Answer, update),
-            "agent_thought_chunk": lambda update: self._chunk(Thought, update),
-            "tool_call": self._new_tool,
-            "tool_call_update": self.update_tool,
-            "plan": lambda update: self._plan("", update),
-            "plan_update": self._plan_update,
-            "plan_removed": self._plan_removed,
-            "notice": self._notice,
-            "compaction_update": self._compaction,
-            "compaction_summary_chunk": self._compaction,
-            "subagent_update": self._subagent,
-            "session_message": self._session_message,
-            "session_message_chunk": self._session_message,
-        }
 
     def apply(self, update: Json) -> None:
-        self._handlers.get(fields.text(update, "sessionUpdate"), self._unknown)(update)
+        _HANDLERS.get(fields.text(update, "sessionUpdate"), Folder._unknown)(self, update)
 
     def apply_from_subagent(self, subagent: str, update: Json) -> None:
         """A subagent's tool calls join the transcript; its words stay under its own entry."""
@@ -185,3 +170,21 @@ def _message(update: Json) -> tuple[str, str]:
 def scoped_to(subagent: str, update: Json) -> Json:
     """Tool-call ids are unique only within one session, and a subagent has its own."""
     return {**update, "toolCallId": f"{subagent}/{fields.text(update, 'toolCallId')}"}
+
+
+# Not bound to a Folder: that cycle would keep its transcript in memory until a full collection.
+_HANDLERS: dict[str, Callable[[Folder, Json], object]] = {
+    "agent_message_chunk": lambda folder, update: folder._chunk(Answer, update),
+    "agent_thought_chunk": lambda folder, update: folder._chunk(Thought, update),
+    "tool_call": Folder._new_tool,
+    "tool_call_update": Folder.update_tool,
+    "plan": lambda folder, update: folder._plan("", update),
+    "plan_update": Folder._plan_update,
+    "plan_removed": Folder._plan_removed,
+    "notice": Folder._notice,
+    "compaction_update": Folder._compaction,
+    "compaction_summary_chunk": Folder._compaction,
+    "subagent_update": Folder._subagent,
+    "session_message": Folder._session_message,
+    "session_message_chunk": Folder._session_message,
+}

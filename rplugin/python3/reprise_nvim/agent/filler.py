@@ -24,14 +24,16 @@ FILLER = Filler(
         # Claude
         r"No response requested\.",
     ),
+    whole_without_id=_any_of(
+        # Codex
+        r"Entered review mode: .*",
+        r"Exited review mode\.\s*",
+        r"Warning: This session was recorded with model .*",
+    ),
     agent_without_id=_any_of(
         # Gemini
         r"\[Function Call: [^\]\n]{1,200}\]",
         r"\[Thought: true\]",
-        # Codex
-        r"\AEntered review mode: .*",
-        r"\AExited review mode\.\s*\Z",
-        r"\AWarning: This session was recorded with model .*",
     ),
     attachment=_any_of(
         # Codex and Claude

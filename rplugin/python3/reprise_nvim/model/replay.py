@@ -34,6 +34,7 @@ class Filler:
 
     user: re.Pattern[str]  # a whole user message that the user did not write
     agent: re.Pattern[str]  # a whole answer that the model did not give
+    whole_without_id: re.Pattern[str]  # the same, but only in an answer with no id
     agent_without_id: re.Pattern[str]  # cut from wherever it stands in an answer with no id
     attachment: re.Pattern[str]  # the start of an attachment that came back as text
     inline_media: re.Pattern[str]  # encoded data in a prompt; its group `mime` is kept
@@ -90,7 +91,8 @@ class ReplayBuilder:
             if self._filler.agent.fullmatch(text.strip()):
                 return
             if not update.get("messageId"):
-                text = self._filler.agent_without_id.sub("", text)
+                whole = self._filler.whole_without_id.fullmatch(text)
+                text = "" if whole else self._filler.agent_without_id.sub("", text)
                 update = {**update, "content": {"type": "text", "text": text}}
         self._folder.apply(update)
 

@@ -49,7 +49,6 @@ def test_a_piece_of_work_in_read_only_mode(read_only_agent, connect):
     editor.call("send", "PROPOSE")
     wait_question(editor)
     assert "2. Change" in editor.text()
-    print(editor.text())
     editor.command("Reprise reject")
     editor.wait_state("idle")
 
@@ -85,7 +84,6 @@ def test_model_errors_steering_and_commands_stay_as_they_were_after_a_load(real_
     ]
     os.kill(inner, signal.SIGKILL)
     editor.wait_state("idle")
-    print(editor.text())
     assert "\x1b" not in editor.text()
 
     editor.ask("PLAN")

@@ -157,3 +157,15 @@ def test_every_kind_of_edit_is_seen_in_a_large_settled_folder(session, root, dat
     write(root, {"d/3": "2"})
     session.snapshot("despite a damaged index")
     assert read(session, "despite a damaged index", "d/3") == b"2"
+
+
+def test_an_ignored_file_is_covered_from_the_moment_that_it_is_tracked(session, root):
+    write(root, {".gitignore": "*.log", "a.log": "1"})
+    git(root, "init", "-q")
+    git(root, "add", ".")
+    session.snapshot("ignored")
+    git(root, "add", "-f", "a.log")
+    for name in ("tracked", "remembered"):
+        session.snapshot(name)
+    found = [read(session, name, "a.log") for name in ("ignored", "tracked", "remembered")]
+    assert found == [None, b"1", b"1"]

@@ -102,9 +102,9 @@ def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None
     added, removed = (sum(file[side] for file in files) for side in ("added", "removed"))
     block.line((heading, "RepriseHeading"), *counts(added, removed))
     if all(file.get("state") == "reverted" for file in files):
-        block.label("after", " reverted", "RepriseMuted")
+        block.label("after", "reverted", "RepriseMuted")
     else:
-        block.label("after", " {review} review  {undo} undo", "RepriseMuted")
+        block.label("after", "{review} review  {undo} undo", "RepriseMuted")
     for file in files if expanded else files[:LISTED_CHANGES]:
         block.target(path=file["path"])
         status = (f"  {file['status'][:1].upper()} ", "RepriseMuted")

@@ -40,6 +40,7 @@ def main(arguments: list[str]) -> int:
         return shell.run(arguments[1:], _permissions())
     # As testpaths, this folder is only the default, so a test named in the arguments runs alone.
     options = ["-o", f"testpaths={HERE.relative_to(install.ROOT)}", "-o", "timeout=400"]
+    options += ["-n", "2"]  # Agents spend much of their time waiting. A later -n wins.
     os.chdir(install.ROOT)
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *options, *arguments])
 

@@ -41,10 +41,10 @@ class Launcher:
     def all_pids(self) -> list[int]:
         marker = os.fsencode(f"{_MARKER}={self._folder}")
         pids = []
-        for environ in Path("/proc").glob("[0-9]*/environ"):
+        for name in filter(str.isdigit, os.listdir("/proc")):
             with suppress(OSError):  # Gone by now, or another user's.
-                if marker in environ.read_bytes().split(b"\0"):
-                    pids.append(int(environ.parent.name))
+                if marker in Path("/proc", name, "environ").read_bytes().split(b"\0"):
+                    pids.append(int(name))
         return pids
 
     def pids(self) -> list[int]:

@@ -12,11 +12,9 @@ from ui_grid import Grid
 
 COLUMNS, LINES = 120, 37
 OPTIONS = "termguicolors number laststatus=3 cmdheight=0 noruler fillchars=eob:\\ "
-# A scheme that comes with Neovim 0.12, with brighter floats and borders.
+# A scheme that comes with Neovim 0.12, with brighter lines between windows.
 COLOURS = """
 colorscheme catppuccin
-highlight! link NormalFloat Normal
-highlight! link FloatBorder NonText
 highlight! link WinSeparator NonText
 """
 

@@ -141,7 +141,8 @@ def test_the_launcher_says_when_neovim_is_missing(machine, wheel):
 
 
 def test_the_wheel_has_the_pins_and_the_tags_that_helptags_writes(machine, wheel, repository):
-    folder = Path(machine.run(install_launcher(machine, wheel), "--runtimepath").stdout.strip())
+    launcher = machine.make_venv(machine.home / "tools", wheel).with_name("reprise-nvim")
+    folder = Path(machine.run(launcher, "--runtimepath").stdout.strip())
     pins = (folder / "requirements.txt").read_text()
     assert pins == (repository / "requirements.txt").read_text()
 

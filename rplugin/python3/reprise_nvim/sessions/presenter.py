@@ -107,7 +107,13 @@ class Presenter:
             self._timer.cancel()
         self._timer = None
         sessions, self._dirty = self._dirty, {}
-        events = [event for session in sessions.values() for event in self._changes(session)]
+        events = []
+        for session in sessions.values():
+            try:
+                events += self._changes(session)
+            except Exception as error:  # our bug; it must not cost other sessions' patches
+                context = {"message": "A session could not be drawn", "exception": error}
+                self._loop.call_exception_handler(context)
         events, self._events = events + self._events, []
         if events:
             self._last_frame = self._loop.time()

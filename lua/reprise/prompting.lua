@@ -7,6 +7,7 @@ local panel = require("reprise.ui.panel")
 local prompt = require("reprise.ui.prompt")
 local sessions = require("reprise.sessions")
 local status = require("reprise.status")
+local unsent = require("reprise.unsent")
 local views = require("reprise.views")
 
 local M = {}
@@ -36,7 +37,7 @@ local function submit(view, typed, steer)
     prompt.put(views.all[view.id] or sessions.show(), typed)
     settle()
   end)
-  prompt.save(view)
+  unsent.save(view)
   status.changed()
 end
 
@@ -57,7 +58,7 @@ end
 ---@param view reprise.View
 ---@param steer? boolean
 function M.send_typed(view, steer)
-  if prompt.text(view):find("%S") then
+  if unsent.text(view):find("%S") then
     require("reprise.ui.transcript").follow(view)
     submit(view, prompt.take(view), steer)
   end

@@ -6,6 +6,7 @@ local panel = require("reprise.ui.panel")
 local prompt = require("reprise.ui.prompt")
 local status = require("reprise.status")
 local transcript = require("reprise.ui.transcript")
+local unsent = require("reprise.unsent")
 local views = require("reprise.views")
 
 local M = {}
@@ -16,7 +17,7 @@ local KEPT_VIEWS = 10
 ---@param view reprise.View
 local function activate(view)
   if views.current then
-    prompt.save(views.current)
+    unsent.save(views.current)
   end
   views.make_current(view)
   panel.refresh()
@@ -162,7 +163,7 @@ function M.reopen_all()
   for _, view in ipairs(views.sorted_by("used")) do
     view.status.state = "connecting"
     load(view)
-    prompt.save(view, true)
+    unsent.save(view, true)
   end
   status.changed()
 end

@@ -1,61 +1,12 @@
--- Each session's prompt buffer: its unsent text and attachments, mirrored to the store.
+-- Each session's prompt buffer, and what puts text in it or takes text out.
 local buffers = require("reprise.ui.buffers")
 local host = require("reprise.host")
 local text = require("reprise.text")
-local views = require("reprise.views")
+local unsent = require("reprise.unsent")
 
 local M = {}
 
-local SAVE_DELAY_MS = 200
-local RETRY_MS = 1000
-
 local namespace = vim.api.nvim_create_namespace("reprise.prompt")
-
----@class reprise.Typed
----@field text string
----@field attachments { label: string }[]
-
----@class reprise.Prompt: reprise.Typed `text` counts only while there is no buffer.
----@field buf? integer
----@field saved? reprise.Typed What the store has.
----@field save_due? boolean
----@field failing? boolean The last save failed, and the user has been told.
----@field awaits_stored? boolean The store's text has not come yet, and must not be overwritten.
----@field restored_text? string Finding it in the buffer again is not typing.
----@field recall? { texts: string[], at: integer } Going through earlier prompts; 1 is what was typed.
-
----@param view reprise.View
----@return string
-function M.text(view)
-  local buf = view.prompt.buf
-  return buf and table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), "\n")
-    or view.prompt.text
-end
-
----@param view reprise.View
----@param again? boolean Also if the store should have it already.
-function M.save(view, again)
-  local own = view.prompt
-  local typed = { text = M.text(view), attachments = own.attachments }
-  local known = vim.deep_equal(typed, own.saved or { text = "", attachments = {} })
-  if not own.awaits_stored and (again or own.failing or not known) then
-    own.saved = typed
-    local arguments = { id = view.id, text = typed.text, attachments = typed.attachments }
-    host.request("unsent", arguments, function()
-      own.failing = nil
-    end, function(message)
-      if not own.failing then
-        host.report(message)
-      end
-      own.failing = true
-      vim.defer_fn(function()
-        if message ~= "" and own.failing and own.saved == typed and views.all[view.id] == view then
-          M.save(view)
-        end
-      end, RETRY_MS)
-    end)
-  end
-end
 
 ---@param view reprise.View
 local function decorate(view)
@@ -65,7 +16,7 @@ local function decorate(view)
   end
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   local last = vim.api.nvim_buf_line_count(buf)
-  local hint = last == 1 and M.text(view) == "" and "Ask anything. @ for files, / for commands"
+  local hint = last == 1 and unsent.text(view) == "" and "Ask anything. @ for files, / for commands"
   vim.api.nvim_buf_set_extmark(buf, namespace, last - 1, 0, {
     virt_text = hint and { { hint, "RepriseMuted" } } or nil,
     virt_text_pos = hint and "overlay" or nil,
@@ -74,20 +25,6 @@ local function decorate(view)
     end, view.prompt.attachments),
   })
   require("reprise.ui.panel").fit_prompt()
-end
-
----@param view reprise.View
-local function changed(view)
-  local own = view.prompt
-  if not own.save_due then
-    own.save_due = true
-    vim.defer_fn(function()
-      own.save_due = nil
-      if views.all[view.id] == view then
-        M.save(view)
-      end
-    end, SAVE_DELAY_MS)
-  end
 end
 
 ---@param view reprise.View
@@ -110,14 +47,14 @@ end
 function M.set_attachments(view, attachments)
   view.prompt.attachments = attachments
   decorate(view)
-  changed(view)
+  unsent.save_soon(view)
 end
 
 ---Adds to what is there: nothing that the user has typed is replaced.
 ---@param view reprise.View
 ---@param typed reprise.Typed
 function M.put(view, typed)
-  local present = M.text(view)
+  local present = unsent.text(view)
   if typed.text ~= "" and typed.text ~= present then
     set_text(view, present:find("%S") and present .. "\n\n" .. typed.text or typed.text)
   end
@@ -138,7 +75,7 @@ end
 ---@param view reprise.View
 ---@return reprise.Typed
 function M.take(view)
-  local typed = { text = M.text(view), attachments = view.prompt.attachments }
+  local typed = { text = unsent.text(view), attachments = view.prompt.attachments }
   view.prompt.recall = nil
   set_text(view, "")
   M.set_attachments(view, {})
@@ -155,10 +92,10 @@ function M.restore(view, stored)
     if stored then
       local typed = M.take(view)
       M.put(view, stored)
-      own.restored_text = M.text(view)
+      own.restored_text = unsent.text(view)
       M.put(view, typed)
     end
-    changed(view)
+    unsent.save_soon(view)
   end
 end
 
@@ -170,7 +107,7 @@ function M.recall(view, step)
   local function move()
     local recall = own.recall
     if recall and recall.texts[recall.at + step] then
-      recall.texts[recall.at], recall.at = M.text(view), recall.at + step
+      recall.texts[recall.at], recall.at = unsent.text(view), recall.at + step
       set_text(view, recall.texts[recall.at])
     end
   end
@@ -193,9 +130,9 @@ local function watch(view, buf)
       return
     end
     decorate(view)
-    changed(view)
+    unsent.save_soon(view)
     local state = view.status.state
-    local typed = not vim.list_contains({ "", own.restored_text }, M.text(view))
+    local typed = not vim.list_contains({ "", own.restored_text }, unsent.text(view))
     if typed and state ~= announced_in then
       announced_in = state
       host.request("typing", { id = view.id })
@@ -211,7 +148,7 @@ local function watch(view, buf)
   })
   buffers.on_unload(buf, function()
     if own.buf == buf then
-      own.text, own.buf = M.text(view), nil
+      own.text, own.buf = unsent.text(view), nil
       require("reprise.ui.panel").replace_buffer(buf)
     end
   end)
@@ -241,14 +178,5 @@ function M.discard(view)
   view.prompt.buf = nil
   buffers.wipe(buf)
 end
-
-vim.api.nvim_create_autocmd("VimLeavePre", {
-  group = vim.api.nvim_create_augroup("reprise.prompt", {}),
-  callback = function()
-    for _, view in pairs(views.all) do
-      M.save(view)
-    end
-  end,
-})
 
 return M

@@ -71,8 +71,10 @@ def test_sessions_of_another_client_are_imported_opened_and_deleted(real_agent, 
     for field in ("id", "cwd", "updated_at"):
         assert [row[field] for row in found] == [row[field] for row in rows]
     assert [row["changed_outside"] for row in found] == [False] * 3
-    loaded = [params["sessionId"] for params in agent.sent("session/load")]
-    assert loaded == {"codex": [], "claude": ids[::-1], "opencode": ids}[agent.name]
+    times = {row["provider_session_id"]: row["updated_at"] for row in rows}  # These can be equal.
+    loaded = [times[params["sessionId"]] for params in agent.sent("session/load")]
+    in_order = sorted(times.values(), reverse=agent.name != "claude")
+    assert loaded == ([] if agent.name == "codex" else in_order)
 
     other = agent.outside()
     assert {row["cwd"] for row in listed(other)} == {str(agent.project)}

@@ -125,11 +125,15 @@ class Editor(Neovim):
 
 
 @contextlib.contextmanager
-def start(run: Run, data_dir: Path | None = None, turns: int = 0) -> Iterator[Editor]:
+def start(
+    run: Run, data_dir: Path | None = None, turns: int = 0, *, started: bool = True
+) -> Iterator[Editor]:
     """With `turns`, the agent has a chat of that many."""
     run.project.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as home:
         with contextlib.closing(Editor(run, Path(home), data_dir, turns)) as editor:
+            if started:
+                editor.finish_starting()
             yield editor
             host = editor.host()
             ending = host and os.pidfd_open(host)

@@ -37,8 +37,11 @@ class Neovim:
         self._responses: list[Any] = []
         self.notifications: list[str] = []
         self.screen = Screen()
-        self.request("nvim_ui_attach", COLUMNS, LINES, {"rgb": True, "ext_linegrid": True})
         self.channel: int = self.request("nvim_get_api_info")[0]
+
+    def finish_starting(self) -> None:
+        """Until a UI attaches, Neovim is where it would be while it reads an init.lua."""
+        self.request("nvim_ui_attach", COLUMNS, LINES, {"rgb": True, "ext_linegrid": True})
 
     def request(self, method: str, *args: object) -> Any:
         self._input.write(msgpack.packb([REQUEST, 0, method, args]))

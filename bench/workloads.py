@@ -140,10 +140,11 @@ def search(run: Run, sessions: int) -> Figures:
 
 
 def startup(run: Run, _size: int) -> Figures:
-    with start(run) as editor:
+    with start(run, started=False) as editor:
         pid = editor.process.pid
         faults = usage.faults_of_ended_children(pid)
         took = editor.setup()
+        editor.finish_starting()
         editor.sleep(0.2)
         running = editor.request("nvim_get_proc_children", pid)
         ended = usage.faults_of_ended_children(pid) != faults

@@ -136,4 +136,8 @@ function M.for_host(python)
   }
 end
 
+for _, call in ipairs(require("reprise.config.early").calls) do
+  M.set(call.options)
+end
+
 return M

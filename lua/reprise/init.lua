@@ -3,6 +3,9 @@ local M = {}
 
 ---@param options? table See `:help reprise-options`.
 function M.setup(options)
+  if vim.v.vim_did_enter == 0 and not package.loaded["reprise.config"] then
+    return require("reprise.config.early").keep(options)
+  end
   require("reprise.config").set(options)
   if package.loaded["reprise.host"] then
     require("reprise.host").reconfigure()

@@ -1,6 +1,10 @@
 """Start-up, options and the command line. No host runs here."""
 
+import subprocess
+
 import pytest
+
+from support.editor import NVIM, ROOT
 
 
 def test_start_up_loads_no_module_and_maps_no_key(bare):
@@ -53,3 +57,24 @@ def test_the_command_completes_and_explains_mistakes(bare):
     ):
         bare.command(line)
         assert message in bare.notices()[-1]
+
+
+@pytest.mark.parametrize(
+    ("then", "printed"),
+    [
+        ("io.write(require('reprise.config').options.panel.position) vim.cmd.quit()", "left"),
+        ("vim.notify = function(text) io.write(text) vim.cmd.quit() end", "no option `agnet`"),
+    ],
+)
+def test_options_from_an_init_file_count_at_once_and_are_checked_after_the_start(
+    home, then, printed
+):
+    init = home / "init.lua"
+    init.write_text(f"""
+        vim.opt.runtimepath:prepend([[{ROOT}]])
+        require("reprise").setup({{ panel = {{ position = "left" }}, agnet = "x" }})
+        assert(not package.loaded["reprise.config"])
+        {then}""")
+    command = [NVIM, "--clean", "--headless", "-u", init]
+    done = subprocess.run(command, env={"HOME": home}, capture_output=True, text=True, timeout=30)
+    assert printed in done.stdout

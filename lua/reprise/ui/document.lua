@@ -195,6 +195,20 @@ function Document:append(op)
   self:shift_after(block.index, #lines - 1)
 end
 
+---@param patch table[]
+---@return integer bytes
+function Document.longest_line(patch)
+  local longest = 0
+  for _, op in ipairs(patch) do
+    for _, part in ipairs(op.blocks or { op.block or op }) do
+      for _, line in ipairs(part.lines or {}) do
+        longest = math.max(longest, #line)
+      end
+    end
+  end
+  return longest
+end
+
 ---@return boolean intact False once the user has changed or unloaded the buffer.
 function Document:is_intact()
   return vim.api.nvim_buf_is_loaded(self.buf)

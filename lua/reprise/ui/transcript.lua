@@ -49,13 +49,14 @@ end
 ---@param own reprise.Transcript
 ---@param win integer
 ---@param line? integer Where the cursor is about to go.
-local function spare_wrapping(own, win, line)
+---@param incoming? integer The length of a line that is about to be added.
+local function spare_wrapping(own, win, line, incoming)
   local buf, height = own.document.buf, vim.api.nvim_win_get_height(win)
   local count = vim.api.nvim_buf_line_count(buf)
   line = line or vim.api.nvim_win_get_cursor(win)[1]
   local bytes = vim.api.nvim_buf_get_offset(buf, math.min(count, line + height))
     - vim.api.nvim_buf_get_offset(buf, math.max(0, line - height))
-  local heavy = bytes > MOST_WRAPPED_BYTES
+  local heavy = bytes + (incoming or 0) > MOST_WRAPPED_BYTES
   own.was_unwrapped = own.was_unwrapped or (heavy and vim.wo[win].wrap)
   if own.was_unwrapped and vim.wo[win].wrap == heavy then
     vim.api.nvim_set_option_value("wrap", not heavy, { win = win, scope = "local" })
@@ -156,6 +157,7 @@ function M.apply(view, patch)
   end
   local lines = vim.api.nvim_buf_line_count(document.buf)
   for _, win in ipairs(vim.fn.win_findbuf(document.buf)) do
+    spare_wrapping(own, win, nil, Document.longest_line(patch))
     if is_following(win) then
       table.insert(following, win)
     elseif resets then

@@ -11,6 +11,7 @@ local LINES_BEFORE, LINES_AFTER = 64, 16
 local LONGEST_LINE, MOST_BYTES = 400, 5000
 local SLICES_KEPT = 16
 local REPARSE_MS = 150
+local GRAMMAR_DELAY_MS = 5 -- so that it does not add to the stall of the frame that asked
 
 local PLAIN = { 0, source.LINE_END, "@markup.raw.block" }
 local DIFF = {
@@ -34,21 +35,26 @@ local NOT_COLOURS = { spell = true, nospell = true, conceal = true, none = true 
 ---@type table<string, reprise.markdown.Grammar|false> by the name after the fence
 local grammars = { [""] = false }
 
+---@param filetype? string
+---@return reprise.markdown.Grammar?
+local function grammar_of(filetype)
+  local language = filetype and (vim.treesitter.language.get_lang(filetype) or filetype)
+  local query = language
+    and vim.treesitter.language.add(language)
+    and vim.treesitter.query.get(language, "highlights")
+  if language and query then
+    local groups = vim.tbl_map(function(capture)
+      local is_colour = not NOT_COLOURS[capture] and not vim.startswith(capture, "_")
+      return is_colour and ("@%s.%s"):format(capture, language)
+    end, query.captures)
+    return { language = language, query = query, groups = groups }
+  end
+end
+
 ---@param name string a language, a filetype or a file extension
 ---@return reprise.markdown.Grammar?
 local function load_grammar(name)
-  for _, filetype in ipairs({ name, (vim.filetype.match({ filename = "code." .. name })) }) do
-    local language = vim.treesitter.language.get_lang(filetype) or filetype
-    local query = vim.treesitter.language.add(language)
-      and vim.treesitter.query.get(language, "highlights")
-    if query then
-      local groups = vim.tbl_map(function(capture)
-        local is_colour = not NOT_COLOURS[capture] and not vim.startswith(capture, "_")
-        return is_colour and ("@%s.%s"):format(capture, language)
-      end, query.captures)
-      return { language = language, query = query, groups = groups }
-    end
-  end
+  return grammar_of(name) or grammar_of((vim.filetype.match({ filename = "code." .. name })))
 end
 
 ---Compiling a query is slow, so it happens outside the redraw. Until then the code is plain.
@@ -58,13 +64,13 @@ end
 local function grammar_for(buf, name)
   if grammars[name] == nil then
     grammars[name] = false
-    vim.schedule(function()
+    vim.defer_fn(function()
       local loaded, grammar = pcall(load_grammar, name) -- a parser and its query can disagree
       if loaded and grammar then
         grammars[name] = grammar
         source.redraw_later(buf, 1)
       end
-    end)
+    end, GRAMMAR_DELAY_MS)
   end
   return grammars[name]
 end

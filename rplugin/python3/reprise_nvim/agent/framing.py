@@ -57,7 +57,7 @@ def _junk(line: bytes | bytearray, over_limit: str = "") -> Junk:
 
 
 def _parse(line: bytes) -> Json | Junk:
-    if not line.lstrip().startswith(b"{"):
+    if line[:1] != b"{" and not line.lstrip().startswith(b"{"):
         return _junk(line)
     try:
         message: Json = _decode(line.decode(errors="replace"))
@@ -68,9 +68,10 @@ def _parse(line: bytes) -> Json | Junk:
         return _junk(line)
     if too_deep:
         return _junk(line, f"nested more than {MAX_DEPTH} levels deep")
+    if "method" in message:
+        return message if isinstance(message["method"], str) else _junk(line)
     has_outcome = "result" in message or "error" in message  # a JSON log line can have an id too
-    is_response = "method" not in message and "id" in message and has_outcome
-    return message if is_response or isinstance(message.get("method"), str) else _junk(line)
+    return message if "id" in message and has_outcome else _junk(line)
 
 
 def _is_too_deep(line: bytes, message: object) -> bool:

@@ -21,7 +21,9 @@ def scrub(value: str) -> str:
 
 def text(data: Json, key: str, default: str = "") -> str:
     value = data.get(key)
-    return scrub(value) if isinstance(value, str) else default
+    if not isinstance(value, str):
+        return default
+    return value if value.isascii() else scrub(value)  # spares a call for each streamed chunk
 
 
 def number(data: Json, key: str) -> float | None:

@@ -14,6 +14,7 @@
 ---@field key integer
 ---@field kind string
 ---@field lines? string[] Only until they are in the buffer.
+---@field details? string The next five fields, packed until one is read.
 ---@field marks? { [1]: integer, [2]: integer, [3]: integer, [4]: string }[]
 ---@field labels? { [1]: integer, [2]: string, [3]: string, [4]: string }[]
 ---@field targets? { [1]: integer, [2]: reprise.Target }[]
@@ -39,6 +40,18 @@ local Document = {}
 Document.__index = Document
 
 local FOOTER = 0
+
+---As tables, the details of 10,000 turns would make each garbage collection a stall.
+local unpacked_on_demand = {
+  __index = function(block, field)
+    local packed = rawget(block, "details")
+    block.details = nil
+    for name, value in pairs(packed and vim.mpack.decode(packed) or {}) do
+      block[name] = value
+    end
+    return rawget(block, field)
+  end,
+}
 
 ---@type table<integer, reprise.Document> By buffer.
 Document.all = {}
@@ -118,7 +131,7 @@ function Document:place(block, index, offset)
   local lines = block.lines --[[@as string[] ]]
   block.index, block.offset, block.version = index, offset, 0
   block.count, block.tail, block.lines = #lines, #lines[#lines], nil
-  self.blocks[index], self.by_key[block.key] = block, block
+  self.blocks[index], self.by_key[block.key] = setmetatable(block, unpacked_on_demand), block
 end
 
 ---@private

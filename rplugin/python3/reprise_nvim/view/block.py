@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+import msgpack
+
 from reprise_nvim.model.fields import Json
 
 LONGEST_OUTPUT_LINE = 4000
@@ -48,17 +50,17 @@ class Block:
         self.targets.append((len(self.lines), {k: v for k, v in target.items() if v is not None}))
 
     def to_data(self, line_limit: int | None = None) -> Json:
-        data = {
-            "key": self.key,
-            "kind": self.kind,
-            "lines": self.lines[:line_limit],
+        """Most blocks are never looked at, so Lua unpacks the details only when it needs them."""
+        details = {
             "marks": self.marks,
             "labels": self.labels,
             "targets": self.targets,
             "markdown": self.markdown,
             "output": self.output,
         }
-        return {name: value for name, value in data.items() if value is not None and value != []}
+        given = {name: value for name, value in details.items() if value not in (None, [])}
+        lines = self.lines[:line_limit]
+        return {"key": self.key, "kind": self.kind, "lines": lines, "details": msgpack.packb(given)}
 
 
 def split_lines(text: str) -> list[str]:

@@ -15,7 +15,7 @@ from reprise_nvim.view import footer
 from reprise_nvim.view.block import Block
 from reprise_nvim.view.render import FOLDED, appended_lines, render
 
-LINES_PER_PATCH = 1500
+LINES_PER_PATCH = 800
 FIRST_PATCH_LINES = 400
 CHARACTERS_PER_LINE = 400
 """A longer line counts as several."""

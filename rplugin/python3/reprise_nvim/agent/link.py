@@ -2,15 +2,12 @@
 
 import asyncio
 import contextlib
-import gc
-import importlib
 import re
 from collections.abc import Callable, Coroutine
-from functools import cache, partial
-from types import ModuleType
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from reprise_nvim.agent import errors
+from reprise_nvim.agent import errors, sdk
 from reprise_nvim.agent.framing import Junk
 from reprise_nvim.agent.log import Log
 from reprise_nvim.agent.process import Child, Children
@@ -38,13 +35,6 @@ INITIALIZE = {
         "elicitation": {"form": {}, "url": {}},
     },
 }
-
-
-@cache
-def _import_sdk() -> ModuleType:
-    sdk = importlib.import_module("acp.connection")
-    gc.freeze()  # or each full collection would walk its classes, and hold up a stream
-    return sdk
 
 
 class Link:
@@ -90,9 +80,8 @@ class Link:
         self._child, self._transport.write = child, child.write
         self._log.add(spec.name, f"started, pid {child.pid}")
         child.ended.add_done_callback(lambda ended: self._on_exit(ended.result()))
-        # The SDK takes most of a second to import, which the agent spends starting.
-        sdk = await asyncio.to_thread(_import_sdk)
-        self._connection = sdk.Connection(self._serve, self._transport)
+        connection = await asyncio.to_thread(sdk.load)
+        self._connection = connection.Connection(self._serve, self._transport)
         self.initialized = await self.request("initialize", INITIALIZE, self.timeouts.start)
         if (version := self.initialized.get("protocolVersion")) != 1:
             shown = fields.readable(version)[:20]
@@ -102,7 +91,7 @@ class Link:
         self, method: str, params: Json, timeout: float | None, on_result: OnResult | None = None
     ) -> Json:
         """`on_result` runs as the response is read, before any update that follows it."""
-        from acp import RequestError
+        from acp.exceptions import RequestError
 
         async def exchange() -> Any:
             if self.gone or self._connection is None:
@@ -199,7 +188,7 @@ class Link:
         return f" Its last words (more in :Reprise log):\n{tail}" if tail else ""
 
     async def _serve(self, method: str, params: object, is_notification: bool) -> Json | None:
-        from acp import RequestError
+        from acp.exceptions import RequestError
 
         params = params if isinstance(params, dict) else {}
         if is_notification:

@@ -28,3 +28,14 @@ vim.api.nvim_set_keymap("x", "<Plug>(reprise-add)", ":Reprise add<CR>", {
   noremap = true,
   silent = true,
 })
+
+-- A session file brings the panel back as empty buffers, whose names the real ones may need.
+vim.api.nvim_create_autocmd("SessionLoadPost", {
+  group = vim.api.nvim_create_augroup("reprise.session", {}),
+  pattern = "reprise://*",
+  callback = vim.schedule_wrap(function(event)
+    if vim.api.nvim_buf_is_valid(event.buf) and not vim.b[event.buf].reprise then
+      vim.api.nvim_buf_delete(event.buf, { force = true })
+    end
+  end),
+})

@@ -52,7 +52,8 @@ end
 local function is_deliberate(document)
   local since_press = now() - last_press
   last_press = now()
-  local since_drawn = now() - (document.blocks[document.last].replaced_at or 0)
+  local drawn_at = document.blocks[document.last].replaced_at or 0
+  local since_drawn = now() - math.max(drawn_at, document.shown_at or 0)
   return since_press >= REPEAT_MS and since_drawn >= READING_MS
 end
 

@@ -70,7 +70,7 @@ end
 ---@return string
 function M.default_agent()
   local agents = M.agents()
-  return M.options.agent
+  return agents[M.options.agent] and M.options.agent
     or vim.iter(presets.preferred):find(function(name)
       return agents[name] and vim.fn.executable(agents[name].cmd[1]) == 1
     end)

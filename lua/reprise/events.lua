@@ -50,6 +50,9 @@ M.session = about_a_view(function(view, event)
   end
   view.options = event.options or view.options
   if event.status then
+    if view.status.draft and not event.status.draft then
+      require("reprise.unsent").save(view, true) -- until now it had no row to be kept with
+    end
     view.status = event.status
     status.changed()
   end
@@ -91,7 +94,7 @@ end)
 M.deleted = about_a_view(sessions.drop)
 
 function M.notify(event)
-  notify[event.level](event.text)
+  notify[event.level == "warn" and "aside" or event.level](event.text)
 end
 
 function M.call(event)
@@ -130,8 +133,8 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.events", {}),
   callback = function()
     local cut_off = vim.tbl_filter(function(view)
-      return not view.status.draft
-        and vim.list_contains({ "running", "waiting" }, view.status.state)
+      local asks = (view.status.requests or 0) > 0 -- a paused queue is "waiting" too
+      return not view.status.draft and (view.status.state == "running" or asks)
     end, views.sorted_by("used"))
     if #cut_off > 0 then
       local what = #cut_off == 1 and name_of(cut_off[1]) or #cut_off .. " sessions"

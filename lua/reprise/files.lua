@@ -76,14 +76,41 @@ local function create_folders(path)
   end
 end
 
+---@param path string
+---@return string? bytes
+local function bytes_of(path)
+  local file = io.open(path, "rb")
+  local bytes = file and file:read("*a")
+  return file and file:close() and bytes or nil
+end
+
+---<C-c> or a full disk cuts :write short, and Neovim keeps no backup with 'nowritebackup', nor
+---under 'backupskip'. Lua's own I/O cannot be interrupted.
+---@param path string
+---@param old? string
+local function put_back(path, old)
+  if not old then
+    os.remove(path)
+  elseif bytes_of(path) ~= old then
+    local file = assert(io.open(path, "wb"))
+    file:write(old)
+    file:close()
+  end
+end
+
 ---@param buf integer
 ---@param path string
 ---@param target? string where to write, if not to the buffer's own file
+---@param with_edits? boolean The user's unsaved edits go along, so undo must ask about the file.
 ---@return any? err
-local function save(buf, path, target)
+local function save(buf, path, target, with_edits)
   local fix = vim.bo[buf].fixendofline
-  vim.bo[buf].fixendofline, vim.b[buf].reprise_agent_writes = false, true
+  vim.bo[buf].fixendofline, vim.b[buf].reprise_agent_writes = false, not with_edits
+  local old = bytes_of(path)
   local saved, err = pcall(buffers.command, buf, "write!", target)
+  if not saved and (target or vim.bo[buf].modified) then
+    put_back(path, old)
+  end
   vim.bo[buf].fixendofline, vim.b[buf].reprise_agent_writes = fix, nil
   if not saved and not target and not vim.bo[buf].modified then
     -- The file is saved: one of the user's autocommands failed afterwards.
@@ -108,7 +135,7 @@ local function write_through(buf, path, text)
   local changed = vim.api.nvim_buf_get_changedtick(buf) ~= tick
   edit.set_format(buf, format)
   vim.bo[buf].modified = true -- so that `save` can tell whether the file was written
-  local err = save(buf, path)
+  local err = save(buf, path, nil, was_modified)
   edit.end_undo_step(buf)
   if err then
     if changed then

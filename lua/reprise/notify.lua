@@ -8,6 +8,14 @@ local function at(level)
   end
 end
 
+---For what the user did not ask for. Neovim's own `vim.notify` waits for a key after more than a
+---line: that eats one, and holds up every request of the agent until then.
+---@param text string
+function M.aside(text)
+  local built_in = debug.getinfo(vim.notify, "S").source:find("vim/_")
+  M.warn(built_in and require("reprise.text").cut(text, math.max(20, vim.v.echospace - 10)) or text)
+end
+
 M.info = at(vim.log.levels.INFO)
 M.warn = at(vim.log.levels.WARN)
 M.error = at(vim.log.levels.ERROR)

@@ -122,7 +122,9 @@ function M.serve(id, name, arguments)
   local ok, failure = pcall(procedures[name], arguments, function(result)
     host.request("reply", { id = id, result = result })
   end)
-  if not ok then
+  if not ok and name == "ask_field" and failure == "Keyboard interrupt" then
+    host.request("reply", { id = id }) -- the user has left the dialog
+  elseif not ok then
     host.request("reply", { id = id, error = tostring(failure) })
   end
 end

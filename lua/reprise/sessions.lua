@@ -50,8 +50,9 @@ local function tidy()
   local list = views.sorted_by("used")
   for index, view in ipairs(list) do
     if view ~= views.current and (view.status.draft or index <= #list - KEPT_VIEWS) then
+      local used = view.used
       host.request("forget", { id = view.id }, function(forgotten)
-        if forgotten and view ~= views.current then
+        if forgotten and view.used == used then -- else the host has been told to open it again
           M.drop(view)
         end
       end)

@@ -71,7 +71,8 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.unsent", {}),
   callback = function()
     for _, view in pairs(views.all) do
-      M.save(view)
+      -- Again, if it was typed here: another Neovim may have written over it since.
+      M.save(view, not vim.list_contains({ "", view.prompt.restored_text }, M.text(view)))
     end
   end,
 })

@@ -162,3 +162,29 @@ def test_quitting_mid_turn_says_so_and_marks_the_turn(editor, start, agent, tmp_
     later.call("open", session)
     later.wait_state("stored")
     assert later.said() == ["long job", "so far", "! This turn was cut off before it ended."]
+
+
+def test_text_that_a_recalled_prompt_replaced_can_be_recalled(editor):
+    editor.ask("one")
+    editor.keys(":Reprise<CR>ihalf a thought<Up>")
+    editor.wait(lambda: editor.text("reprise-prompt") == "one")
+    editor.keys("<C-s>")
+    editor.wait_text("Answer 2.")
+    editor.keys("<Up>")
+    editor.wait_text("one", "reprise-prompt")
+    editor.keys("<Up>")
+    assert editor.text("reprise-prompt") == "half a thought"
+
+
+def test_text_typed_in_a_draft_stays_when_a_command_sends_the_first_prompt(editor, start):
+    editor.keys(":Reprise<CR>iunsent<Esc>")
+    editor.wait_state("draft")
+    editor.wait(lambda: editor.lua("return require('reprise.views').current.prompt.saved"))
+    session = editor.ask("one")
+    editor.sessions()
+    editor.kill()
+
+    later = start()
+    later.call("open", session)
+    later.wait_state("stored")
+    later.wait_text("unsent", "reprise-prompt")

@@ -74,3 +74,45 @@ def test_an_import_can_be_cancelled_and_resumed_and_moves_nothing(editor, agent,
     assert [row["title"] for row in editor.sessions(query="beehill")] == ["about the bee"]
     assert editor.sessions(refresh=True) == [{**row, "stored": True} for row in before]
     assert len(agent.sent("session/close")) == len(agent.sent("session/load"))
+
+
+def test_a_session_opened_while_it_is_imported_gets_its_text(editor, agent, project):
+    agent.outside_turn("ant", "about the ant", "anthill", project)
+    (row,) = editor.sessions(refresh=True)
+    agent.on("session/load", gate("load"), DEFAULT)
+    editor.command("Reprise import")
+    editor.wait(lambda: agent.sent("session/load"))
+    editor.call("open", row["id"])
+    editor.wait_state("stored")
+    agent.open_gate("load")
+
+    editor.wait_text("anthill")
+    editor.wait(lambda: "another Neovim" not in editor.screen())
+
+
+def test_an_agent_that_is_slow_to_close_holds_nothing_up(start, agent):
+    editor = start(timeouts={"cancel": 600})
+    agent.on("session/close", gate("never"))
+    editor.ask("released")
+    editor.command("Reprise release")
+    editor.command("Reprise new")
+    editor.ask("deleted")
+    editor.command("Reprise delete")
+    editor.choose("Delete from this history")
+    assert [row["title"] for row in editor.sessions()] == ["released"]
+
+
+def test_a_fork_that_was_cut_off_goes_on_as_a_hand_off(editor, start, agent):
+    editor.ask("the word is kiwi")
+    agent.on("session/fork", gate("never"))
+    editor.command("Reprise fork")
+    editor.call("send", "which word?")
+    editor.wait(lambda: editor.status().get("queued") and agent.sent("session/fork"))
+    fork = editor.status()["id"]
+    editor.quit()
+
+    later = start()
+    later.call("open", fork)
+    later.command("Reprise resume")
+    later.wait_state("idle")
+    assert "kiwi" in str(agent.sent("session/prompt")[-1])

@@ -40,3 +40,37 @@ def test_a_session_driven_elsewhere_can_be_renamed_but_not_deleted(editor, start
 
     editor.ask("two")
     assert [row["title"] for row in editor.sessions()] == ["From the second"]
+
+
+@pytest.mark.parametrize("how", ["export", "fork"])
+def test_an_export_or_a_fork_has_the_turns_made_elsewhere(editor, start, project, how):
+    session = editor.ask("one")
+    second = start()
+    second.call("open", session)
+    second.wait_state("stored")
+    editor.ask("two")
+
+    second.command(f"Reprise {how}")
+    if how == "export":
+        second.wait_notice("exported")
+        assert "Answer 2." in (project / "one.md").read_text()
+    else:
+        second.wait_state("idle")
+        assert "Answer 2." in second.text()
+
+
+def test_unsent_text_outlives_another_neovims_typing(editor, start):
+    session = editor.ask("one")
+    second = start()
+    second.call("open", session)
+    second.wait_state("stored")
+    editor.keys(":Reprise<CR>iprecious<Esc>")
+    editor.command("Reprise new")  # saves it now
+    editor.wait_state("draft")
+    second.keys("ix<Esc>")
+    second.quit()
+    editor.quit()
+
+    later = start()
+    later.call("open", session)
+    later.wait_text("precious", "reprise-prompt")

@@ -141,3 +141,23 @@ def test_cancel_answers_requests_and_the_next_prompt_waits_for_the_turn_to_end(e
         "second",
         "Answer 2. Earlier: 1",
     ]
+
+
+def test_two_requests_about_one_call_each_show_their_own_command(editor, agent):
+    agent.on_prompt("work", run("t", "rm -r build"), run("t", "ls"), ANSWERED)
+    editor.call("send", "work")
+    editor.wait(lambda: editor.text().count("1. Yes") == 2)
+    commands = [line.strip() for line in editor.said() if line.startswith("    $")]
+    assert commands == ["$ ls", "$ rm -r build"]
+
+
+def test_a_key_that_comes_with_the_switch_to_a_session_answers_nothing(editor, agent):
+    agent.on_prompt("one", run("t", "echo one"), ANSWERED)
+    editor.command("Reprise")
+    editor.call("send", "one")
+    editor.wait_text("echo one")
+    editor.command("Reprise new")
+    editor.ask("two")
+    press_after_reading(editor, "<Esc>[rga")
+    editor.wait_notice("too soon")
+    assert agent.answers() == []

@@ -150,3 +150,12 @@ def test_a_reverted_hunk_leaves_every_other_byte_however_the_file_is_saved(
         assert (project / name).read_bytes() == encode(LINES)
         editor.keys("]f")
     assert "no changes to undo" in run(editor, "undo")
+
+
+def test_a_file_that_raises_while_it_loads_is_still_reviewed(editor, project, turn):
+    (project / "a.txt").write_text("x\n# vim: set nosuch=1:\n")
+    editor.command("set modeline")
+    turn(editor, "echo y >> a.txt")
+    editor.command("Reprise review")
+    wait_at(editor, "a.txt", "y")
+    editor.wait_notice("E518")

@@ -170,3 +170,30 @@ def test_a_turn_that_is_cancelled_or_killed_can_be_undone(editor, start, agent, 
     choose(later, "Revert")
     assert state(project) == {}
     assert later.text().count("1 file changed") == 2
+
+
+def test_it_asks_about_an_autosave_and_unsaved_edits_that_the_agent_saved(editor, agent, project):
+    write(project, dict.fromkeys(["auto", "served"], "0\n"))
+    editor.command("edit served | call setline(1, 'typed') | edit auto")
+    editor.command("autocmd InsertLeave <buffer> silent! update")
+    served = {"path": str(project / "served")}
+    agent.on_prompt(
+        "work",
+        *(ask("fs/read_text_file", **served), ANSWERED),
+        *(ask("fs/write_text_file", **served, content="typed\n1\n"), ANSWERED),
+        *(say("Served"), gate("end"), END_TURN),
+    )
+    editor.call("send", "work")
+    editor.wait_text("Served")
+    editor.keys("omine<Esc>")
+    editor.wait(lambda: texts(project, "auto") == ["0\nmine\n"])
+    agent.open_gate("end")
+    editor.wait_state("idle")
+    assert editor.text().count("you saved it during the turn") == 2
+
+
+def test_it_asks_before_deleting_an_ignored_file_that_the_turn_moved(editor, project, turn):
+    write(project, {".gitignore": "/web/.env\n", "web/.env": "the only copy\n"})
+    turn(editor, "mv web frontend")
+    editor.command("Reprise undo")
+    assert "frontend/.env (may be an ignored file" in editor.menu()["prompt"]

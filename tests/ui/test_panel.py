@@ -100,3 +100,24 @@ def test_keys_can_be_changed_and_removed_and_the_users_settings_win(start, agent
 
     editor.command("colorscheme blue")
     assert editor.nvim.api.get_hl(0, {"name": "RepriseUser"})["link"] == "Title"
+
+
+def test_a_session_file_leaves_no_dead_panel(editor, start):
+    editor.command("edit notes.txt")
+    editor.command("Reprise")
+    editor.command("Reprise new")
+    editor.command("mksession saved.vim")
+
+    later = start()
+    later.command("source saved.vim")
+    later.wait(lambda: len(later.nvim.windows) == 1)
+    later.command("Reprise")
+    assert (len(later.nvim.windows), later.notices()) == (3, [])
+
+
+def test_going_to_the_panels_tab_counts_as_seeing_the_answer(start):
+    editor = start(panel={"position": "tab"})
+    editor.ask("hello")
+    editor.wait_notice("has finished")
+    editor.keys("gtgN")
+    assert editor.status()["background"]["finished"] == 0

@@ -78,3 +78,9 @@ def test_options_from_an_init_file_count_at_once_and_are_checked_after_the_start
     command = [NVIM, "--clean", "--headless", "-u", init]
     done = subprocess.run(command, env={"HOME": home}, capture_output=True, text=True, timeout=30)
     assert printed in done.stdout
+
+
+def test_a_misspelt_default_agent_is_left_out(launch):
+    editor = launch({"agent": "codx"})
+    editor.command("Reprise")
+    assert editor.status()["agent"] == "demo"

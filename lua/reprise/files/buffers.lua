@@ -84,6 +84,22 @@ function M.with_options(options, action, ...)
   return result
 end
 
+---Another editor's swap file, a bad modeline or a failing autocommand gets one line, and the
+---buffer is loaded all the same.
+---@param buf integer
+function M.load(buf)
+  if vim.api.nvim_buf_is_loaded(buf) then
+    return
+  end
+  local notify, name = require("reprise.notify"), vim.fs.basename(vim.api.nvim_buf_get_name(buf))
+  local ok, err = pcall(M.with_options, { shortmess = vim.o.shortmess .. "A" }, vim.fn.bufload, buf)
+  if not ok then
+    notify.warn(("%s: %s"):format(name, tostring(err):match("E%d+:[^\n]*") or err))
+  elseif vim.fn.swapname(buf):find("[^p]$") then
+    notify.warn(name .. " has a swap file from another editor")
+  end
+end
+
 ---The command-line window forbids reloading and deleting buffers: wait for it to close.
 ---@param action fun()
 function M.outside_cmdwin(action)

@@ -8,7 +8,7 @@ local M = {}
 ---@param message string with a place for the file's name
 local function warn(buf, message)
   local name = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buf), ":~:.")
-  vim.notify("reprise: " .. message:format(name), vim.log.levels.WARN)
+  require("reprise.notify").aside(message:format(name))
 end
 
 ---Whether the file did not exist when the buffer was opened. Once it does, :checktime always asks

@@ -10,16 +10,59 @@ local function is_busy(view)
   return vim.list_contains({ "connecting", "running", "waiting" }, views.state(view))
 end
 
+---@return boolean
+local function any_busy()
+  return vim.iter(vim.tbl_values(views.all)):any(is_busy)
+end
+
+---@param name string
+local function tell(name)
+  local path = vim.uv.fs_realpath(name)
+  if path then
+    host.request("file_saved", { path = vim.text.hexencode(path) })
+  end
+end
+
+---@type table<integer, { tick: integer, saves: integer }> By buffer, while a session is busy.
+local known = {}
+
+---A write from an autocommand that is not nested, as in most autosaves, fires no event.
+local function find_silent_saves()
+  if not any_busy() then
+    known = {}
+    return
+  end
+  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+    local last, tick = known[buf], vim.api.nvim_buf_get_changedtick(buf)
+    if
+      not last or (last.tick ~= tick and vim.bo[buf].buftype == "" and not vim.bo[buf].modified)
+    then
+      known[buf] = { tick = tick, saves = vim.fn.undotree(buf).save_last }
+      if last and known[buf].saves > last.saves then
+        tell(vim.api.nvim_buf_get_name(buf))
+      end
+    end
+  end
+end
+
 function M.watch()
+  local group = vim.api.nvim_create_augroup("reprise.review.saves", {})
   vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
-    group = vim.api.nvim_create_augroup("reprise.review.saves", {}),
+    group = group,
     callback = function(event)
-      local path = not vim.b[event.buf].reprise_agent_writes and vim.uv.fs_realpath(event.match)
-      if path and vim.iter(vim.tbl_values(views.all)):any(is_busy) then
-        host.request("file_saved", { path = vim.text.hexencode(path) })
+      known[event.buf] = nil
+      if not vim.b[event.buf].reprise_agent_writes and any_busy() then
+        tell(event.match)
       end
     end,
   })
+  vim.api.nvim_create_autocmd("BufReadPost", { -- an undo file brings its own count
+    group = group,
+    callback = function(event)
+      known[event.buf] = nil
+    end,
+  })
+  vim.api.nvim_create_autocmd("SafeState", { group = group, callback = find_silent_saves })
 end
 
 return M

@@ -83,7 +83,7 @@ local function display(own, old)
     local name = vim.fn.fnamemodify(path, ":."):gsub("^~", "./~")
     local buf = file_buffers.find(path) or vim.fn.bufadd(name)
     own.loaded[buf] = own.loaded[buf] or not vim.api.nvim_buf_is_loaded(buf) or nil
-    vim.fn.bufload(buf)
+    file_buffers.load(buf)
     return buf
   end)
   review.pair = pair
@@ -157,6 +157,7 @@ local function watch(own)
       later(M.close)()
     end
   end)
+  on("BufUnload", later(M.close), review.list) -- as by `:edit`
   on("CursorMoved", function()
     if vim.fn.line(".") ~= review.index then
       review:show(vim.fn.line("."))
@@ -184,7 +185,8 @@ function M.open(view, listing, path)
   end
   vim.cmd.stopinsert()
   vim.cmd.tabnew()
-  vim.bo.bufhidden, vim.bo.buflisted = "wipe", false
+  vim.bo.bufhidden, vim.bo.buflisted, vim.bo.buftype = "wipe", false, "nofile"
+  vim.bo.modifiable = false
   review.windows = {
     after = vim.api.nvim_get_current_win(),
     before = vim.api.nvim_open_win(0, false, { split = "left" }),

@@ -67,19 +67,11 @@ local function line_of(buf, place)
   end
 end
 
----Another editor's swap file gets one line, not a screenful that waits for a key.
 ---@param path string
 ---@return integer buf
 local function load(path)
   local buf = vim.fn.bufadd(path)
-  if not vim.api.nvim_buf_is_loaded(buf) then
-    require("reprise.files.buffers").with_options({ shortmess = vim.o.shortmess .. "A" }, function()
-      vim.fn.bufload(buf)
-    end)
-    if vim.fn.swapname(buf):find("[^p]$") then
-      notify.warn(vim.fs.basename(path) .. " has a swap file from another editor")
-    end
-  end
+  require("reprise.files.buffers").load(buf)
   vim.bo[buf].buflisted = true
   return buf
 end

@@ -35,6 +35,7 @@
 ---@field first integer
 ---@field last integer
 ---@field origin integer Lines added at the top, so that adding more moves no block.
+---@field shown_at? number When it was last put in a window, as `replaced_at`.
 ---@field tick integer The buffer's changedtick after our last change.
 local Document = {}
 Document.__index = Document

@@ -229,4 +229,10 @@ end)
 
 while_open("WinResized", M.draw_bars)
 
+while_open("TabEnter", function()
+  if views.current and M.is_visible() then
+    views.current.unseen = nil
+  end
+end)
+
 return M

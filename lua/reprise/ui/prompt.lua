@@ -114,7 +114,7 @@ function M.recall(view, step)
   if own.recall or step < 0 then
     return move()
   end
-  host.request("recall", { id = view.id }, function(texts)
+  host.request("recall", { id = view.id, typed = unsent.text(view) }, function(texts)
     own.recall = own.recall or { texts = vim.list_extend({ "" }, texts), at = 1 }
     move()
   end)

@@ -203,6 +203,7 @@ function M.shown_in(view, win)
     { scrolloff = 0, statusline = buffers.own_statusline(win, " Transcript%=%P ") }
   )
   local own = M.of(view)
+  own.document.shown_at = vim.uv.hrtime() / 1e6
   spare_wrapping(own, win, own.follows and vim.api.nvim_buf_line_count(own.document.buf) or nil)
   if own.follows then
     go_to_end(win)

@@ -29,6 +29,10 @@ class Snapshot:
         """Whether the snapshot knows what was at the path, even if that was nothing."""
         return path not in self._uncovered and self._uncovered.isdisjoint(parents(path))
 
+    def lost_uncovered(self, later: "Snapshot") -> bool:
+        """Whether a path that this one left out is gone, perhaps to a name that is covered."""
+        return any(later.covers(path) and path not in later.entries for path in self._uncovered)
+
     def file(self, path: str) -> Entry | None:
         entry = self.entries.get(path)
         return entry if entry and entry.mode != TREE else None
@@ -63,7 +67,7 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     # Two fields for each file (its modes and status, then its path), then one with its counts.
     fields = split_fields(output)
     raw_end = len(fields) // 3 * 2
-    changes = []
+    changes, lost = [], before.lost_uncovered(after)
     for raw, counts in zip(fields[:raw_end:2], fields[raw_end:], strict=True):
         added, removed, path = counts.split("\t", 2)
         if before.covers(path) and after.covers(path):
@@ -72,7 +76,8 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
             old_mode, new_mode, old_oid, new_oid, status = raw.removeprefix(":").split()
             old = "" if status == "A" else f"{old_mode} {old_oid}"
             new = "" if status == "D" else f"{new_mode} {new_oid}"
-            changes.append(Change(path, _KINDS.get(status, "modified"), *lines, binary, old, new))
+            details = (*lines, binary, old, new, lost and not old)
+            changes.append(Change(path, _KINDS.get(status, "modified"), *details))
     return changes
 
 

@@ -49,6 +49,7 @@ class Change:
     binary: bool
     old: Version = field(default="", compare=False)
     new: Version = field(default="", compare=False)
+    maybe_moved: bool = field(default=False, compare=False)  # Added, as an uncovered path went.
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def _leave(hub: Hub, link: Link) -> None:
 
 
 async def stop(hub: Hub, session: Session, *, stop_if_unused: bool = False) -> None:
-    """Cut off whatever the session is doing, and wait until it is saved and unlocked."""
+    """Cut off whatever the session is doing. `hub.letting_go` then closes and unlocks it."""
     session.hold_queue("user")
     if driver := session.driver:
         if session.turn and session.binding:
@@ -116,4 +116,3 @@ async def stop(hub: Hub, session: Session, *, stop_if_unused: bool = False) -> N
         driver.cancel()
         await asyncio.wait((driver,))
     attach.detach(hub, session, stop_if_unused=stop_if_unused)
-    await asyncio.shield(hub.letting_go[session.row.id])

@@ -1,14 +1,25 @@
 """Context that rides along with a session's next prompt, such as another session's transcript."""
 
-from reprise_nvim.model.documents import hand_off
+from reprise_nvim.model.documents import Handoff, hand_off
 from reprise_nvim.model.prompts import Attachment
 from reprise_nvim.sessions.session import Session
 
 
-def carry(session: Session, source: Session) -> None:
+def pack(session: Session, source: Session) -> Handoff:
     handed = hand_off(source.transcript.entries, source.notes.get("inherited", ""))
     session.set_note("inherited", handed.transcript)
-    add_context(session, "the earlier conversation", handed.context)
+    session.set_note("context", [["the earlier conversation", handed.context]])
+    return handed
+
+
+def unpack(session: Session, source: Session) -> None:
+    """The agent has made the copy, so the transcript need not be carried."""
+    session.set_note("inherited", source.notes.get("inherited", ""))
+    session.set_note("context", [])
+
+
+def carry(session: Session, source: Session) -> None:
+    handed = pack(session, source)
     session.transcript.note(
         "info",
         f"Continues “{source.row.title}”. The first prompt carries its transcript. "

@@ -9,7 +9,7 @@ from reprise_nvim.agent.errors import AgentError, AgentRefusedError
 from reprise_nvim.agent.link import Link
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.rows import Row
-from reprise_nvim.sessions import listing, opening, restore
+from reprise_nvim.sessions import lifecycle, listing, opening, restore
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.store import rows
 
@@ -78,4 +78,6 @@ async def _import(hub: Hub, row: Row, link: Link) -> bool:
             await hub.saver.flush(session)
     finally:
         restore.unlock(session)
+    if row.id in hub.sessions:  # opened meanwhile, when it found our lock and no text
+        await lifecycle.open_session(hub, row.id)
     return True

@@ -57,6 +57,7 @@ def branch(hub: Hub, session_id: SessionId, source: Session, agent: str, *, fork
         session.settings.usage = {}
     if fork:
         session.fork_of = source
+        handoff.pack(session, source)  # `fork_of` does not outlive this host
     else:
         handoff.carry(session, source)
     return session

@@ -104,6 +104,7 @@ async def _fork(hub: Hub, session: Session, binding: Binding, source: Session) -
         session.transcript.note("info", "The agent could not fork this conversation.")
         handoff.carry(session, source)
         return False
+    handoff.unpack(session, source)
     row = session.row
     session.transcript.insert(0, [from_data(to_data(entry)) for entry in entries])
     session.transcript.note("info", f"Forked from “{source.row.title}”.")

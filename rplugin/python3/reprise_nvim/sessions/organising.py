@@ -29,6 +29,7 @@ async def set_field(
 
 async def export(hub: Hub, session_id: SessionId, path: str, *, overwrite: bool) -> None:
     session = hub.sessions.get(session_id) or await restore.load(hub, session_id, shown=False)
+    await restore.up_to_date(hub, session)
     if not session.row.stored:
         raise RepriseError("This session has no text to export yet.")
     as_json = path.lower().endswith(".json")
@@ -101,6 +102,8 @@ async def _delete_on_agents(hub: Hub, doomed: Sequence[Row]) -> None:
     for row in doomed:
         if (provider_id := provider_session_id_for_history_load(row)) is None:
             continue
+        if closing := hub.letting_go.get(row.id):
+            await asyncio.shield(closing)
         try:
             async with hub.link(hub.config.agent_for(row), os.path.expanduser("~")) as link:
                 if not link.offers("delete"):

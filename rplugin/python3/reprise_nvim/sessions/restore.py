@@ -80,6 +80,13 @@ async def catch_up(hub: Hub, session: Session) -> None:
     session.changed()
 
 
+async def up_to_date(hub: Hub, session: Session) -> Session:
+    """Without its lock, a session may lack turns that another Neovim has made."""
+    if not (session.draft or session.lock or session.driver):
+        await catch_up(hub, session)
+    return session
+
+
 def take_marks(session: Session, stored: Row) -> None:
     """The fields that change without the session's lock."""
     row = session.row

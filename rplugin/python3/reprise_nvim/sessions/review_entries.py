@@ -15,6 +15,7 @@ from reprise_nvim.sessions.session import Session
 SAVED = "you saved it during the turn"
 SHARED = "another session may have changed it"
 LATE = "may have changed after the turn"
+MOVED = "may be an ignored file that was moved"
 
 _LISTED = "changes_listed"
 """The note that names the last turn whose changes were listed, or found to be none."""
@@ -33,6 +34,7 @@ def readable(path: str) -> str:
 
 
 def file_data(change: Change, mark: str = "") -> Json:
+    mark = mark or MOVED * change.maybe_moved
     return {
         "path": readable(change.path),
         "status": change.kind,

@@ -1,6 +1,7 @@
 """Answers the requests that an agent makes of us."""
 
 import asyncio
+import copy
 from collections.abc import Awaitable, Callable
 
 from reprise_nvim.agent.errors import METHOD_NOT_FOUND, RefusalError
@@ -93,8 +94,11 @@ class Server:
     def _call(self, update: Json) -> ToolCall:
         """A request can leave out whatever an earlier update has said about its call."""
         session, ref = self._session, fields.text(update, "toolCallId")
-        if not session.transcript.find(ToolCall, ref):
+        if not (known := session.transcript.find(ToolCall, ref)):
             return session.folder.update_tool(update)
+        for question in session.questions:
+            if question.call is known:  # it goes on showing what it asked for
+                question.call = copy.copy(known)
         # As a new call, should its id be one of an earlier turn. Later statuses may be in already.
         session.folder.apply({**update, "sessionUpdate": "tool_call", "status": None})
         return session.folder.update_tool({"toolCallId": ref})

@@ -7,7 +7,7 @@ from reprise_nvim.model import fields
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
-from reprise_nvim.model.ids import RunId, SessionId
+from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.sessions import prompting
 from reprise_nvim.sessions.hub import Hub
@@ -70,8 +70,12 @@ def last_prompt(hub: Hub, id: SessionId) -> Json:
 
 
 @intent
-async def recall(hub: Hub, id: SessionId) -> list[str]:
-    return await hub.db.read(prompts.recall, id)
+async def recall(hub: Hub, id: SessionId, typed: str) -> list[str]:
+    """What was `typed` is about to leave the prompt, so it joins the earlier ones."""
+    earlier = await hub.db.read(prompts.recall, id)
+    if typed.strip():
+        await hub.db.write(prompts.remember, new_run_id(), id, typed)
+    return earlier
 
 
 @intent

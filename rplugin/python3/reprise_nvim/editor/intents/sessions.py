@@ -1,6 +1,8 @@
 """Starting, opening, leaving and drawing sessions."""
 
-from reprise_nvim.editor.registry import intent
+import asyncio
+
+from reprise_nvim.editor.registry import background, intent
 from reprise_nvim.model.entries import Answer
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
@@ -13,7 +15,7 @@ from reprise_nvim.sessions import (
     prompting,
 )
 from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.restore import NoSuchSessionError
+from reprise_nvim.sessions.restore import NoSuchSessionError, up_to_date
 
 
 @intent
@@ -42,7 +44,7 @@ async def open_(
 @intent
 async def branch(hub: Hub, id: SessionId, source: SessionId, fork: bool, agent: str = "") -> None:
     """Prompts that the lost session could not take go to the one that takes over."""
-    old = hub.session(source)
+    old = await up_to_date(hub, hub.session(source))
     session = lifecycle.branch(hub, id, old, agent or hub.config.agent_for(old.row).name, fork=fork)
     for kept in [prompt for prompt in old.queue if prompt.hold == "failure"]:
         await prompting.send(hub, session, Queued(kept.text, kept.attachments))
@@ -65,12 +67,13 @@ def redraw(hub: Hub, id: SessionId) -> None:
         hub.editor.redraw(session)
 
 
-@intent
+@background
 async def release(hub: Hub, id: SessionId) -> None:
     session = hub.session(id)
     if session.turn:
         raise RepriseError("A turn is running. Wait for it, or cancel it, before you release.")
     await driver.stop(hub, session, stop_if_unused=True)
+    await asyncio.shield(hub.letting_go[id])
 
 
 @intent

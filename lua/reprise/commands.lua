@@ -234,6 +234,8 @@ function M.run(command)
   local subcommand = M.subcommands[name == "" and "open" or name]
   if not subcommand then
     return notify.error(("there is no subcommand `%s`. See :help :Reprise"):format(name))
+  elseif vim.fn.getcmdwintype() ~= "" then
+    return notify.error("close the command-line window first")
   elseif rest ~= "" and not subcommand.complete then
     return notify.error((":Reprise %s takes no argument"):format(name))
   end

@@ -94,7 +94,11 @@ end)
 M.deleted = about_a_view(sessions.drop)
 
 function M.notify(event)
-  notify[event.level == "warn" and "aside" or event.level](event.text)
+  if event.level == "warn" then
+    notify.aside(event.text, " :Reprise log")
+  else
+    notify[event.level](event.text)
+  end
 end
 
 function M.call(event)
@@ -129,8 +133,10 @@ M.host_restarted = sessions.reopen_all
 
 require("reprise.review.saves").watch()
 
+local group = vim.api.nvim_create_augroup("reprise.events", {})
+vim.api.nvim_create_autocmd("FocusGained", { group = group, callback = sessions.look_again })
 vim.api.nvim_create_autocmd("VimLeavePre", {
-  group = vim.api.nvim_create_augroup("reprise.events", {}),
+  group = group,
   callback = function()
     local cut_off = vim.tbl_filter(function(view)
       local asks = (view.status.requests or 0) > 0 -- a paused queue is "waiting" too

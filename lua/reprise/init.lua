@@ -73,7 +73,7 @@ end
 function M.sessions(options, callback)
   vim.validate("options", options, "table", true)
   vim.validate("callback", callback, "callable")
-  require("reprise.history").list(options or {}, callback)
+  require("reprise.history").list(options or {}, vim.schedule_wrap(callback)) -- its errors are its own
 end
 
 ---@return reprise.Status

@@ -11,9 +11,14 @@ end
 ---For what the user did not ask for. Neovim's own `vim.notify` waits for a key after more than a
 ---line: that eats one, and holds up every request of the agent until then.
 ---@param text string
-function M.aside(text)
+---@param more? string Says where the rest is, if the text is cut.
+function M.aside(text, more)
   local built_in = debug.getinfo(vim.notify, "S").source:find("vim/_")
-  M.warn(built_in and require("reprise.text").cut(text, math.max(20, vim.v.echospace - 10)) or text)
+  local room, cut = math.max(30, vim.v.echospace - 10), require("reprise.text").cut
+  if built_in and cut(text, room) ~= text then
+    text = cut(text, room - #(more or "")) .. (more or "")
+  end
+  M.warn(text)
 end
 
 M.info = at(vim.log.levels.INFO)

@@ -26,16 +26,16 @@ local function write(path, data)
   return written
 end
 
----@param session reprise.SessionStatus
+---@param view reprise.View
 ---@param prompt table The arguments of the `send` intent, but for `run`.
 ---@param on_kept fun()
 ---@param on_refused reprise.OnFailure Nothing keeps the prompt.
-function M.send(session, prompt, on_kept, on_refused)
+function M.send(view, prompt, on_kept, on_refused)
   local seconds, microseconds = vim.uv.gettimeofday()
   local unique = vim.text.hexencode(assert(vim.uv.random(8))):lower()
   prompt.run = ("%011x%05x%s"):format(seconds, microseconds, unique) -- sorts in the order sent
   local path = vim.fs.joinpath(host.start().data_dir, "outbox", prompt.run .. ".prompt")
-  local draft = session.draft and { agent = session.agent, cwd = session.cwd } or nil
+  local draft = require("reprise.views").draft_of(view)
   local written = write(path, vim.mpack.encode(vim.tbl_extend("keep", prompt, { draft = draft })))
   host.request("send", prompt, function()
     vim.uv.fs_unlink(path)

@@ -32,7 +32,7 @@ local function submit(view, typed, steer)
   view.sending = view.sending + 1
   last_attached[view] = #typed.attachments > 0 and typed or last_attached[view]
   local arguments = { id = view.id, text = typed.text, attachments = items, steer = steer or false }
-  outbox.send(view.status, arguments, settle, function(message)
+  outbox.send(view, arguments, settle, function(message)
     host.report(message)
     prompt.put(views.all[view.id] or sessions.show(), typed)
     settle()
@@ -83,6 +83,8 @@ function M.add(what, range, on_added)
     prompt.put(view, { text = "", attachments = { attachment } })
     if on_added then
       on_added(view)
+    elseif not panel.is_visible() then
+      notify.info("attached " .. attachment.label)
     end
   end)
 end

@@ -119,6 +119,7 @@ function M.branch(how, agent)
   end
   local view = add_draft(agent or source.status.agent, source.status.cwd)
   local arguments = { id = view.id, source = source.id, agent = agent, fork = how == "fork" }
+  view.source = source.id
   host.request("branch", arguments, tidy, on_failure(view))
   activate(view)
   M.show({ focus = true })
@@ -127,7 +128,7 @@ end
 ---@param view reprise.View
 ---@param hit? { position: integer, query: string }
 local function load(view, hit)
-  local draft = view.status.draft and { agent = view.status.agent, cwd = view.status.cwd } or nil
+  local draft = views.draft_of(view)
   host.request("open", { id = view.id, hit = hit, draft = draft }, function(found)
     prompt.restore(view, found.unsent)
     if found.hit then
@@ -167,6 +168,13 @@ function M.reopen_all()
     unsent.save(view, true)
   end
   status.changed()
+end
+
+---Another Neovim may have added to the session shown, or let go of it.
+function M.look_again()
+  if views.current and views.state(views.current) == "stored" then
+    load(views.current)
+  end
 end
 
 ---Shows the panel, on a new draft if there is no session yet.

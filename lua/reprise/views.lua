@@ -25,6 +25,7 @@ local M = {}
 ---@field sending integer Prompts that the host has not confirmed yet.
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a view that was shown later.
+---@field source? string The session that it was forked or handed off from.
 ---@field unseen? boolean A turn ended while it was out of sight.
 ---@field transcript? reprise.Transcript
 ---@field lost_transcript? boolean The user unloaded its buffer, so the next needs drawing anew.
@@ -68,6 +69,13 @@ function M.sorted_by(field)
     return a[field] < b[field]
   end)
   return list
+end
+
+---@param view reprise.View
+---@return table? draft What a new host needs to make it again, while it has no row.
+function M.draft_of(view)
+  local status = view.status
+  return status.draft and { agent = status.agent, cwd = status.cwd, source = view.source } or nil
 end
 
 ---A prompt on its way to the host counts already, so `send()` is never followed by a stale "idle".

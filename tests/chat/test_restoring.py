@@ -1,5 +1,8 @@
 """A conversation comes back, whatever the agent remembers of it."""
 
+import os
+import signal
+
 import pytest
 
 from support.scripts import DEFAULT, END_TURN, error, gate, say, tool, tool_update, user
@@ -135,6 +138,27 @@ def test_a_fork_goes_its_own_way_and_falls_back_to_a_hand_off(editor, agent):
     assert "shared start" in agent.sent("session/prompt")[-1]["prompt"][1]["text"]
     parents = {row["id"]: row.get("parent") for row in editor.sessions(refresh=True)}
     assert parents == {source: None, fork: source, handed: source}
+
+
+@pytest.mark.parametrize("sent", ["to the dying host", "to the next"])
+def test_a_hand_off_draft_keeps_its_context_when_the_host_dies(editor, agent, sent):
+    editor.ask("the code word is walrus")
+    editor.command("Reprise handoff")
+    editor.wait_state("draft")
+    host = editor.host_pid()
+    if sent == "to the dying host":
+        os.kill(host, signal.SIGSTOP)
+        editor.call("send", "which word?")
+    os.kill(host, signal.SIGKILL)
+    editor.wait_notice("Starting it again")
+    if sent == "to the next":
+        editor.wait_state("draft")
+        editor.call("send", "which word?")
+    else:
+        editor.wait_text("Kept, not sent")
+        editor.command("Reprise resume")
+    editor.wait_text("Answer 1.")
+    assert "walrus" in agent.sent("session/prompt")[-1]["prompt"][1]["text"]
 
 
 def test_a_slow_load_does_not_pull_the_user_back(editor, agent, project):

@@ -41,6 +41,10 @@ def test_a_session_driven_elsewhere_can_be_renamed_but_not_deleted(editor, start
     editor.ask("two")
     assert [row["title"] for row in editor.sessions()] == ["From the second"]
 
+    editor.quit()
+    second.command("doautocmd FocusGained")
+    second.wait(lambda: "Not attached" in second.screen() and "Answer 2." in second.text())
+
 
 @pytest.mark.parametrize("how", ["export", "fork"])
 def test_an_export_or_a_fork_has_the_turns_made_elsewhere(editor, start, project, how):

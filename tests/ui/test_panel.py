@@ -77,6 +77,15 @@ def test_the_panel_sits_anywhere_and_gives_the_focus_back(editor):
     }
 
 
+def test_a_float_that_opens_over_the_code_takes_the_keys_and_goes_when_left(start):
+    editor = start(panel={"position": "float"})
+    code = editor.nvim.current.window
+    editor.ask("hello")
+    assert editor.nvim.current.window == editor.window("reprise-prompt")
+    editor.nvim.current.window = code
+    editor.wait(lambda: len(editor.nvim.windows) == 1)
+
+
 def test_keys_can_be_changed_and_removed_and_the_users_settings_win(start, agent):
     editor = start(keys={"prompt": {"send": ["i_<C-j>"]}, "panel": {"hide": False}})
     editor.command("autocmd FileType reprise setlocal number")

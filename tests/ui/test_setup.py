@@ -57,6 +57,8 @@ def test_the_command_completes_and_explains_mistakes(bare):
     ):
         bare.command(line)
         assert message in bare.notices()[-1]
+    bare.keys("q::Reprise history<CR>:quit<CR>")
+    assert "close the command-line window" in bare.notices()[-1]
 
 
 @pytest.mark.parametrize(

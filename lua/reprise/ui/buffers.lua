@@ -118,9 +118,9 @@ function M.stop_insert()
   vim.cmd.stopinsert()
 end
 
----@return string? border Nothing, where 'winborder' is to decide.
+---@return string? border Nothing, where 'winborder' is to decide. Titles need at least a blank one.
 function M.border()
-  return vim.o.winborder == "" and "rounded" or nil
+  return ({ [""] = "rounded", none = "solid" })[vim.o.winborder]
 end
 
 ---@return integer columns, integer lines What a float can cover.

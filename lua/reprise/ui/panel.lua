@@ -138,6 +138,7 @@ function M.show(focus)
     end
     windows, origin = opened, vim.api.nvim_get_current_win()
     display(opened, view, true)
+    focus = focus or opened.floating -- or keys would go to the window that it covers
   end
   if focus then
     M.focus("prompt")

@@ -138,4 +138,4 @@ def _prompts(entries: list[Entry]) -> list[str]:
             parts = texts.setdefault(entry.message_id, [])
             if isinstance(entry.content, schema.TextContentBlock):
                 parts.append(entry.content.text)
-    return [" ".join(parts) for parts in texts.values()]
+    return ["".join(parts[:1]) for parts in texts.values()]

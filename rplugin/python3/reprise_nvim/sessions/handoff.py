@@ -5,10 +5,15 @@ from reprise_nvim.model.prompts import Attachment
 from reprise_nvim.sessions.session import Session
 
 
+def as_notes(handed: Handoff) -> dict[str, object]:
+    context = [["the earlier conversation", handed.context]]
+    return {"inherited": handed.transcript, "context": context}
+
+
 def pack(session: Session, source: Session) -> Handoff:
     handed = hand_off(source.transcript.entries, source.notes.get("inherited", ""))
-    session.set_note("inherited", handed.transcript)
-    session.set_note("context", [["the earlier conversation", handed.context]])
+    for name, value in as_notes(handed).items():
+        session.set_note(name, value)
     return handed
 
 

@@ -31,6 +31,7 @@ class Hub:
         self.importing: asyncio.Task[None] | None = None
         self.exiting = False
         self.log = Log()
+        editor.on_warning = lambda text: self.log.add("reprise", text)
         self.tasks = Tasks(self.report)
         self.db = Database(config.data_dir)
         self.saver = Saver(self.db, self.tasks, editor.notify)

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import msgpack
 
+from reprise_nvim.model.documents import hand_off
 from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
+from reprise_nvim.sessions import handoff
 from reprise_nvim.sessions.config import Config
-from reprise_nvim.store import prompts, rows
+from reprise_nvim.store import notes, prompts, rows, transcripts
 from reprise_nvim.store.database import Connection
 
 
@@ -29,10 +32,19 @@ def keep(db: Connection, config: Config, found: dict[Path, Json]) -> None:
         if db.execute("SELECT 1 FROM prompts WHERE id = ?", (sent["run"],)).fetchone():
             continue
         attachments = [Attachment(**item) for item in sent["attachments"]]
-        if row := rows.get(db, sent["id"]) or _first_row(config, sent):
+        known = rows.get(db, sent["id"])
+        if row := known or _first_row(config, sent):
             prompts.enqueue(db, row, Queued(sent["text"], attachments, sent["run"]))
+            if row.parent and not known:
+                _hand_over(db, row.parent, row.id)
         else:
             prompts.remember(db, sent["run"], sent["id"], sent["text"])
+
+
+def _hand_over(db: Connection, source: SessionId, target: SessionId) -> None:
+    inherited = notes.get_all(db, source).get("inherited", "")
+    for name, value in handoff.as_notes(hand_off(transcripts.load(db, source), inherited)).items():
+        notes.put(db, target, name, value)
 
 
 def discard(found: dict[Path, Json]) -> None:
@@ -53,4 +65,5 @@ def _first_row(config: Config, sent: Json) -> Row | None:
         agent_title=one_line(sent["text"], 80),
         updated_at=time.time(),
         stored=True,
+        parent=draft.get("source"),
     )

@@ -30,6 +30,8 @@ class _Shown:
 class Presenter:
     def __init__(self, send: Callable[[list[Event]], None]) -> None:
         self._send = send
+        self.on_warning: Callable[[str], None] = lambda _: None
+        """The editor may cut a warning down to one line, so it is kept elsewhere too."""
         self._loop = asyncio.get_running_loop()
         self._shown: dict[SessionId, _Shown] = {}
         self._dirty: dict[SessionId, Session] = {}
@@ -76,6 +78,8 @@ class Presenter:
         self._flush_at(0)
 
     def notify(self, text: str, level: str = "info") -> None:
+        if level == "warn":
+            self.on_warning(text)
         self.emit("notify", text=text, level=level)
 
     async def call(self, name: str, **arguments: object) -> Any:

@@ -125,7 +125,7 @@ async def option_choices(hub: Hub, session: Session) -> list[Json]:
 def started_typing(hub: Hub, session: Session) -> None:
     """Attach now, so that the agent is ready by the time the prompt is."""
     hub.checkpoints.warm_up(session)
-    if session.phase is Phase.DETACHED:
+    if session.phase in (Phase.DETACHED, Phase.LOCKED):
         driver.drive(hub, session)
 
 

@@ -15,7 +15,7 @@ from reprise_nvim.sessions import (
     prompting,
 )
 from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.restore import NoSuchSessionError, up_to_date
+from reprise_nvim.sessions.restore import NoSuchSessionError, load, up_to_date
 
 
 @intent
@@ -33,7 +33,11 @@ async def open_(
     except NoSuchSessionError:
         if draft is None:
             raise
-        session = lifecycle.start_draft(hub, id, **draft)
+        if source := draft.get("source"):
+            old = hub.sessions.get(source) or await load(hub, source, shown=False)
+            session = lifecycle.branch(hub, id, old, draft["agent"], fork=False)
+        else:
+            session = lifecycle.start_draft(hub, id, draft["agent"], draft["cwd"])
     found = {
         "unsent": session.notes.get("unsent"),
         "hit": hit and finding.locate_hit(session, **hit),

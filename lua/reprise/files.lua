@@ -4,6 +4,7 @@
 local buffers = require("reprise.files.buffers")
 local edit = require("reprise.files.edit")
 local reload = require("reprise.files.reload")
+local versions = require("reprise.files.versions")
 
 local M = {}
 
@@ -36,21 +37,17 @@ local function check_file(path)
   return true
 end
 
----@param buf integer
----@return string
-local function version(buf)
-  return ("%d:%d"):format(buf, vim.api.nvim_buf_get_changedtick(buf))
-end
-
 ---The unsaved text of the file's buffer, or else the text on disk. Raises if it is unreadable.
 ---@param path string absolute
----@return { content: string, version: string }? file nil if there is no such file
+---@return { content: string, version: reprise.files.Version }? file nil if there is none
 function M.read(path)
   local buf = buffers.find(path)
   if buf and vim.bo[buf].modified then
     check_size(path, buffers.size(buf))
-    return { content = buffers.text(buf), version = version(buf) }
+    local content = buffers.text(buf)
+    return { content = content, version = versions.of(path, buf, content) }
   end
+  versions.watch(path) -- the user may yet create it
   if not check_file(path) then
     return nil
   end
@@ -59,7 +56,8 @@ function M.read(path)
   end
   -- Not the clean buffer's text: the user may have declined a reload, or undone back to old text.
   local encoding = buf and vim.bo[buf].fileencoding
-  return { content = buffers.with_copy(path, encoding, buffers.text), version = "saved" }
+  local content = buffers.with_copy(path, encoding, buffers.text)
+  return { content = content, version = versions.of(path, buf, content) }
 end
 
 ---@param path string
@@ -147,28 +145,10 @@ local function write_through(buf, path, text)
   end
 end
 
----Save `text` as the file, in the file's own format. Raises if that fails, with nothing changed.
----@param path string absolute
+---@param path string
+---@param exists boolean
 ---@param text string
----@param seen string the version that the agent has read
----@return string? unseen the version of unsaved edits that stopped the write
-function M.write(path, text, seen)
-  check_size(path, #text)
-  local exists = check_file(path)
-  if exists and not vim.uv.fs_access(path, "W") then
-    fail_to_write(path, "the file is read-only")
-  end
-  local buf = buffers.find(path)
-  if buf and vim.bo[buf].modified then
-    if version(buf) ~= seen then
-      return version(buf)
-    end
-  elseif buf then
-    reload.buffer(buf)
-  end
-  if buf then
-    return write_through(buf, path, text)
-  end
+local function write_unloaded(path, exists, text)
   buffers.with_copy(exists and path or nil, nil, function(copy)
     local lines, format = edit.prepare(copy, path, text)
     vim.api.nvim_buf_set_lines(copy, 0, -1, false, lines)
@@ -179,6 +159,38 @@ function M.write(path, text, seen)
       fail_to_write(path, err)
     end
   end)
+end
+
+---Save `text` as the file, in the file's own format. Raises if that fails, with nothing changed.
+---@param path string absolute
+---@param text string
+---@param seen reprise.files.Version the last that the agent has read or written
+---@return reprise.files.Version? unseen the user's work that stopped the write
+---@return reprise.files.Version? written
+function M.write(path, text, seen)
+  check_size(path, #text)
+  local exists = check_file(path)
+  if exists and not vim.uv.fs_access(path, "W") then
+    fail_to_write(path, "the file is read-only")
+  end
+  local buf = buffers.find(path)
+  if seen.digest or (buf and vim.bo[buf].modified) then
+    local file = M.read(path)
+    if file and versions.would_lose_work(file.version, seen, text) then
+      return file.version
+    end
+  end
+  if buf and not vim.bo[buf].modified then
+    reload.buffer(buf)
+  end
+  if buf then
+    write_through(buf, path, text)
+  else
+    write_unloaded(path, exists, text)
+  end
+  -- The file is written, so <C-c> must not make it a failure.
+  local known, written = pcall(versions.of, path, buf, text)
+  return nil, known and written or seen
 end
 
 M.reload_changed = reload.all

@@ -16,7 +16,8 @@ function procedures.read_file(file, done)
 end
 
 function procedures.write_file(file, done)
-  done(require("reprise.files").write(file.path, file.text, file.seen))
+  local unseen, written = require("reprise.files").write(file.path, file.text, file.seen)
+  done({ unseen = unseen, written = written })
 end
 
 function procedures.open_url(page, done)

@@ -13,8 +13,8 @@ class Files:
     def read(self, path):
         return self.call("read", str(path))
 
-    def write(self, path, text, seen=""):
-        return self.call("write", str(path), text, seen)
+    def write(self, path, text, seen=None):
+        return self.call("write", str(path), text, seen or {})
 
     def reload(self):
         self.call("reload_changed")
@@ -118,6 +118,30 @@ def test_unsaved_edits_are_read_and_never_replaced_unseen(bare, files, edit, pat
     assert (path.read_text(), link.is_symlink()) == ("theirs\n", True)
     bare.command("undo")
     assert buffer[:] == ["mine", "more", "three"]
+
+
+@pytest.mark.parametrize("save", ["write", "noautocmd write", "noautocmd write | bwipeout"])
+def test_a_save_after_the_read_is_never_replaced_unseen(bare, files, edit, path, save):
+    seen = files.read(path)["version"]
+    edit(path)[0] = "mine"
+    bare.command(save)
+    unseen = files.write(path, "theirs\n", seen)
+    assert path.read_text() == "mine\ntwo\nthree\n"
+    assert files.write(path, "theirs\n", unseen) is None
+    assert path.read_text() == "theirs\n"
+
+
+def test_a_write_that_loses_no_work_is_not_stopped(bare, files, edit, path):
+    buffer = edit(path)
+    seen = files.read(path)["version"]
+    path.write_text("by the agent's shell\n")
+    assert files.write(path, "first\n", seen) is None
+    buffer[0] = "read, then saved"
+    seen = files.read(path)["version"]
+    bare.command("write")
+    assert files.write(path, "second\n", seen) is None
+    path.write_text("on disk already\n")
+    assert files.write(path, "on disk already\n", seen) is None
 
 
 def test_a_clean_buffer_gives_no_stale_text(files, edit, path):

@@ -50,6 +50,17 @@ def test_reads_are_never_stale_and_unsaved_edits_are_never_lost(editor, agent, p
     editor.keys("u")
     assert buffer[:] == ["mine"]
 
+    editor.command("write")
+    own = *write(file, "first\n"), *write(file, "second\n")
+    agent.on_prompt("saved", *write(file, "stale\n"), *write(file, "still stale\n"), *own)
+    editor.call("send", "saved")
+    answer(editor, "-mine\n    +stale", "reject")
+    answer(editor, "-mine\n    +still stale", "allow")
+    editor.wait_state("idle")
+    refused, *written = results(agent)[6:]
+    assert "has newly saved edits" in refused
+    assert (written, file.read_text()) == ([{}, {}, {}], "second\n")
+
 
 def test_an_edit_on_disk_reloads_clean_buffers_and_spares_modified_ones(editor, agent, project):
     buffers = {}

@@ -4,7 +4,7 @@ local M = {}
 
 ---@param path string
 ---@return string
-local function resolved(path)
+function M.resolved(path)
   return vim.uv.fs_realpath(path) or vim.fn.resolve(path)
 end
 
@@ -20,10 +20,10 @@ end
 ---@param path string
 ---@return integer? buf the file's loaded buffer; of several, one with unsaved edits
 function M.find(path)
-  local wanted, found = resolved(path), nil
+  local wanted, found = M.resolved(path), nil
   for _, buf in ipairs(M.of_files()) do
     if
-      resolved(vim.api.nvim_buf_get_name(buf)) == wanted and (not found or vim.bo[buf].modified)
+      M.resolved(vim.api.nvim_buf_get_name(buf)) == wanted and (not found or vim.bo[buf].modified)
     then
       found = buf
     end

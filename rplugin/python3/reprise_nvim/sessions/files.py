@@ -22,13 +22,14 @@ _CONSENT = [
 class Files:
     def __init__(self, hub: Hub, session: Session, link: Link) -> None:
         self._editor, self._session, self._link = hub.editor, session, link
-        self._read: dict[str, str] = {}  # the version of each buffer that the agent has seen whole
+        self._seen: dict[str, Json] = {}  # by path: see lua/reprise/files/versions.lua
         self._granted: set[tuple[str, str]] = set()  # a verb, and a file outside the roots
 
     async def read(self, params: Json) -> Json:
         path = await self._allowed(params, None)
         file = await self._editor.call("read_file", path=path)
         if file is None:
+            self._seen[path] = {"digest": ""}
             if quirks.reads_missing_files(self._link.initialized):
                 return {"content": ""}
             raise RefusalError(f"No such file: {path}", NOT_FOUND)
@@ -38,7 +39,9 @@ class Files:
         wanted = [*(line + "\n" for line in lines), last][first:]
         content = "".join(wanted if limit is None else wanted[: max(0, limit)])
         if content == file["content"]:
-            self._read[path] = file["version"]
+            self._seen[path] = file["version"]
+        else:  # a part shows neither all unsaved edits, nor all that was saved since the last read
+            self._seen.setdefault(path, {key: file["version"][key] for key in ("digest", "saves")})
         return {"content": content}
 
     async def write(self, params: Json) -> Json:
@@ -46,16 +49,26 @@ class Files:
             raise RefusalError("`content` must be a string", INVALID_PARAMS)
         content = fields.text(params, "content")
         path = await self._allowed(params, content)
-        seen = self._read.get(path, "")
-        while unseen := await self._editor.call("write_file", path=path, text=content, seen=seen):
-            title = "Replace your unsaved edits? The agent has not read them."
-            question = yes_or_no(title, "", "Replace them (u brings them back)", "Refuse")
-            question.call = await self._edit(path, content)
-            choice = await self._session.ask(question)
-            if not choice or choice.id != "yes":
-                raise RefusalError(f"{path} has unsaved edits in the editor. Read it again first.")
-            seen = unseen
+        seen = self._seen.get(path, {})
+        while True:
+            outcome = await self._editor.call("write_file", path=path, text=content, seen=seen)
+            if "written" in outcome:
+                break
+            seen = outcome["unseen"]
+            await self._confirm(path, content, unsaved="edits" in seen)
+        if path in self._seen:  # else the agent reads the disk itself, and we cannot tell when
+            self._seen[path] = outcome["written"]
         return {}
+
+    async def _confirm(self, path: str, content: str, *, unsaved: bool) -> None:
+        work = "unsaved edits" if unsaved else "newly saved edits"
+        title = f"Replace your {work}? The agent has not read them."
+        replace = "Replace them (u brings them back)" if unsaved else "Replace them"
+        question = yes_or_no(title, "", replace, "Refuse")
+        question.call = await self._edit(path, content)
+        choice = await self._session.ask(question)
+        if not choice or choice.id != "yes":
+            raise RefusalError(f"{path} has {work} in the editor. Read it again first.")
 
     async def _allowed(self, params: Json, content: str | None) -> str:
         """The real path, if the agent may read it, or given `content` write it."""

@@ -159,3 +159,24 @@ def test_a_file_that_raises_while_it_loads_is_still_reviewed(editor, project, tu
     editor.command("Reprise review")
     wait_at(editor, "a.txt", "y")
     editor.wait_notice("E518")
+
+
+def test_a_revert_that_is_taken_back_by_hand_is_undone_again(editor, project, turn):
+    write(project, {"a": "0\n", "b": "0\n"})
+    turn(editor, "echo 1 > b")
+    turn(editor, "echo 1 > a")
+    before = state(project)
+    editor.command("edit a | Reprise review")
+    wait_at(editor, "a", "1")
+    editor.keys("do")
+    editor.wait_text("a reverted", "reprise-review")
+    editor.keys("u:w<CR>q")
+    editor.wait(lambda: state(project) == before)
+    assert run(editor, "undo") == "reprise: reverted 1 file: “task 2”"
+    assert [(project / name).read_text() for name in "ab"] == ["0\n", "1\n"]
+    run(editor, "redo")
+    assert "nothing to redo" in run(editor, "redo")
+
+    turn(editor, "echo 0 > a")  # Its result is also what undoing both turns leaves.
+    for title in ("task 3", "task 2", "task 1"):
+        assert title in run(editor, "undo")

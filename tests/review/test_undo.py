@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 
 from checkpoints.folders import state, write
@@ -121,6 +122,12 @@ def test_it_asks_about_later_changes_unsaved_edits_and_the_users_saves(editor, a
     assert editor.menu()["prompt"] == "Overwrite plain (changed since)?"
     choose(editor, "Leave")
     assert texts(project, "plain", "later", "unsaved") == ["3\n", "2\n", "1\n"]
+    editor.command("Reprise redo")
+    assert editor.menu()["prompt"] == "Overwrite plain (changed since)?"
+    assert "put back 1 file" in choose(editor, "anyway")
+    assert texts(project, "plain") == ["1\n"]
+    assert "reverted" not in editor.text()
+    assert "nothing to redo" in run(editor, "redo")
 
 
 def test_another_neovims_turn_marks_files_and_its_session_is_not_ours_to_undo(
@@ -149,6 +156,18 @@ def test_another_neovims_turn_marks_files_and_its_session_is_not_ours_to_undo(
     assert "open in another Neovim" in run(editor, "undo")
     editor.command("Reprise review")
     editor.wait_text("alone", "reprise-review")
+
+    editor.command("tabclose | Reprise new")
+    agent.on_prompt("wait", say("Waiting"), gate("undone"), ("shell", "echo > own"), END_TURN)
+    editor.call("send", "wait")
+    editor.wait_text("Waiting")
+    assert "reverted 1 file" in run(other, "undo")
+    agent.open_gate("undone")
+    editor.wait_state("idle")
+    assert editor.said()[-2:] == [
+        "  A own +1 -0",
+        "  D sub/alone +0 -1  ! another session may have changed it",
+    ]
 
 
 def test_a_turn_that_is_cancelled_or_killed_can_be_undone(editor, start, agent, project):
@@ -197,3 +216,26 @@ def test_it_asks_before_deleting_an_ignored_file_that_the_turn_moved(editor, pro
     turn(editor, "mv web frontend")
     editor.command("Reprise undo")
     assert "frontend/.env (may be an ignored file" in editor.menu()["prompt"]
+
+
+def test_a_kill_in_the_middle_of_an_undo_keeps_the_redo(start, home, project, turn):
+    # Files are read from git in batches. This git never gives the second.
+    stall = "while kill -0 $PPID; do sleep 0.05; done"
+    stalls = f'case "$*" in *--batch*) grep -qs old {project}/f00 && {stall};; esac'
+    write(home, {"bin/git": f'#!/bin/sh\n{stalls}\nexec {shutil.which("git")} "$@"\n'})
+    (home / "bin/git").chmod(0o755)
+    write(project, {f"f{number:02}": "old\n" for number in range(70)})
+    editor = start(env={"PATH": f"{home}/bin:/usr/bin:/bin"})
+    session = turn(editor, "echo new | tee f*")
+    write(project, {"f00": "my later work\n"})
+    latest = state(project)
+    editor.command("Reprise undo")
+    editor.choose("anyway")
+    editor.wait(lambda: texts(project, "f63", "f64") == ["old\n", "new\n"])
+    editor.kill()
+
+    later = start()
+    later.call("open", session)
+    later.wait_text("70 files changed")
+    assert "put back 64 files" in run(later, "redo")
+    assert state(project) == latest

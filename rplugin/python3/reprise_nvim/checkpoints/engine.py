@@ -26,16 +26,18 @@ from pathlib import Path
 from reprise_nvim.checkpoints.capture import capture
 from reprise_nvim.checkpoints.overlap import Span
 from reprise_nvim.checkpoints.repository import Entry, Repository, locked
-from reprise_nvim.checkpoints.restore import restore_paths
+from reprise_nvim.checkpoints.restore import restore_all
 from reprise_nvim.checkpoints.retention import WARM_UP_REF, drop_refs, prune_store
 from reprise_nvim.checkpoints.snapshot import Snapshot, changes_between, plan_restore
 from reprise_nvim.checkpoints.values import (
+    Announce,
     Change,
     CheckpointError,
     Limits,
     RestorePlan,
     RestoreResult,
     Target,
+    Version,
 )
 
 MAX_NAME_BYTES = 120
@@ -107,6 +109,12 @@ class SessionCheckpoints:
             found = {path: data for path, data in blobs if len(data) <= most_bytes}
             return [found.get(path) for path in paths]
 
+    def versions(self, paths: Collection[str]) -> dict[str, Version]:
+        """What is on disk now, for those of the paths that a snapshot can cover."""
+        with self._open() as (repository, root):
+            now = Snapshot(repository, self._capture(repository, root, paths))
+            return {path: now.version(path) for path in paths if now.covers(path)}
+
     def plan(self, targets: Mapping[str, Target]) -> RestorePlan:
         """What it takes to bring the paths to their targets. That can involve further paths."""
         with self._open() as (repository, root):
@@ -115,7 +123,9 @@ class SessionCheckpoints:
             now = Snapshot(repository, self._capture(repository, root, list(targets)))
             return plan_restore(targets, sources, now)
 
-    def restore(self, paths: Mapping[str, Collection[str]], *, backup: str) -> RestoreResult:
+    def restore(
+        self, paths: Mapping[str, Collection[str]], *, backup: str, announce: Announce | None = None
+    ) -> RestoreResult:
         """Take the snapshot `backup`, then make each path as the snapshot that it is listed under
         has it, or delete it. List the newest snapshot first.
 
@@ -126,14 +136,11 @@ class SessionCheckpoints:
             steps = [(self._load(repository, name), chosen) for name, chosen in paths.items()]
             include = [path for source, chosen in steps for path in chosen if source.covers(path)]
             now = Snapshot(repository, self._take(repository, root, backup, include))
-            total = RestoreResult({}, {})
-            for source, chosen in steps:
-                result = restore_paths(root, source, now, chosen, steps[-1][0])
-                total.restored.update(result.restored)
-                total.failed.update(result.failed)
-            return total
+            return restore_all(root, steps, now, announce, self.begin_span())
 
-    def rewrite(self, path: str, old: bytes, new: bytes, *, backup: str) -> RestoreResult:
+    def rewrite(
+        self, path: str, old: bytes, new: bytes, *, backup: str, announce: Announce | None = None
+    ) -> RestoreResult:
         """Like `restore`, but gives a file that holds `old` the bytes `new`."""
         _check_paths([path])
         with self._open() as (repository, root):
@@ -143,7 +150,7 @@ class SessionCheckpoints:
             if not entry or entry.oid != repository.write_object("blob", old):
                 return RestoreResult({}, {path: "it has just changed on disk"})
             source.entries[path] = Entry(entry.mode, repository.write_object("blob", new))
-            return restore_paths(root, source, now, [path], source)
+            return restore_all(root, [(source, [path])], now, announce, self.begin_span())
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Repository, Path]]:

@@ -7,13 +7,14 @@ following links, so nothing is written through a symlink.
 import errno
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from reprise_nvim.checkpoints.overlap import Span
 from reprise_nvim.checkpoints.repository import EXECUTABLE, SYMLINK
 from reprise_nvim.checkpoints.snapshot import Snapshot, parents
-from reprise_nvim.checkpoints.values import RestoreResult
+from reprise_nvim.checkpoints.values import Announce, Moves, RestoreResult
 
 _RUN_BITS = 0o111
 _NOT_COVERED = "checkpoints do not cover it (ignored, unreadable, or in a nested repository)"
@@ -24,13 +25,41 @@ _REASONS: dict[int | None, str] = {
 }
 
 
-def restore_paths(
+def restore_all(
+    root: Path,
+    steps: Sequence[tuple[Snapshot, Collection[str]]],
+    backup: Snapshot,
+    announce: Announce | None,
+    span: Span,
+) -> RestoreResult:
+    """`span` tells the turns that run meanwhile that these changes are not theirs."""
+    total, moves = RestoreResult({}, {}), {}
+    try:
+        for source, paths in steps:
+            moves.update(_moves_for(source, backup, paths))
+        if announce and moves:
+            announce(moves)
+        for source, paths in steps:
+            result = _restore_paths(root, source, backup, paths, steps[-1][0])
+            total.restored.update(result.restored)
+            total.failed.update(result.failed)
+    finally:
+        span.end(moves)
+    return total
+
+
+def _moves_for(source: Snapshot, backup: Snapshot, paths: Collection[str]) -> Moves:
+    covered = (path for path in sorted(paths) if source.covers(path) and backup.covers(path))
+    pairs = {path: (backup.version(path), source.version(path)) for path in covered}
+    return {path: (was, wanted) for path, (was, wanted) in pairs.items() if was != wanted}
+
+
+def _restore_paths(
     root: Path, source: Snapshot, backup: Snapshot, paths: Collection[str], oldest: Snapshot
 ) -> RestoreResult:
     """A folder that becomes empty stays only if `oldest`, of all the sources in use, has it."""
-    covered = {path for path in paths if source.covers(path) and backup.covers(path)}
-    failed = {path: _NOT_COVERED for path in paths if path not in covered}
-    pending = sorted(path for path in covered if source.file(path) != backup.file(path))
+    failed = {p: _NOT_COVERED for p in paths if not (source.covers(p) and backup.covers(p))}
+    pending = _moves_for(source, backup, paths)
     writes = {path: entry for path in pending if (entry := source.file(path))}
 
     @contextmanager
@@ -49,8 +78,7 @@ def restore_paths(
     for (path, entry), data in zip(writes.items(), blobs, strict=True):
         with noting_failure(path):
             _write(root, source, backup, path, entry.mode, data)
-    done = (path for path in pending if path not in failed)
-    return RestoreResult({p: (backup.version(p), source.version(p)) for p in done}, failed)
+    return RestoreResult({p: move for p, move in pending.items() if p not in failed}, failed)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ is not UTF-8 therefore holds lone surrogates: store and send it in hex.
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,6 +13,12 @@ MB = 1024 * 1024
 
 Version = str
 """What is at a path: git's mode and object id with a space between, or "" for no file."""
+
+Moves = dict[str, tuple[Version, Version]]
+"""Path -> its version before a restore, and after."""
+
+Announce = Callable[[Moves], None]
+"""Hears what a restore will do, once the backup is taken and before any file is touched."""
 
 
 def path_to_hex(path: str) -> str:
@@ -72,5 +78,5 @@ class RestorePlan:
 class RestoreResult:
     """What a restore did. A path that already matched the snapshot is in neither field."""
 
-    restored: dict[str, tuple[Version, Version]]  # Path -> what it was, and what it is now.
+    restored: Moves
     failed: dict[str, str]  # Path -> why it was left as it is.

@@ -58,6 +58,13 @@ def list_changes(
     transcript.insert(running, [entry])
 
 
+def set_state(session: Session, turn: Changes, row: int, state: str) -> None:
+    turn.files[row].pop("state", None)
+    if state:
+        turn.files[row]["state"] = state
+    session.transcript.touch(turn)
+
+
 def unlisted(session: Session) -> list[Prompt]:
     """The past prompts, newest first, that came after the last one with listed changes."""
     prompts = []

@@ -7,18 +7,18 @@ the doubts and calls again with the answers.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from reprise_nvim.checkpoints.values import Target, path_from_hex
+from reprise_nvim.checkpoints.values import Announce, Moves, RestoreResult, Target, path_from_hex
 from reprise_nvim.model.entries import Changes
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
-from reprise_nvim.sessions import review, undo_log
+from reprise_nvim.sessions import review, undo_log, undo_return
 from reprise_nvim.sessions import review_entries as entries
 from reprise_nvim.sessions.checkpointing import call
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.review import Step
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.undo_log import Revert
-from reprise_nvim.sessions.undo_plan import Consent, Outcome, carry_out
+from reprise_nvim.sessions.undo_plan import Consent, carry_out
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,10 @@ class Hunk:
 
 async def undo(hub: Hub, session: Session, key: int | None, consent: Consent) -> Json:
     """Go back to before the turn that holds the entry, or else undo one more turn."""
+    if key is None and (refusal := hub.checkpoints.refusal(session)):
+        raise RepriseError(refusal)  # The last turn with listed changes may be an old one.
+    await undo_return.find(hub, session)
     if key is None:
-        if refusal := hub.checkpoints.refusal(session):
-            raise RepriseError(refusal)  # The last turn with listed changes may be an old one.
         turns = entries.all_changes(session)
         turns = [turn for turn in turns if any("state" not in file for file in turn.files)][-1:]
     else:
@@ -60,14 +61,25 @@ async def revert_file(
 async def revert_hunk(hub: Hub, session: Session, runs: Sequence[str], hunk: Hunk) -> None:
     store, backup, path = hub.checkpoints.of(session), undo_log.new_backup(), hunk.path
     steps, name = await _steps_of_file(hub, session, runs, path), entries.readable(path)
-    result = await call(lambda: store.rewrite(path, hunk.was, hunk.now, backup=backup))
+    former, count = _states_of(steps), len(entries.all_changes(session))
+
+    def is_last(moves: Moves) -> bool:
+        return moves[path][1] == steps[0].change.old
+
+    def describe(moves: Moves) -> Revert:
+        subject, states = f"this change to {name}\n{hunk.diff}", former if is_last(moves) else []
+        versions = undo_log.versions_of(moves)
+        return Revert(f"a hunk of {name}", subject, backup, versions, states, count)
+
+    def rewrite(announce: Announce) -> RestoreResult:
+        return store.rewrite(path, hunk.was, hunk.now, backup=backup, announce=announce)
+
+    result = await undo_log.record(hub, session, describe, rewrite)
     hub.editor.emit("disk_changed")
     if result.failed:
         raise RepriseError(f"{name} is left as it is: {result.failed[path]}.")
-    was_last = any(now == steps[0].change.old for _, now in result.restored.values())
-    states = _enter_state(session, steps, "reverted") if was_last else []
-    subject, versions = f"this change to {name}\n{hunk.diff}", undo_log.versions_of(result.restored)
-    undo_log.push(session, Revert(f"a hunk of {name}", subject, backup, versions, states))
+    if result.restored and is_last(result.restored):
+        _enter_state(session, steps, "reverted")
 
 
 async def redo(hub: Hub, session: Session, consent: Consent) -> Json:
@@ -81,20 +93,10 @@ async def redo(hub: Hub, session: Session, consent: Consent) -> Json:
         for key, (_, now) in revert.versions.items()
     }
     outcome = await carry_out(hub, session, targets, {}, consent)
-    if outcome.restored or not (outcome.doubts or outcome.left or outcome.failed):
-        _note_redo(session, revert, outcome)
+    if not outcome.doubts:
+        done = targets.keys() - outcome.left - outcome.failed.keys()
+        undo_return.note(session, log, {len(log) - 1: done})
     return outcome.to_data(revert.title)
-
-
-def _note_redo(session: Session, revert: Revert, outcome: Outcome) -> None:
-    undo_log.pop(session)
-    missed = {entries.readable(path) for path in (*outcome.left, *outcome.failed)}
-    partly = f"your changes to{undo_log.name_files(outcome.restored)}"
-    undo_log.tell_put_back(session, partly if missed else revert.subject)
-    turns = {turn.run: turn for turn in entries.all_changes(session)}
-    for run, row, state in revert.states:
-        if turns[run].files[row]["path"] not in missed:
-            _set_state(session, turns[run], row, state)
 
 
 async def _steps(hub: Hub, session: Session, turns: list[Changes]) -> dict[str, list[Step]]:
@@ -125,16 +127,17 @@ async def _revert(
             marks[path] = "changed between the turns"
         elif mark := review.mark_of(own):
             marks[path] = mark
-    outcome = await carry_out(hub, session, targets, marks, consent)
-    if outcome.doubts:
-        return outcome.to_data(title)
-    states = []
-    for path in steps.keys() - outcome.failed.keys():
-        states += _enter_state(session, steps[path], "left" if path in outcome.left else "reverted")
-    if outcome.restored:
-        subject = f"what you changed for {title}, in{undo_log.name_files(outcome.restored)}"
-        versions = undo_log.versions_of(outcome.restored)
-        undo_log.push(session, Revert(title, subject, outcome.backup, versions, states))
+    former = _states_of([step for own in steps.values() for step in own])
+    count = len(entries.all_changes(session))
+
+    def describe(backup: str, moves: Moves) -> Revert:
+        subject = f"what you changed for {title}, in{undo_log.name_files(moves)}"
+        return Revert(title, subject, backup, undo_log.versions_of(moves), former, count)
+
+    outcome = await carry_out(hub, session, targets, marks, consent, describe)
+    if not outcome.doubts:
+        for path in steps.keys() - outcome.failed.keys():
+            _enter_state(session, steps[path], "left" if path in outcome.left else "reverted")
     return outcome.to_data(title)
 
 
@@ -147,16 +150,10 @@ def _is_reverted(file: Json) -> bool:
     return file.get("state") == "reverted"
 
 
-def _enter_state(session: Session, steps: list[Step], state: str) -> list[tuple[str, int, str]]:
-    """Return the former states, for redo."""
-    former = [(step.turn.run, step.row, step.listed.get("state", "")) for step in steps]
+def _states_of(steps: list[Step]) -> list[tuple[str, int, str]]:
+    return [(step.turn.run, step.row, step.listed.get("state", "")) for step in steps]
+
+
+def _enter_state(session: Session, steps: list[Step], state: str) -> None:
     for step in steps:
-        _set_state(session, step.turn, step.row, state)
-    return former
-
-
-def _set_state(session: Session, turn: Changes, row: int, state: str) -> None:
-    turn.files[row].pop("state", None)
-    if state:
-        turn.files[row]["state"] = state
-    session.transcript.touch(turn)
+        entries.set_state(session, step.turn, step.row, state)

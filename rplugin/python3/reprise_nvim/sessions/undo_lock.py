@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from reprise_nvim.model.errors import RepriseError
-from reprise_nvim.sessions import attach, restore
+from reprise_nvim.sessions import attach, restore, undo_return
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.session import Phase, Session
 from reprise_nvim.store.database import StoreError
@@ -19,9 +19,12 @@ async def settle(hub: Hub, session: Session) -> None:
         return
     with contextlib.suppress(StoreError):
         async with _claimed(hub, session) as ours:
-            await (
-                hub.checkpoints.list_cut_off(session) if ours else restore.catch_up(hub, session)
-            )
+            if ours:
+                await hub.checkpoints.list_cut_off(session)
+                with contextlib.suppress(RepriseError):  # Old snapshots can be read all the same.
+                    await undo_return.find(hub, session)
+            else:
+                await restore.catch_up(hub, session)
 
 
 @contextlib.asynccontextmanager

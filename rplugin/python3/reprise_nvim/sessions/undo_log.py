@@ -1,12 +1,17 @@
 """The reverts that redo can take back, and what the agent is told about both."""
 
+import asyncio
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from reprise_nvim.checkpoints.values import Version, path_to_hex
+from reprise_nvim.checkpoints.values import Announce, Moves, RestoreResult, Version, path_to_hex
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.sessions.checkpointing import call
+from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.review_entries import readable
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.store.database import StoreError
 
 MOST_REVERTS = 100
 MOST_NAMED_FILES = 100
@@ -26,6 +31,7 @@ class Revert:
     backup: str
     versions: dict[str, Sequence[Version]]  # What each path was, and what it became.
     states: list[tuple[str, int, str]]  # A turn, a row of its list, and that row's former state.
+    turns: int = 0  # How many turns had changed files by then.
 
 
 def new_backup() -> str:
@@ -40,13 +46,43 @@ def versions_of(restored: Mapping[str, Sequence[Version]]) -> dict[str, Sequence
     return {path_to_hex(path): pair for path, pair in restored.items()}
 
 
-def push(session: Session, revert: Revert) -> None:
-    session.set_note(_NOTE, [*session.notes.get(_NOTE, ()), asdict(revert)][-MOST_REVERTS:])
-    _tell(session, _REVERTED + revert.subject, _PUT_BACK + revert.subject)
+async def record(
+    hub: Hub,
+    session: Session,
+    describe: Callable[[Moves], Revert],
+    restore: Callable[[Announce], RestoreResult],
+) -> RestoreResult:
+    """Run a restore. Its record is committed before any file is touched, so that redo survives a
+    quit or a kill in the middle, and is then corrected for the files that failed."""
+    loop, earlier = asyncio.get_running_loop(), reverts(session)
+    context = session.notes.get("context", [])
+
+    def note(moves: Moves) -> None:
+        session.set_note("context", context)
+        added = [describe(moves)] if moves else []
+        keep(session, earlier + added)
+        for revert in added:
+            _tell(session, _REVERTED + revert.subject, _PUT_BACK + revert.subject)
+
+    async def commit(moves: Moves) -> None:
+        note(moves)
+        try:
+            await hub.saver.flush(session)
+        except StoreError as error:
+            note({})
+            raise RepriseError(f"Nothing was reverted, as redo would be lost: {error}") from error
+
+    def announce(moves: Moves) -> None:
+        asyncio.run_coroutine_threadsafe(commit(moves), loop).result()
+
+    result = await call(lambda: restore(announce))
+    if result.failed:
+        note(result.restored)
+    return result
 
 
-def pop(session: Session) -> None:
-    session.set_note(_NOTE, session.notes[_NOTE][:-1])
+def keep(session: Session, log: Sequence[Revert]) -> None:
+    session.set_note(_NOTE, [asdict(revert) for revert in log if revert.versions][-MOST_REVERTS:])
 
 
 def tell_put_back(session: Session, subject: str) -> None:

@@ -1,10 +1,18 @@
 """Brings files to their targets, unless the user has yet to be asked about some of them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
-from reprise_nvim.checkpoints.values import Target, Version, path_from_hex, path_to_hex
+from reprise_nvim.checkpoints.values import (
+    Announce,
+    Moves,
+    RestoreResult,
+    Target,
+    path_from_hex,
+    path_to_hex,
+)
 from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions import undo_log
 from reprise_nvim.sessions.checkpointing import call
@@ -29,8 +37,7 @@ class Outcome:
     root: str
     doubts: dict[str, str]  # Path -> why to ask. If there are any, nothing was done.
     left: set[str] = field(default_factory=set)
-    backup: str = ""
-    restored: dict[str, tuple[Version, Version]] = field(default_factory=dict)
+    restored: Moves = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
 
     def to_data(self, title: str) -> Json:
@@ -53,8 +60,12 @@ async def carry_out(
     targets: Mapping[str, Target],
     marks: Mapping[str, str],
     consent: Consent,
+    describe: Callable[[str, Moves], undo_log.Revert] | None = None,
 ) -> Outcome:
-    """`targets` has those of the newest snapshot first. `marks` are reasons to ask."""
+    """`targets` has those of the newest snapshot first. `marks` are reasons to ask.
+
+    `describe` makes the record for redo, from the backup's name and the moves.
+    """
     store, root = hub.checkpoints.of(session), os.path.realpath(session.row.cwd)
     plan = await call(lambda: store.plan(targets))
     pending = {*plan.safe, *plan.changed_since}
@@ -69,9 +80,17 @@ async def carry_out(
     for path in pending - consent.no:
         # A path with no target is in the way of one, and is deleted.
         paths[(targets.get(path) or _blocked_by(path, targets)).snapshot].append(path)
-    outcome = Outcome(root, {}, pending & consent.no, undo_log.new_backup())
+    outcome, backup = Outcome(root, {}, pending & consent.no), undo_log.new_backup()
+
+    def restore(announce: Announce | None = None) -> RestoreResult:
+        return store.restore(paths, backup=backup, announce=announce)
+
     if any(paths.values()):
-        result = await call(lambda: store.restore(paths, backup=outcome.backup))
+        result = await (
+            undo_log.record(hub, session, partial(describe, backup), restore)
+            if describe
+            else call(restore)
+        )
         outcome.restored, outcome.failed = result.restored, result.failed
     return outcome
 

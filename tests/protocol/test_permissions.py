@@ -1,3 +1,9 @@
+import pytest
+
+from reprise_nvim.model import tools
+from reprise_nvim.model.entries import ToolCall
+from reprise_nvim.view import tool_call
+from reprise_nvim.view.block import Block
 from support.protocol import answer, diff, outcomes, press_after_reading, results
 from support.scripts import (
     ANSWERED,
@@ -21,7 +27,7 @@ def test_parallel_requests_show_everything_and_each_gets_its_own_answer(editor, 
     agent.on_prompt(
         "work",
         tool("edit", "Edit files", kind="edit", content=diff(project / "a.txt", "old\n", "new\n")),
-        permission("edit"),
+        permission("edit", rawInput={"path": "a.txt", "move_to": "/elsewhere/b.txt"}),
         tool_update("edit", status="in_progress"),
         run("shell", script, cwd="/elsewhere"),
         permission("mcp", title="notes", rawInput={"command": "put", "body": "one\ntwo"}),
@@ -34,6 +40,7 @@ def test_parallel_requests_show_everything_and_each_gets_its_own_answer(editor, 
     shown = [line.strip() for line in editor.said()]
     for line in ("-old", "+new", *f"$ {script}".split("\n"), "cwd: /elsewhere", "body:", "two"):
         assert line.strip() in shown
+    assert "move_to: /elsewhere/b.txt" in shown
     editor.keys("ga")
     assert editor.nvim.current.window == code_window
     for command in ("allow", "reject", "answer 2"):
@@ -161,3 +168,21 @@ def test_a_key_that_comes_with_the_switch_to_a_session_answers_nothing(editor, a
     press_after_reading(editor, "<Esc>[rga")
     editor.wait_notice("too soon")
     assert agent.answers() == []
+
+
+@pytest.mark.parametrize(
+    ("raw", "shown"),
+    [
+        ({"file_path": "/p/a", "old_string": "old", "new_string": "new", "replace_all": False}, []),
+        ({"filePath": "/p/a", "content": "new\n"}, []),
+        ({"filepath": "/p/a", "diff": "--- /p/a\n+++ /p/a\n@@ -1 +1 @@\n-old\n+new\n"}, []),
+        ({"path": "a", "body": "new\n", "move_to": "new"}, ["move_to: new"]),
+        ({"edits": [{"oldString": "old", "replaceAll": True}]}, ["edits.replaceAll: true"]),
+        ("*** Begin Patch\n*** Move to: b\n-old\n+new\n", ["*** Move to: b"]),
+    ],
+)
+def test_an_edit_shows_the_arguments_that_its_diff_does_not(raw, shown):
+    call, block = ToolCall(), Block(0, "footer")
+    tools.apply_fields(call, {"content": diff("/p/a", "old\n", "new\n"), "rawInput": raw})
+    tool_call.draw_request(block, call, "/p")
+    assert [line.strip() for line in block.lines] == [*shown, "a", "-old", "+new"]

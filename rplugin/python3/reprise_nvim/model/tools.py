@@ -1,7 +1,9 @@
 """Applies the fields of a tool-call update, which carries only what changed."""
 
 import json
+import re
 import shlex
+from collections.abc import Iterator
 
 from reprise_nvim.model import fields
 from reprise_nvim.model.entries import ToolCall
@@ -12,6 +14,12 @@ EXIT_CODE = "_exitCode"
 """Not ACP: where we put a command's new output and its exit code, however they arrived."""
 
 COMMAND_KEYS = ("command", "cmd")
+
+_CONTENTS = re.compile(r"(?:old|new|file)_?(?:string|str|text|content)|contents?", re.IGNORECASE)
+_PATCH = re.compile(r"(?:unified_?)?diff|patch(?:_?text)?", re.IGNORECASE)
+_PATCH_ACTION = re.compile(
+    r"^(?:\*\*\* (?:Move to|Delete File):|(?:rename|copy) to|new mode) .*", re.MULTILINE
+)
 
 _FIELDS = frozenset(
     ("title", "kind", "status", "content", "locations", "rawInput", "rawOutput", EXIT_CODE)
@@ -68,15 +76,44 @@ def _command_line(raw_input: Json, key: str) -> str:
 
 
 def arguments(call: ToolCall) -> list[tuple[str, str]]:
-    """The raw input as names and readable values. Input that is no object has no name."""
+    """The raw input as names and readable values, less what the call's diffs say.
+
+    Input that is no object has no name.
+    """
     try:
         named = json.loads(call.input)
     except ValueError:
         named = None
     if not isinstance(named, dict):
-        return [("", call.input)] if call.input else []
-    return [
-        (name, (name in COMMAND_KEYS and _command_line(named, name)) or fields.readable(value))
-        for name, value in named.items()
-        if value is not None
-    ]
+        named = {"": call.input or None}
+    pairs: list[tuple[str, str]] = []
+    for name, value in named.items():
+        if name in COMMAND_KEYS and (command := _command_line(named, name)):
+            pairs.append((name, command))
+        elif call.diffs:
+            pairs += _beyond_diffs(call.diffs, name, value)
+        elif value is not None:
+            pairs.append((name, fields.readable(value)))
+    return list(dict.fromkeys(pairs))
+
+
+def _beyond_diffs(diffs: list[Json], name: str, value: object) -> Iterator[tuple[str, str]]:
+    """Nested values are taken apart, since file contents can stand at any depth."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _beyond_diffs(diffs, f"{name}.{key}", item)
+        return
+    if isinstance(value, list):
+        for item in value:
+            yield from _beyond_diffs(diffs, name, item)
+        return
+    key, text = name.rpartition(".")[2], fields.readable(value)
+    if _PATCH.fullmatch(key) or text.startswith("*** Begin Patch"):
+        yield from ((name, action) for action in _PATCH_ACTION.findall(text))
+        return
+    is_default = value is False and key in ("replace_all", "replaceAll")
+    is_shown = "\n" in text and any(
+        text in (diff[side] or "") for diff in diffs for side in ("old", "new")
+    )
+    if text and not (is_default or is_shown or _CONTENTS.fullmatch(key)):
+        yield name, text

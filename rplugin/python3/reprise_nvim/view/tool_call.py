@@ -91,8 +91,7 @@ def draw_request(block: Block, call: ToolCall, cwd: str, **target: object) -> No
     """What the call does or asks to do, in full. `target` joins that of each line."""
     if call.command:
         block.paragraph(call.command, "RepriseCommand", INDENT + "$ ", INDENT + "  ")
-    if not call.diffs:
-        _arguments(block, call, cwd)
+    _arguments(block, call, cwd)
     edited = {diff["path"] for diff in call.diffs}
     for location in call.locations:
         if location["path"] not in edited:
@@ -105,9 +104,10 @@ def draw_request(block: Block, call: ToolCall, cwd: str, **target: object) -> No
 
 def _arguments(block: Block, call: ToolCall, cwd: str) -> None:
     """Those that no other line shows."""
+    shown = (*call.paths, *(short_path(path, cwd) for path in call.paths), *call.texts)
     for name, value in tools.arguments(call):
         is_command = name in tools.COMMAND_KEYS and value == call.command
-        if is_command or value in (*call.paths, *call.texts) or (name, value) == ("cwd", cwd):
+        if is_command or value in shown or (name, value) == ("cwd", cwd):
             continue
         label = one_line(name) + ":" + ("\n" if "\n" in value else " ") if name else ""
         block.paragraph(label + value.rstrip("\n"), "RepriseOutput", INDENT, INDENT + "  ")

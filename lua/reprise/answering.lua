@@ -35,15 +35,53 @@ local function next_request(document)
   return found
 end
 
+---Whether the window shows how the request starts, or the "↑" line that repeats it.
+---@param win integer
+---@param request reprise.DrawnRequest
+---@return boolean
+local function shows(win, request)
+  local top, bottom = vim.fn.line("w0", win), vim.fn.line("w$", win)
+  if vim.api.nvim_win_call(win, vim.fn.winsaveview).skipcol > 0 then
+    top = top + 1 -- the start of that line is cut off
+  end
+  if top <= request.first then
+    return top == request.first or bottom >= math.min(request.first + 1, request.last)
+  end
+  local buf = vim.api.nvim_win_get_buf(win)
+  local lines = vim.api.nvim_buf_get_lines(buf, top - 1, math.max(top - 1, bottom), false)
+  return vim.iter(lines):any(function(line)
+    return vim.startswith(line, "↑ ")
+  end)
+end
+
+---@param document reprise.Document
+---@return integer[]
+local function windows_of(document)
+  return vim.tbl_filter(function(win)
+    return vim.api.nvim_win_get_buf(win) == document.buf
+  end, vim.api.nvim_tabpage_list_wins(0))
+end
+
 ---@param document reprise.Document
 ---@param request reprise.DrawnRequest
 ---@return boolean
 local function is_in_view(document, request)
-  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):any(function(win)
-    return vim.api.nvim_win_get_buf(win) == document.buf
-      and vim.fn.line("w0", win) <= request.last
-      and vim.fn.line("w$", win) >= math.min(request.first + 1, request.last)
+  return vim.iter(windows_of(document)):any(function(win)
+    return shows(win, request)
   end)
+end
+
+---@param view reprise.View
+---@param request reprise.DrawnRequest
+local function bring_into_view(view, request)
+  transcript.follow(view)
+  for _, win in ipairs(windows_of(transcript.of(view).document)) do
+    if not shows(win, request) then
+      vim.api.nvim_win_call(win, function()
+        vim.fn.winrestview({ lnum = request.first, col = 0, topline = request.first, skipcol = 0 })
+      end)
+    end
+  end
 end
 
 ---Every press starts the pause anew, so a key that is held or hammered answers one request only.
@@ -66,7 +104,7 @@ function M.by_key(view, choice, question)
   if not request then
     return notify.info("No request is waiting for an answer here.")
   elseif not question and not is_in_view(document, request) then
-    transcript.follow(view)
+    bring_into_view(view, request)
     return notify.info("not answered: read this request, then press again")
   elseif not deliberate then
     return notify.info("not answered: too soon. Read the request, then press again")

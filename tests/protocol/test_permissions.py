@@ -54,7 +54,8 @@ def test_parallel_requests_show_everything_and_each_gets_its_own_answer(editor, 
 
 
 def test_a_key_answers_only_a_request_that_could_be_read(editor, agent):
-    requests = [run(name, f"echo {name}") for name in ("first", "second", "third", "fourth")]
+    requests = [run(name, f"echo {name}") for name in ("first", "second", "third")]
+    requests.append(run("long", "rm -r build; " + "echo fourth && " * 80 + "ls"))
     agent.on_prompt("work", say("line\n" * 60), *requests, ANSWERED)
     editor.command("Reprise")
     editor.call("send", "work")
@@ -76,6 +77,18 @@ def test_a_key_answers_only_a_request_that_could_be_read(editor, agent):
     press_after_reading(editor, "gd")
     editor.wait(lambda: len(agent.answers()) == 3)
     assert outcomes(agent) == ["yes", "yes", "no"]
+
+    editor.command("set columns=80 lines=24")
+    editor.wait(lambda: "↑ $ rm -r build" in editor.screen())
+    assert "Run this command" not in editor.screen()
+    editor.window("reprise").height = 5
+    editor.keys("G")
+    assert "rm -r build" not in editor.screen()
+    press_after_reading(editor, "ga")
+    assert "Run this command" in editor.screen()
+    assert len(agent.answers()) == 3
+    press_after_reading(editor, "ga")
+    editor.wait(lambda: outcomes(agent) == ["yes", "yes", "no", "yes"])
 
 
 def test_a_withdrawn_request_goes_and_passes_no_key_to_the_next(editor, agent):

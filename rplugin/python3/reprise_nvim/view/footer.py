@@ -10,7 +10,9 @@ from reprise_nvim.view import tool_call
 from reprise_nvim.view.block import INDENT, Block
 
 KEY = 0
-LONG_REQUEST_LINES = 10
+LONG_REQUEST_ROWS = 10
+NARROW_COLUMNS = 36
+"""About the panel's width on a small screen. lua/reprise/answering.lua checks the real window."""
 
 
 def footer(
@@ -55,9 +57,11 @@ def _question(block: Block, question: Question, cwd: str, *, is_next: bool) -> N
     if call:
         tool_call.draw_request(block, call, cwd, question=question.id)
         tool_call.draw_texts(block, call)
-    if len(block.lines) - start > LONG_REQUEST_LINES:  # its title may have left the window
+    rows = sum(1 + len(line) // NARROW_COLUMNS for line in block.lines[start:])
+    if rows > LONG_REQUEST_ROWS:  # its start may have left the window
+        summary = f"$ {call.command}" if call and call.command else question.title
         size = tool_call.counts(*line_counts(call)) if call and call.diffs else []
-        block.line(("↑ " + one_line(question.title, 80), "RepriseQuestion"), *size)
+        block.line(("↑ " + one_line(summary, 80), "RepriseQuestion"), *size)
     hints = {"allow_once": "{allow}", "reject_once": "{reject}"} if is_next else {}
     for index, choice in enumerate(question.choices):
         block.target(question=question.id, choice=index)

@@ -84,6 +84,17 @@ def test_the_users_keys_and_options_come_back_however_the_review_ends(start, pro
         assert editor.nvim.eval(WINDOW) == original[1]
         editor.command("bwipeout")
 
+    # A reply waits for the command-line window to close.
+    editor.keys(":Reprise review<CR>q:")
+    editor.wait(lambda: editor.nvim.funcs.exists("#CmdwinLeave"))
+    editor.keys(":quit<CR>")
+    wait_at(editor, "a.txt", "two")
+    editor.keys("]f")
+    wait_at(editor, "b.txt", "c")
+    editor.keys(":%bdelete!<CR>")
+    editor.wait(lambda: not editor.nvim.funcs.exists("#reprise.review"))
+    assert editor.errors() == []
+
 
 def test_a_turn_under_the_cursor_the_whole_session_and_the_quickfix_list(editor, project, turn):
     write(project, {"a.txt": LINES})

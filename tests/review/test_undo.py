@@ -211,11 +211,22 @@ def test_it_asks_about_an_autosave_and_unsaved_edits_that_the_agent_saved(editor
     assert editor.text().count("you saved it during the turn") == 2
 
 
-def test_it_asks_before_deleting_an_ignored_file_that_the_turn_moved(editor, project, turn):
+def test_ignored_files_that_were_moved_or_are_in_the_way(editor, project, turn):
     write(project, {".gitignore": "/web/.env\n", "web/.env": "the only copy\n"})
     turn(editor, "mv web frontend")
     editor.command("Reprise undo")
     assert "frontend/.env (may be an ignored file" in editor.menu()["prompt"]
+    editor.lua("menus = {}")
+
+    write(project, {".gitignore": "*.pyc", "tool": "a file\n"})
+    turn(editor, "echo > earlier")
+    turn(editor, "rm tool; mkdir tool; echo > tool/x.pyc")
+    failure = run(editor, "undo")
+    assert "tool (a folder with other files in it" in failure
+    assert "press U on an earlier turn" in failure
+    editor.go_to("task 2")
+    assert "reverted 1 file" in answered(editor, lambda: editor.keys("U"))
+    assert not (project / "earlier").exists()
 
 
 def test_a_kill_in_the_middle_of_an_undo_keeps_the_redo(start, home, project, turn):

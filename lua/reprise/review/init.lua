@@ -1,6 +1,7 @@
 -- The entry points of review and undo.
 local host = require("reprise.host")
 local notify = require("reprise.notify")
+local request = require("reprise.review.request")
 local sessions = require("reprise.sessions")
 
 local M = {}
@@ -32,7 +33,7 @@ local WORDS = { "session", "quickfix" }
 local function open(view, options)
   host.request("settle_changes", { id = view.id })
   local arguments = { id = view.id, key = options.key, whole = options.whole }
-  host.request("changed_files", arguments, function(listing)
+  request("changed_files", arguments, function(listing)
     if options.quickfix then
       require("reprise.review.quickfix").fill(view, listing)
     else

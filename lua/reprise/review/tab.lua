@@ -62,7 +62,7 @@ end
 ---@param own reprise.review.Tab
 local function unload_unused(own)
   for buf in pairs(own.loaded) do
-    if not vim.api.nvim_buf_is_valid(buf) or vim.bo[buf].buflisted then
+    if not vim.api.nvim_buf_is_loaded(buf) or vim.bo[buf].buflisted then
       own.loaded[buf] = nil
     elseif vim.bo[buf].modified or (own.review.closed and vim.fn.win_findbuf(buf)[1]) then
       own.loaded[buf], vim.bo[buf].buflisted = nil, true
@@ -139,7 +139,9 @@ local function watch(own)
   end
   local function later(callback)
     return vim.schedule_wrap(function()
-      local _ = tab == own and callback()
+      file_buffers.outside_cmdwin(function()
+        local _ = tab == own and callback()
+      end)
     end)
   end
   on({ "WinEnter", "BufEnter", "WinLeave" }, function(event)
@@ -157,7 +159,10 @@ local function watch(own)
       later(M.close)()
     end
   end)
-  on("BufUnload", later(M.close), review.list) -- as by `:edit`
+  on("BufUnload", function() -- as by `:edit`
+    review.closed = true
+    later(M.close)()
+  end, review.list)
   on("CursorMoved", function()
     if vim.fn.line(".") ~= review.index then
       review:show(vim.fn.line("."))

@@ -1,7 +1,8 @@
 -- Undo and redo: asks about the files that the host has doubts about, and says what was done.
 local buffers = require("reprise.files.buffers")
-local host = require("reprise.host")
+local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
+local request = require("reprise.review.request")
 local text = require("reprise.text")
 
 local M = {}
@@ -118,7 +119,12 @@ local function report(name, outcome)
     files(#outcome.restored)
   ) .. (outcome.left > 0 and (", left %d"):format(outcome.left) or "") .. ": " .. outcome.title
   if #outcome.failed > 0 then
-    notify.warn(("%s. Failed: %s"):format(message, describe(outcome.failed)))
+    local way_on = "Clear the cause and try again"
+    local key = name == "undo" and keys.first("transcript", "undo")
+    if key then
+      way_on = ("%s, or press %s on an earlier turn to go further back"):format(way_on, key)
+    end
+    notify.warn(("%s. Not restored: %s. %s."):format(message, describe(outcome.failed), way_on))
   else
     notify.info(text.cut(message, math.max(40, vim.v.echospace - 10)))
   end
@@ -134,9 +140,9 @@ function M.run(view, name, arguments)
     local consent = vim.tbl_extend("keep", answers, {
       unsaved = vim.tbl_map(vim.text.hexencode, vim.tbl_keys(unsaved)),
     })
-    local request = vim.tbl_extend("keep", { id = view.id, consent = consent }, arguments or {})
+    local asked = vim.tbl_extend("keep", { id = view.id, consent = consent }, arguments or {})
     ---@param outcome reprise.review.Outcome
-    host.request(name, request, function(outcome)
+    request(name, asked, function(outcome)
       if #outcome.doubts > 0 then
         return ask(name == "undo" and "Revert" or "Overwrite", outcome.doubts, answers, attempt)
       end

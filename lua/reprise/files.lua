@@ -126,21 +126,20 @@ local function write_through(buf, path, text)
   end
   local lines, format = edit.prepare(buf, path, text)
   create_folders(path)
-  local tick, old_format = vim.api.nvim_buf_get_changedtick(buf), edit.format(buf)
+  local restore = edit.restorer(buf)
   local was_modified = vim.bo[buf].modified
-  edit.end_undo_step(buf)
-  edit.replace(buf, lines)
-  local changed = vim.api.nvim_buf_get_changedtick(buf) ~= tick
-  edit.set_format(buf, format)
-  vim.bo[buf].modified = true -- so that `save` can tell whether the file was written
-  local err = save(buf, path, nil, was_modified)
-  edit.end_undo_step(buf)
+  local edited, err = pcall(function() -- <C-c> can land anywhere in here
+    edit.end_undo_step(buf)
+    edit.replace(buf, lines)
+    edit.set_format(buf, format)
+    vim.bo[buf].modified = true -- so that `save` can tell whether the file was written
+  end)
+  if edited then
+    err = save(buf, path, nil, was_modified)
+  end
+  pcall(edit.end_undo_step, buf)
   if err then
-    if changed then
-      buffers.command(buf, "undo!")
-    end
-    edit.set_format(buf, old_format)
-    vim.bo[buf].modified = was_modified
+    restore()
     fail_to_write(path, err)
   end
 end

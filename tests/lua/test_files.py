@@ -173,6 +173,26 @@ def test_a_write_that_fails_says_why_and_changes_nothing(bare, files, edit, path
     assert (buffer[:], buffer.options["modified"]) == (["one", "two", "three"], False)
 
 
+@pytest.mark.parametrize(("unsaved", "undolevels"), [(False, 100), (True, 100), (False, -1)])
+def test_an_interrupted_write_changes_nothing(bare, files, edit, path, unsaved, undolevels):
+    buffer = edit(path)
+    buffer.options["undolevels"] = undolevels
+    if unsaved:
+        buffer[1] = "mine"
+    before, seen = buffer[:], files.read(path)["version"]
+    bare.lua("""
+        local set_text = vim.api.nvim_buf_set_text
+        vim.api.nvim_buf_set_text = function(...)
+          vim.api.nvim_buf_set_text = set_text
+          set_text(...)
+          vim.fn.interrupt()
+        end""")
+    with pytest.raises(NvimError, match="Keyboard interrupt"):
+        files.write(path, "ONE\ntwo\nTHREE\n", seen)
+    assert (buffer[:], buffer.options["modified"]) == (before, unsaved)
+    assert path.read_text() == "one\ntwo\nthree\n"
+
+
 @pytest.mark.parametrize(("keys", "mode"), [("", "n"), ("ityping", "i"), (":typing", "c")])
 def test_clean_buffers_reload_in_any_mode(bare, files, edit, path, project, keys, mode):
     bare.command("set noautoread undoreload=1")

@@ -9,6 +9,8 @@ local diff = vim.text.diff or vim.diff -- the latter is Neovim 0.11's name
 
 ---Past this many changed lines, a hunk is replaced whole: every change wakes the buffer's listeners.
 local MOST_LINE_EDITS = 500
+---One <C-c> is often followed by more.
+local RESTORE_ATTEMPTS = 5
 
 ---@param text string
 ---@param encoding string
@@ -142,6 +144,31 @@ function M.replace(buf, new)
     end
     for offset = 0, paired - 1 do
       edit_line(buf, row + offset, old[row + offset + 1], new[new_start + offset])
+    end
+  end
+end
+
+---@param buf integer
+---@return fun() restore Takes back one undo step, and leaves the buffer as it is now.
+function M.restorer(buf)
+  local lines = buffers.is_empty(buf) and {} or vim.api.nvim_buf_get_lines(buf, 0, -1, false)
+  local text, tick = buffers.text(buf), vim.api.nvim_buf_get_changedtick(buf)
+  local format, modified = M.format(buf), vim.bo[buf].modified
+  local function finish()
+    M.set_format(buf, format)
+    if buffers.text(buf) ~= text then -- undo is switched off, or was interrupted
+      M.replace(buf, lines)
+    end
+    vim.bo[buf].modified = modified
+  end
+  return function()
+    if vim.api.nvim_buf_get_changedtick(buf) ~= tick then
+      pcall(buffers.command, buf, "undo!")
+    end
+    for _ = 1, RESTORE_ATTEMPTS do
+      if pcall(finish) then
+        return
+      end
     end
   end
 end

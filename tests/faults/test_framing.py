@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import json
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reprise_nvim.agent import framing
-from reprise_nvim.agent.framing import MAX_DEPTH, Framer, Junk
+from reprise_nvim.agent.framing import MAX_DEPTH, Framer, Junk, Unread
 from reprise_nvim.agent.transport import Transport
 
 MESSAGES = [{"method": "m", "params": "é語😀\u2028"}, {"id": 1, "result": None}]
@@ -72,3 +73,18 @@ def test_neither_side_is_left_waiting_for_a_message_that_was_refused():
     for response, request_id in ((asyncio.run(receive()), 4), (json.loads(written[0]), "a")):
         assert response["id"] == request_id
         assert "nested more than" in response["error"]["message"]
+
+
+@pytest.mark.parametrize("large", ['"%s"' % ("x" * 9000), "[" * 500 + "]" * 500], ids=len)
+@pytest.mark.parametrize("request_id", [77, 'a "b".c', None])
+@pytest.mark.parametrize("body", ["params", "result"])
+def test_a_refused_message_is_known_in_any_order_of_members(monkeypatch, large, request_id, body):
+    monkeypatch.setattr(framing, "MAX_MESSAGE_BYTES", 4000)
+    members = ['"jsonrpc":"2.0"', f'"{body}":{{"id":1,"method":"no","x":{large},"id":2}}']
+    members += ['"method": "fs/m"'] * (body == "params")
+    members += [f'"id": {json.dumps(request_id)}'] * (request_id is not None)
+    for order in itertools.permutations(members):
+        line = ("{" + ", ".join(order) + "}\r\n").encode()
+        junk, *rest = frame(*(line[at : at + 7] for at in range(0, len(line), 7)), FIRST + b"\n")
+        unread = [Unread(request_id, body == "params", junk.over_limit)] if request_id else []
+        assert rest == [*unread, MESSAGES[0]]

@@ -6,17 +6,14 @@ place among them; the caller that awaits it wakes later.
 
 import asyncio
 import json
-import re
 from collections.abc import Callable
 
 from reprise_nvim.agent.errors import INTERNAL
-from reprise_nvim.agent.framing import Framer, Junk
+from reprise_nvim.agent.framing import Framer, Junk, Unread
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 
 OnResult = Callable[[Json], None]
-
-_ID = re.compile(r'\{(?:\s*"(?:jsonrpc|method)":\s*"[^"]*",)*\s*"id":\s*(\d{1,15}|"[\w-]*")')
 
 
 class Transport:
@@ -34,6 +31,8 @@ class Transport:
     def feed(self, data: bytes) -> None:
         for message in self._framer.feed(data):
             if isinstance(message, Junk):
+                self._on_junk(message)
+            elif isinstance(message, Unread):
                 self._refuse(message)
             elif message.get("method") == "session/update":
                 self._on_update(fields.child(message, "params"))
@@ -54,16 +53,14 @@ class Transport:
             watcher(result)
         return {"id": request_id, "result": result}
 
-    def _refuse(self, junk: Junk) -> None:
+    def _refuse(self, unread: Unread) -> None:
         """Leave neither side waiting for a message that was over a limit."""
-        self._on_junk(junk)
-        if junk.over_limit and (found := _ID.match(junk.head)):
-            error = {"code": INTERNAL, "message": f"The message was {junk.over_limit}"}
-            response = {"jsonrpc": "2.0", "id": json.loads(found[1]), "error": error}
-            if '"method"' in junk.head:
-                self._write(response)
-            else:
-                self._for_sdk.put_nowait(self._read(response))
+        error = {"code": INTERNAL, "message": f"The message was {unread.over_limit}"}
+        response = {"jsonrpc": "2.0", "id": unread.id, "error": error}
+        if unread.is_request:
+            self._write(response)
+        else:
+            self._for_sdk.put_nowait(self._read(response))
 
     def _write(self, message: Json) -> None:
         self.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")

@@ -50,11 +50,11 @@ end
 ---@param text string what the file, or its modified buffer, holds
 ---@return reprise.files.Version
 function M.of(path, buf, text)
-  local modified = buf and vim.bo[buf].modified
+  local tick = buf and vim.bo[buf].modified and vim.api.nvim_buf_get_changedtick(buf)
   return {
     digest = digest(text),
     saves = saves[M.watch(path)] + saves_of(buf),
-    edits = modified and ("%d:%d"):format(buf, vim.api.nvim_buf_get_changedtick(buf)) or nil,
+    edits = tick and ("%d:%d"):format(buf, tick) or nil,
   }
 end
 

@@ -201,7 +201,7 @@ function M.receive(packed)
   while inbox_read < #inbox do
     inbox_read = inbox_read + 1
     local ok, trace = xpcall(handle, debug.traceback, from, unpack(inbox[inbox_read]))
-    if not ok and not vim.startswith(trace, "Keyboard interrupt") then -- <C-c> in a dialog
+    if not ok and not tostring(trace):find("^Keyboard interrupt") then -- <C-c> in a dialog
       notify.error("Internal error; please report it.\nTraceback: " .. trace)
     end
   end

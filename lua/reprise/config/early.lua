@@ -7,7 +7,7 @@ M.calls = {}
 
 ---@param options? table
 function M.keep(options)
-  table.insert(M.calls, { options = vim.deepcopy(options) })
+  table.insert(M.calls, { options = options and vim.deepcopy(options) })
   vim.api.nvim_create_autocmd("SafeState", {
     once = true,
     callback = vim.schedule_wrap(function()

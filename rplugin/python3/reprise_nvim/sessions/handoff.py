@@ -32,9 +32,5 @@ def carry(session: Session, source: Session) -> None:
     )
 
 
-def add_context(session: Session, label: str, text: str) -> None:
-    session.set_note("context", [*session.notes.get("context", ()), [label, text]])
-
-
 def pending_context(session: Session) -> list[Attachment]:
     return [Attachment(label, text=text) for label, text in session.notes.get("context", ())]

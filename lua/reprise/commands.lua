@@ -3,6 +3,7 @@ local choosing = require("reprise.choosing")
 local config = require("reprise.config")
 local history = require("reprise.history")
 local host = require("reprise.host")
+local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local prompting = require("reprise.prompting")
 local reprise = require("reprise")
@@ -121,7 +122,7 @@ local function show_log(log)
   vim.api.nvim_buf_set_lines(buf, 0, -1, false, lines)
   vim.bo[buf].bufhidden, vim.bo[buf].modifiable, vim.bo[buf].modeline = "wipe", false, false
   vim.api.nvim_open_win(buf, true, { split = "below", win = -1 })
-  vim.keymap.set("n", "q", "<C-w>c", { buffer = buf, desc = "Close the log" })
+  keys.map(buf, "log", { close = keys.close_window })
   vim.bo[buf].filetype = "reprise-log"
 end
 

@@ -1,5 +1,6 @@
 -- A sent prompt is a file until the host has committed it, so it outlives Neovim and the host.
 -- The next host queues the files that were left: sessions/outbox.py is the other side.
+local config = require("reprise.config")
 local host = require("reprise.host")
 
 local M = {}
@@ -26,15 +27,31 @@ local function write(path, data)
   return written
 end
 
+---@param data_dir string
+---@return string name It sorts in the order made.
+---@return string path
+local function new_file(data_dir)
+  local seconds, microseconds = vim.uv.gettimeofday()
+  local unique = vim.text.hexencode(assert(vim.uv.random(8))):lower()
+  local name = ("%011x%05x%s"):format(seconds, microseconds, unique)
+  return name, vim.fs.joinpath(data_dir, "outbox", name .. ".prompt")
+end
+
+---For text that no host can save now. The next one puts it in the prompt history.
+---@param view reprise.View
+---@param text string
+function M.leave_unsent(view, text)
+  local name, path = new_file(config.data_dir())
+  write(path, vim.mpack.encode({ id = view.id, run = name, text = text, unsent = true }))
+end
+
 ---@param view reprise.View
 ---@param prompt table The arguments of the `send` intent, but for `run`.
 ---@param on_kept fun()
 ---@param on_refused reprise.OnFailure Nothing keeps the prompt.
 function M.send(view, prompt, on_kept, on_refused)
-  local seconds, microseconds = vim.uv.gettimeofday()
-  local unique = vim.text.hexencode(assert(vim.uv.random(8))):lower()
-  prompt.run = ("%011x%05x%s"):format(seconds, microseconds, unique) -- sorts in the order sent
-  local path = vim.fs.joinpath(host.start().data_dir, "outbox", prompt.run .. ".prompt")
+  local run, path = new_file(host.start().data_dir)
+  prompt.run = run
   local draft = require("reprise.views").draft_of(view)
   local written = write(path, vim.mpack.encode(vim.tbl_extend("keep", prompt, { draft = draft })))
   host.request("send", prompt, function()

@@ -1,5 +1,6 @@
 -- A session's unsent text and attachments, mirrored to the store.
 local host = require("reprise.host")
+local outbox = require("reprise.outbox")
 local views = require("reprise.views")
 
 local M = {}
@@ -35,8 +36,9 @@ function M.save(view, again)
   local typed = { text = M.text(view), attachments = own.attachments }
   local known = vim.deep_equal(typed, own.saved or { text = "", attachments = {} })
   if not own.awaits_stored and (again or own.failing or not known) then
+    local replaces = own.saved and own.saved.text or ""
     own.saved = typed
-    local arguments = { id = view.id, text = typed.text, attachments = typed.attachments }
+    local arguments = vim.tbl_extend("error", typed, { id = view.id, replaces = replaces })
     host.request("unsent", arguments, function()
       own.failing = nil
     end, function(message)
@@ -71,8 +73,12 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.unsent", {}),
   callback = function()
     for _, view in pairs(views.all) do
-      -- Again, if it was typed here: another Neovim may have written over it since.
-      M.save(view, not vim.list_contains({ "", view.prompt.restored_text }, M.text(view)))
+      local own, text = view.prompt, M.text(view)
+      local typed_here = not vim.list_contains({ "", own.restored_text }, text)
+      if typed_here and (own.awaits_stored or own.failing or not host.pid()) then
+        outbox.leave_unsent(view, text)
+      end
+      M.save(view, typed_here) -- again: another Neovim may have written over it since
     end
   end,
 })

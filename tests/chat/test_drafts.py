@@ -164,6 +164,18 @@ def test_quitting_mid_turn_says_so_and_marks_the_turn(editor, start, agent, tmp_
     assert later.said() == ["long job", "so far", "! This turn was cut off before it ended."]
 
 
+def test_text_typed_while_there_is_no_host_can_be_recalled_after_a_restart(start, agent):
+    editor = start(python="/no/such/python")
+    editor.keys(":Reprise<CR>inowhere to go<Esc>")
+    editor.wait_notice("/no/such/python")
+    editor.quit()
+
+    later = start()
+    later.keys(":Reprise<CR><Up>")
+    later.wait_text("nowhere to go", "reprise-prompt")
+    assert (later.sessions(), agent.sent("session/prompt")) == ([], [])
+
+
 def test_text_that_a_recalled_prompt_replaced_can_be_recalled(editor):
     editor.ask("one")
     editor.keys(":Reprise<CR>ihalf a thought<Up>")

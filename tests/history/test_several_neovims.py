@@ -71,10 +71,12 @@ def test_unsent_text_outlives_another_neovims_typing(editor, start):
     editor.keys(":Reprise<CR>iprecious<Esc>")
     editor.command("Reprise new")  # saves it now
     editor.wait_state("draft")
-    second.keys("ix<Esc>")
+    second.keys("ithe other's<Esc>")
     second.quit()
     editor.quit()
 
     later = start()
     later.call("open", session)
     later.wait_text("precious", "reprise-prompt")
+    later.keys("<Up>")
+    later.wait(lambda: later.text("reprise-prompt") == "the other's")

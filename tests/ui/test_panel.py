@@ -86,6 +86,17 @@ def test_a_float_that_opens_over_the_code_takes_the_keys_and_goes_when_left(star
     editor.wait(lambda: len(editor.nvim.windows) == 1)
 
 
+def test_the_keys_that_close_the_log_and_the_key_list_can_be_changed(start):
+    editor = start(keys={"help": {"close": "x"}, "log": {"close": "x"}})
+    editor.command("Reprise")
+    for keys, filetype in [("g?", "reprise-keys"), (":Reprise log<CR>", "reprise-log")]:
+        editor.keys("<Esc>" + keys)
+        editor.wait(lambda filetype=filetype: editor.window(filetype))
+        assert editor.nvim.call("maparg", "q", "n") == ""
+        editor.keys("x")
+        assert not editor.window(filetype)
+
+
 def test_keys_can_be_changed_and_removed_and_the_users_settings_win(start, agent):
     editor = start(keys={"prompt": {"send": ["i_<C-j>"]}, "panel": {"hide": False}})
     editor.command("autocmd FileType reprise setlocal number")

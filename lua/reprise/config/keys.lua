@@ -83,4 +83,10 @@ return {
     key("close", "<Esc> q *<C-c>", "Close"),
     key("help", "g? i_<C-/> i_<C-_>", "List the keys"),
   },
+  help = {
+    key("close", "q <Esc> g?", "Close the list of keys"),
+  },
+  log = {
+    key("close", "q", "Close the log"),
+  },
 }

@@ -55,6 +55,11 @@ function M.map(buf, scope, handlers)
   end
 end
 
+---As if typed, so that Neovim itself says why the last window cannot close.
+function M.close_window()
+  vim.api.nvim_feedkeys(vim.keycode("<C-w>c"), "in", false)
+end
+
 ---@param keys string[]
 ---@return string label A key that works in both modes is named once.
 local function label(keys)
@@ -105,9 +110,7 @@ function M.show_help(...)
   local function close()
     buffers.wipe(buf)
   end
-  for _, key in ipairs({ "q", "<Esc>", "g?" }) do
-    vim.keymap.set("n", key, "<C-w>c", { buffer = buf, nowait = true, desc = "Close" })
-  end
+  M.map(buf, "help", { close = M.close_window })
   vim.api.nvim_create_autocmd({ "WinLeave", "VimResized" }, {
     once = true,
     callback = vim.schedule_wrap(close),

@@ -27,13 +27,13 @@ def left(config: Config) -> dict[Path, Json]:
 
 
 def keep(db: Connection, config: Config, found: dict[Path, Json]) -> None:
-    """Queue each prompt that the store has never had."""
+    """Queue each prompt that the store has never had. Unsent text joins the prompt history."""
     for sent in found.values():
         if db.execute("SELECT 1 FROM prompts WHERE id = ?", (sent["run"],)).fetchone():
             continue
-        attachments = [Attachment(**item) for item in sent["attachments"]]
         known = rows.get(db, sent["id"])
-        if row := known or _first_row(config, sent):
+        if not sent.get("unsent") and (row := known or _first_row(config, sent)):
+            attachments = [Attachment(**item) for item in sent["attachments"]]
             prompts.enqueue(db, row, Queued(sent["text"], attachments, sent["run"]))
             if row.parent and not known:
                 _hand_over(db, row.parent, row.id)
@@ -42,7 +42,7 @@ def keep(db: Connection, config: Config, found: dict[Path, Json]) -> None:
 
 
 def _hand_over(db: Connection, source: SessionId, target: SessionId) -> None:
-    inherited = notes.get_all(db, source).get("inherited", "")
+    inherited = notes.get(db, source, "inherited") or ""
     for name, value in handoff.as_notes(hand_off(transcripts.load(db, source), inherited)).items():
         notes.put(db, target, name, value)
 

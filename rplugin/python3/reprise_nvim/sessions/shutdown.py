@@ -35,7 +35,9 @@ def _save(hub: Hub, typed: list[Json]) -> None:
             batch.save(db)
         outbox.keep(db, hub.config, sent)
         for each in typed:
-            prompting.keep_unsent(db, each["id"], each["text"], each["attachments"])
+            prompting.keep_unsent(
+                db, each["id"], each["text"], each["attachments"], each["replaces"]
+            )
 
     hub.db.write_at_exit(save)
     outbox.discard(sent)

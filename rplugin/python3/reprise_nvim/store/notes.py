@@ -15,6 +15,12 @@ def put(db: Connection, session_id: SessionId, name: str, value: object) -> None
     )
 
 
+def get(db: Connection, session_id: SessionId, name: str) -> Any:
+    query = "SELECT value FROM notes JOIN sessions ON num = session WHERE id = ? AND name = ?"
+    found = db.execute(query, (session_id, name)).fetchone()
+    return msgpack.unpackb(found[0]) if found else None
+
+
 def get_all(db: Connection, session_id: SessionId) -> dict[str, Any]:
     query = "SELECT name, value FROM notes JOIN sessions ON num = session WHERE id = ?"
     return {name: msgpack.unpackb(value) for name, value in db.execute(query, (session_id,))}

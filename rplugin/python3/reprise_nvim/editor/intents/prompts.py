@@ -24,8 +24,10 @@ async def send(
 
 
 @intent
-async def unsent(hub: Hub, id: SessionId, text: str, attachments: list[Json]) -> None:
-    await hub.db.write(prompting.keep_unsent, id, text, attachments)
+async def unsent(
+    hub: Hub, id: SessionId, text: str, attachments: list[Json], replaces: str
+) -> None:
+    await hub.db.write(prompting.keep_unsent, id, text, attachments, replaces)
 
 
 @intent

@@ -99,6 +99,7 @@ class Editor:
     def screen(self):
         return self.lua("""
             vim.cmd.redraw()
+            vim.cmd.redraw() -- with no UI, a new float gets its place only in the second
             local rows = {}
             for row = 1, vim.o.lines do
               local cells = {}

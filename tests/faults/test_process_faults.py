@@ -49,7 +49,8 @@ def test_no_process_outlives_neovim_and_the_turn_comes_back(start, agent, end):
 
     later = start()
     later.call("open", session)
-    later.wait_state("stored")
+    later.wait_text("cut off")  # the stored text is drawn first
+    assert later.status()["state"] == "stored"
     assert later.said() == ["busy", "half", "! This turn was cut off before it ended."]
 
 
@@ -66,6 +67,7 @@ def test_a_killed_host_is_started_again_and_a_prompt_on_its_way_is_kept_once(edi
 
     editor.wait_notice("the Python host was killed by signal 9. Starting it again.")
     editor.wait_text("Kept, not sent")
+    editor.wait_text("cut off")
     editor.wait(lambda: not survivors(family))
     assert editor.said()[:3] == ["first", "half", "! This turn was cut off before it ended."]
     assert editor.text("reprise-prompt") == "unsent"

@@ -208,6 +208,11 @@ function M.receive(packed)
   inbox, inbox_read = {}, 0
 end
 
+---@return string
+function M.data_dir()
+  return host and host.data_dir or config.data_dir()
+end
+
 ---@return integer? pid
 function M.pid()
   local ok, pid = pcall(vim.fn.jobpid, host and host.channel or 0)

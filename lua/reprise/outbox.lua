@@ -1,6 +1,5 @@
 -- A sent prompt is a file until the host has committed it, so it outlives Neovim and the host.
 -- The next host queues the files that were left: sessions/outbox.py is the other side.
-local config = require("reprise.config")
 local host = require("reprise.host")
 
 local M = {}
@@ -37,12 +36,12 @@ local function new_file(data_dir)
   return name, vim.fs.joinpath(data_dir, "outbox", name .. ".prompt")
 end
 
----For text that no host can save now. The next one puts it in the prompt history.
----@param view reprise.View
----@param text string
-function M.leave_unsent(view, text)
-  local name, path = new_file(config.data_dir())
-  write(path, vim.mpack.encode({ id = view.id, run = name, text = text, unsent = true }))
+---For Neovim's exit, when there may be no host, or one that stops before it has read everything.
+---@param typed table The arguments of the `unsent` intent.
+---@return boolean written
+function M.leave_unsent(typed)
+  local _, path = new_file(host.data_dir())
+  return write(path, vim.mpack.encode(typed))
 end
 
 ---@param view reprise.View

@@ -31,14 +31,23 @@ end
 
 ---@param view reprise.View
 ---@param again? boolean Also if the store should have it already.
-function M.save(view, again)
+---@return table? arguments For the `unsent` intent, if there is something to save.
+local function due(view, again)
   local own = view.prompt
   local typed = { text = M.text(view), attachments = own.attachments }
-  local known = vim.deep_equal(typed, own.saved or { text = "", attachments = {} })
-  if not own.awaits_stored and (again or own.failing or not known) then
-    local replaces = own.saved and own.saved.text or ""
+  local saved = own.saved or { text = "", attachments = {} }
+  if again or own.failing or not vim.deep_equal(typed, saved) then
+    return vim.tbl_extend("error", typed, { id = view.id, replaces = saved.text })
+  end
+end
+
+---@param view reprise.View
+---@param again? boolean Also if the store should have it already.
+function M.save(view, again)
+  local own, arguments = view.prompt, due(view, again)
+  if arguments and not own.awaits_stored then
+    local typed = { text = arguments.text, attachments = arguments.attachments }
     own.saved = typed
-    local arguments = vim.tbl_extend("error", typed, { id = view.id, replaces = replaces })
     host.request("unsent", arguments, function()
       own.failing = nil
     end, function(message)
@@ -73,12 +82,12 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.unsent", {}),
   callback = function()
     for _, view in pairs(views.all) do
-      local own, text = view.prompt, M.text(view)
-      local typed_here = not vim.list_contains({ "", own.restored_text }, text)
-      if typed_here and (own.awaits_stored or own.failing or not host.pid()) then
-        outbox.leave_unsent(view, text)
+      -- Again, if it was typed here: another Neovim may have written over it since.
+      local again = not vim.list_contains({ "", view.prompt.restored_text }, M.text(view))
+      local arguments = due(view, again)
+      if arguments and not outbox.leave_unsent(arguments) then
+        M.save(view, again)
       end
-      M.save(view, typed_here) -- again: another Neovim may have written over it since
     end
   end,
 })

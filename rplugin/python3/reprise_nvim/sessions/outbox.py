@@ -1,4 +1,4 @@
-"""Prompts that were sent and perhaps never committed. lua/reprise/outbox.lua is the other side."""
+"""What Neovim sent or left and no host may have committed. Its other side is outbox.lua."""
 
 import contextlib
 import time
@@ -27,18 +27,27 @@ def left(config: Config) -> dict[Path, Json]:
 
 
 def keep(db: Connection, config: Config, found: dict[Path, Json]) -> None:
-    """Queue each prompt that the store has never had. Unsent text joins the prompt history."""
-    for sent in found.values():
-        if db.execute("SELECT 1 FROM prompts WHERE id = ?", (sent["run"],)).fetchone():
-            continue
-        known = rows.get(db, sent["id"])
-        if not sent.get("unsent") and (row := known or _first_row(config, sent)):
-            attachments = [Attachment(**item) for item in sent["attachments"]]
-            prompts.enqueue(db, row, Queued(sent["text"], attachments, sent["run"]))
-            if row.parent and not known:
-                _hand_over(db, row.parent, row.id)
-        else:
-            prompts.remember(db, sent["run"], sent["id"], sent["text"])
+    """Queue each prompt that the store has never had. A file with no run holds unsent text."""
+    for item in found.values():
+        if "run" not in item:
+            keep_unsent(db, item)
+        elif not db.execute("SELECT 1 FROM prompts WHERE id = ?", (item["run"],)).fetchone():
+            _queue(db, config, item)
+
+
+def keep_unsent(db: Connection, typed: Json) -> None:
+    prompts.keep_unsent(db, typed["id"], typed["text"], typed["attachments"], typed["replaces"])
+
+
+def _queue(db: Connection, config: Config, sent: Json) -> None:
+    known = rows.get(db, sent["id"])
+    if row := known or _first_row(config, sent):
+        attachments = [Attachment(**item) for item in sent["attachments"]]
+        prompts.enqueue(db, row, Queued(sent["text"], attachments, sent["run"]))
+        if row.parent and not known:
+            _hand_over(db, row.parent, row.id)
+    else:
+        prompts.remember(db, sent["run"], sent["id"], sent["text"])
 
 
 def _hand_over(db: Connection, source: SessionId, target: SessionId) -> None:

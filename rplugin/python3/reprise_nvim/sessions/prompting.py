@@ -6,7 +6,6 @@ from dataclasses import replace
 from reprise_nvim.agent import quirks
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json, one_line
-from reprise_nvim.model.ids import SessionId, new_run_id
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.questions import Question
 from reprise_nvim.model.rows import Row
@@ -15,8 +14,7 @@ from reprise_nvim.sessions import driver, options, turn
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.restore import NoSuchSessionError
 from reprise_nvim.sessions.session import Phase, Session
-from reprise_nvim.store import notes, prompts, rows
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store import prompts
 
 
 def row_after_prompt(session: Session, text: str) -> Row:
@@ -127,18 +125,3 @@ def started_typing(hub: Hub, session: Session) -> None:
     hub.checkpoints.warm_up(session)
     if session.phase in (Phase.DETACHED, Phase.LOCKED):
         driver.drive(hub, session)
-
-
-def keep_unsent(
-    db: Connection, session_id: SessionId, text: str, attachments: list[Json], replaces: str
-) -> None:
-    """A draft is no row, so its text is kept in the prompt history.
-
-    So is stored text other than what this Neovim `replaces`: another one typed it.
-    """
-    stored = (notes.get(db, session_id, "unsent") or {}).get("text", "")
-    if stored != replaces and stored not in text:
-        prompts.remember(db, new_run_id(), session_id, stored)
-    is_row = rows.number(db, session_id) is not None
-    prompts.remember(db, session_id, session_id, "" if is_row else text)
-    notes.put(db, session_id, "unsent", {"text": text, "attachments": attachments})

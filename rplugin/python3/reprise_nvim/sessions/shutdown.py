@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from reprise_nvim.agent import quirks
 from reprise_nvim.model.fields import Json
-from reprise_nvim.sessions import attach, outbox, prompting, restore
+from reprise_nvim.sessions import attach, outbox, restore
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.saver import take_batch
 from reprise_nvim.store.database import Connection, StoreError
@@ -33,11 +33,9 @@ def _save(hub: Hub, typed: list[Json]) -> None:
     def save(db: Connection) -> None:
         for batch in batches:
             batch.save(db)
-        outbox.keep(db, hub.config, sent)
         for each in typed:
-            prompting.keep_unsent(
-                db, each["id"], each["text"], each["attachments"], each["replaces"]
-            )
+            outbox.keep_unsent(db, each)
+        outbox.keep(db, hub.config, sent)
 
     hub.db.write_at_exit(save)
     outbox.discard(sent)

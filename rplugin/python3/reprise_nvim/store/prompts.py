@@ -1,13 +1,14 @@
-"""Queued prompts, and the history of prompts that the user can recall."""
+"""Queued and unsent prompts, and the history of prompts that the user can recall."""
 
 from dataclasses import asdict
 
 import msgpack
 
-from reprise_nvim.model.ids import RunId, SessionId
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import rows
+from reprise_nvim.store import notes, rows
 from reprise_nvim.store.database import Connection
 
 RECALLED = 500
@@ -53,6 +54,21 @@ def remember(db: Connection, key: str, session_id: SessionId, text: str) -> None
     if text.strip():
         query = "INSERT INTO prompts (id, session_id, text) VALUES (?, ?, ?)"
         db.execute(query, (key, session_id, text))
+
+
+def keep_unsent(
+    db: Connection, session_id: SessionId, text: str, attachments: list[Json], replaces: str
+) -> None:
+    """A draft is no row, so its text is kept in the prompt history.
+
+    So is stored text other than what this Neovim `replaces`: another one typed it.
+    """
+    stored = (notes.get(db, session_id, "unsent") or {}).get("text", "")
+    if stored != replaces and stored not in text:
+        remember(db, new_run_id(), session_id, stored)
+    is_row = rows.number(db, session_id) is not None
+    remember(db, session_id, session_id, "" if is_row else text)
+    notes.put(db, session_id, "unsent", {"text": text, "attachments": attachments})
 
 
 def recall(db: Connection, draft: SessionId) -> list[str]:

@@ -27,7 +27,7 @@ async def send(
 async def unsent(
     hub: Hub, id: SessionId, text: str, attachments: list[Json], replaces: str
 ) -> None:
-    await hub.db.write(prompting.keep_unsent, id, text, attachments, replaces)
+    await hub.db.write(prompts.keep_unsent, id, text, attachments, replaces)
 
 
 @intent

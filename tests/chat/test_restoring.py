@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.scripts import DEFAULT, END_TURN, error, gate, say, tool, tool_update, user
+from support.scripts import DEFAULT, END_TURN, chunk, error, gate, say, tool, tool_update, user
 
 
 @pytest.fixture
@@ -202,3 +202,14 @@ def test_updates_after_the_end_of_a_turn_land_in_that_turn(editor, start, agent)
     later.call("open", session)
     later.wait_state("stored")
     assert later.said() == expected
+
+
+def test_filler_is_cut_from_a_replay_that_arrives_in_one_read(editor, agent, project):
+    agent.outside_turn("theirs", "question", "unused", project)
+    texts = "One.", " Two.", "No response requested.", " Three."
+    agent.on("session/load", user("question"), ("updates", [*map(chunk, texts)]), ("respond", {}))
+    [row] = editor.sessions(refresh=True)
+    editor.call("open", row["id"])
+    editor.wait_state("idle")
+
+    assert editor.said() == ["question", "One. Two. Three."]

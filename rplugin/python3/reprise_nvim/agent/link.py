@@ -154,8 +154,8 @@ class Link:
     def _on_output(self, fd: int, data: bytes) -> None:
         (self._transport.feed if fd == 1 else self._stderr.add)(data)
 
-    def _on_update(self, params: Json) -> None:
-        _guarded(self.routes.deliver, params)
+    def _on_update(self, params: Json) -> bool:
+        return bool(_guarded(self.routes.deliver, params))
 
     def _on_junk(self, junk: Junk) -> None:
         name = self.spec.name
@@ -212,12 +212,13 @@ class Link:
             raise RequestError(errors.INTERNAL, "Internal error") from None
 
 
-def _guarded(take: Callable[[Json], None], message: Json) -> None:
+def _guarded(take: Callable[[Json], object], message: Json) -> object:
     """A bug of ours must not cost the messages that were read along with this one."""
     try:
-        take(message)
+        return take(message)
     except Exception as error:
         _report(error)
+        return None
 
 
 def _report(error: Exception) -> None:

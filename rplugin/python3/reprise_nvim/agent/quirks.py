@@ -17,6 +17,9 @@ STEER = "_session/steering"
 STEER_OR_DECLINE = {"_meta": {"steering": {"idleBehavior": "promptRequired"}}}
 """Without this, a prompt that misses the turn starts one whose end we would never hear of."""
 
+MARKER_START = "["
+"""A chunk that starts so may be a signal and not text, as Gemini's mode updates are."""
+
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _GEMINI_MODE = re.compile(r"\[MODE_UPDATE\] (\S+)")
 

@@ -12,7 +12,8 @@ from reprise_nvim.model.ids import ProviderSessionId
 class Receiver(Protocol):
     """`subagent` is the id of the child session that the message came from, or empty."""
 
-    def on_update(self, update: Json, subagent: str) -> None: ...
+    def on_update(self, update: Json, subagent: str) -> bool:
+        """True if it only appended text to a live message."""
 
     async def on_request(self, method: str, params: Json, subagent: str) -> Json: ...
 
@@ -53,16 +54,16 @@ class Routes:
             if not self._holders:
                 self._held.clear()
 
-    def deliver(self, params: Json) -> None:
+    def deliver(self, params: Json) -> bool:
         session, update = fields.text(params, "sessionId"), params.get("update")
         if not isinstance(update, dict) or not isinstance(update.get("sessionUpdate"), str):
-            return
+            return False
         receiver, subagent = self.find(session)
         if receiver is None:
             if self._holders:
                 self._held.append(params)
-            return
+            return False
         if update["sessionUpdate"] == "subagent_update":
             top = self._parents.get(session, ProviderSessionId(session))
             self._parents[fields.text(update, "sessionId")] = top
-        receiver.on_update(update, subagent)
+        return receiver.on_update(update, subagent)

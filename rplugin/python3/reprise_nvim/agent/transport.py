@@ -10,16 +10,17 @@ from collections.abc import Callable
 
 from reprise_nvim.agent.errors import INTERNAL
 from reprise_nvim.agent.framing import Framer, Junk, Unread
+from reprise_nvim.agent.joining import Deliver, Joiner
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 
-OnResult = Callable[[Json], None]
+OnResult = Callable[[Json], object]
 
 
 class Transport:
-    def __init__(self, on_update: Callable[[Json], None], on_junk: Callable[[Junk], None]) -> None:
+    def __init__(self, on_update: Deliver, on_junk: Callable[[Junk], None]) -> None:
         self.write: Callable[[bytes], None] = lambda _: None
-        self._on_update, self._on_junk = on_update, on_junk
+        self._updates, self._on_junk = Joiner(on_update), on_junk
         self._framer = Framer()
         self._for_sdk: asyncio.Queue[Json | None] = asyncio.Queue()
         self._watchers: dict[int, OnResult] = {}
@@ -30,14 +31,17 @@ class Transport:
 
     def feed(self, data: bytes) -> None:
         for message in self._framer.feed(data):
+            if isinstance(message, dict) and message.get("method") == "session/update":
+                self._updates.add(fields.child(message, "params"))
+                continue
+            self._updates.flush()
             if isinstance(message, Junk):
                 self._on_junk(message)
             elif isinstance(message, Unread):
                 self._refuse(message)
-            elif message.get("method") == "session/update":
-                self._on_update(fields.child(message, "params"))
             else:
                 self._for_sdk.put_nowait(message if "method" in message else self._read(message))
+        self._updates.flush()
 
     def end(self) -> None:
         self._for_sdk.put_nowait(None)

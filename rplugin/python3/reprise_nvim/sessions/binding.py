@@ -100,7 +100,7 @@ class Binding:
         self.end_replay()
         self._replay = None
 
-    def on_update(self, update: Json, subagent: str) -> None:
+    def on_update(self, update: Json, subagent: str) -> bool:
         update, session = self._translator.translate(update), self._session
         kind = update["sessionUpdate"]
         if kind == "subagent_update":
@@ -126,6 +126,8 @@ class Binding:
             session.folder.apply(update)
             if kind in ("tool_call", "tool_call_update"):
                 self._after_tool_update(update)
+            return kind in ("agent_message_chunk", "agent_thought_chunk")
+        return False
 
     def _after_tool_update(self, update: Json) -> None:
         session = self._session

@@ -12,9 +12,16 @@ local RETRY_MS = 1000
 ---@field text string
 ---@field attachments { label: string }[]
 
+---@class reprise.Saved: reprise.Typed
+---@field at? number When it was edited, in Unix seconds. The store keeps the latest edit.
+
+---@type reprise.Saved
+local NOTHING = { text = "", attachments = {} }
+
 ---@class reprise.Prompt: reprise.Typed `text` counts only while there is no buffer.
 ---@field buf? integer
----@field saved? reprise.Typed What the store has.
+---@field saved? reprise.Saved What came from the store, or last went to it.
+---@field unconfirmed? boolean The host has not said that `saved` is in the store.
 ---@field save_due? boolean
 ---@field failing? boolean The last save failed, and the user has been told.
 ---@field awaits_stored? boolean The store's text has not come yet, and must not be overwritten.
@@ -30,26 +37,36 @@ function M.text(view)
 end
 
 ---@param view reprise.View
----@param again? boolean Also if the store should have it already.
----@return table? arguments For the `unsent` intent, if there is something to save.
-local function due(view, again)
-  local own = view.prompt
-  local typed = { text = M.text(view), attachments = own.attachments }
-  local saved = own.saved or { text = "", attachments = {} }
-  if again or own.failing or not vim.deep_equal(typed, saved) then
-    return vim.tbl_extend("error", typed, { id = view.id, replaces = saved.text })
+---@return reprise.Saved typed The same table as `saved`, if nothing has changed since.
+local function current(view)
+  local own, text = view.prompt, M.text(view)
+  local saved = own.saved or NOTHING
+  if text == saved.text and vim.deep_equal(own.attachments, saved.attachments) then
+    return saved
   end
+  local seconds, microseconds = vim.uv.gettimeofday()
+  -- An edit is later than what it changes, also if the clock was set back.
+  local at = math.max(seconds + microseconds / 1e6, (saved.at or 0) + 1e-6)
+  -- Text typed without sight of the store's must not replace it.
+  return { text = text, attachments = own.attachments, at = own.awaits_stored and 0 or at }
+end
+
+---@param view reprise.View
+---@param typed reprise.Saved
+---@return table arguments For the `unsent` intent.
+local function message_of(view, typed)
+  return { id = view.id, typed = typed, replaces = (view.prompt.saved or NOTHING).text }
 end
 
 ---@param view reprise.View
 ---@param again? boolean Also if the store should have it already.
 function M.save(view, again)
-  local own, arguments = view.prompt, due(view, again)
-  if arguments and not own.awaits_stored then
-    local typed = { text = arguments.text, attachments = arguments.attachments }
-    own.saved = typed
+  local own, typed = view.prompt, current(view)
+  if not own.awaits_stored and (again or own.failing or typed ~= (own.saved or NOTHING)) then
+    local arguments = message_of(view, typed)
+    own.saved, own.unconfirmed = typed, true
     host.request("unsent", arguments, function()
-      own.failing = nil
+      own.failing, own.unconfirmed = nil, own.saved ~= typed
     end, function(message)
       if not own.failing then
         host.report(message)
@@ -82,11 +99,10 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.unsent", {}),
   callback = function()
     for _, view in pairs(views.all) do
-      -- Again, if it was typed here: another Neovim may have written over it since.
-      local again = not vim.list_contains({ "", view.prompt.restored_text }, M.text(view))
-      local arguments = due(view, again)
-      if arguments and not outbox.leave_unsent(arguments) then
-        M.save(view, again)
+      local typed = current(view)
+      local due = view.prompt.unconfirmed or typed ~= (view.prompt.saved or NOTHING)
+      if due and not outbox.leave_unsent(message_of(view, typed)) then
+        M.save(view)
       end
     end
   end,

@@ -95,21 +95,6 @@ def test_a_prompt_is_not_doubled_when_neovim_dies_before_it_hears_of_the_commit(
     assert list((later.data_dir / "outbox").iterdir()) == []
 
 
-def test_text_typed_just_before_quitting_is_kept_though_the_host_never_reads_it(editor, start):
-    session = editor.ask("first")
-    host = editor.host_pid()
-    os.kill(host, signal.SIGSTOP)
-    editor.keys(":Reprise<CR>ilast words<Esc>")
-    editor.nvim.command("qa!", async_=True)
-    editor.process.wait(30)
-    os.kill(host, signal.SIGKILL)
-
-    later = start()
-    later.call("open", session)
-    later.wait_text("last words", "reprise-prompt")
-    assert list((later.data_dir / "outbox").iterdir()) == []
-
-
 def test_prompts_sent_just_before_quitting_a_cold_neovim_are_kept_in_order(editor, start, agent):
     script = "for _, text in ipairs(...) do require('reprise').send(text) end; vim.cmd('qa!')"
     editor.nvim.exec_lua(script, texts := ["one", "two", "three"], async_=True)

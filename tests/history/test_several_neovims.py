@@ -61,22 +61,3 @@ def test_an_export_or_a_fork_has_the_turns_made_elsewhere(editor, start, project
     else:
         second.wait_state("idle")
         assert "Answer 2." in second.text()
-
-
-def test_unsent_text_outlives_another_neovims_typing(editor, start):
-    session = editor.ask("one")
-    second = start()
-    second.call("open", session)
-    second.wait_state("stored")
-    editor.keys(":Reprise<CR>iprecious<Esc>")
-    editor.command("Reprise new")  # saves it now
-    editor.wait_state("draft")
-    second.keys("ithe other's<Esc>")
-    second.quit()
-    editor.quit()
-
-    later = start()
-    later.call("open", session)
-    later.wait_text("precious", "reprise-prompt")
-    later.keys("<Up>")
-    later.wait(lambda: later.text("reprise-prompt") == "the other's")

@@ -84,7 +84,7 @@ end
 
 ---Brings back what the store had, the first time that a session is opened.
 ---@param view reprise.View
----@param stored? reprise.Typed
+---@param stored? reprise.Saved
 function M.restore(view, stored)
   local own = view.prompt
   if own.awaits_stored then

@@ -35,8 +35,8 @@ def keep(db: Connection, config: Config, found: dict[Path, Json]) -> None:
             _queue(db, config, item)
 
 
-def keep_unsent(db: Connection, typed: Json) -> None:
-    prompts.keep_unsent(db, typed["id"], typed["text"], typed["attachments"], typed["replaces"])
+def keep_unsent(db: Connection, intent: Json) -> None:
+    prompts.keep_unsent(db, intent["id"], intent["typed"], intent["replaces"])
 
 
 def _queue(db: Connection, config: Config, sent: Json) -> None:
@@ -46,7 +46,7 @@ def _queue(db: Connection, config: Config, sent: Json) -> None:
         prompts.enqueue(db, row, Queued(sent["text"], attachments, sent["run"]))
         if row.parent and not known:
             _hand_over(db, row.parent, row.id)
-    else:
+    elif not rows.is_deleted(db, sent["id"]):
         prompts.remember(db, sent["run"], sent["id"], sent["text"])
 
 

@@ -150,7 +150,7 @@ class Session:
         if self.turn and not self.questions:
             return "Cancelling…" if self.turn.cancelled.is_set() else "Working…"
         if self.phase is Phase.ATTACHED and not self.restored:
-            return "{history} finds an earlier conversation" if self.draft else ""
+            return "Press {history} for an earlier conversation" if self.draft else ""
         if self.phase in (Phase.LOCKED, Phase.AGENT_LOCKED) and self.driver:
             return f"{self.phase.value}; waiting for it"
         if self.draft and self.phase is not Phase.CONNECTING:

@@ -56,19 +56,23 @@ def remember(db: Connection, key: str, session_id: SessionId, text: str) -> None
         db.execute(query, (key, session_id, text))
 
 
-def keep_unsent(
-    db: Connection, session_id: SessionId, text: str, attachments: list[Json], replaces: str
-) -> None:
-    """A draft is no row, so its text is kept in the prompt history.
+def keep_unsent(db: Connection, session_id: SessionId, typed: Json, replaces: str) -> None:
+    """The later edit stays, whichever arrives first. Text that loses joins the prompt history.
 
-    So is stored text other than what this Neovim `replaces`: another one typed it.
+    Stored text that the edit `replaces` has not lost: its author changed it.
     """
-    stored = (notes.get(db, session_id, "unsent") or {}).get("text", "")
-    if stored != replaces and stored not in text:
-        remember(db, new_run_id(), session_id, stored)
-    is_row = rows.number(db, session_id) is not None
-    remember(db, session_id, session_id, "" if is_row else text)
-    notes.put(db, session_id, "unsent", {"text": text, "attachments": attachments})
+    if rows.is_deleted(db, session_id):
+        return
+    stored = notes.get(db, session_id, "unsent") or {"text": ""}
+    if typed.get("at", 0) < stored.get("at", 0):
+        if typed["text"] not in stored["text"]:
+            remember(db, new_run_id(), session_id, typed["text"])
+        return
+    if stored["text"] != replaces and stored["text"] not in typed["text"]:
+        remember(db, new_run_id(), session_id, stored["text"])
+    is_draft = rows.number(db, session_id) is None  # no row, so only the history can hold its text
+    remember(db, session_id, session_id, typed["text"] if is_draft else "")
+    notes.put(db, session_id, "unsent", typed)
 
 
 def recall(db: Connection, draft: SessionId) -> list[str]:

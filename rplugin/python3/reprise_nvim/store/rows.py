@@ -40,11 +40,15 @@ def revision(db: Connection, session_id: SessionId) -> int | None:
     return found[0] if found else None
 
 
+def is_deleted(db: Connection, session_id: SessionId) -> bool:
+    return db.execute("SELECT 1 FROM deleted WHERE id = ?", (session_id,)).fetchone() is not None
+
+
 def ensure(db: Connection, row: Row) -> int | None:
     """Insert the row if it is absent. Return its number, or None if the user deleted it."""
     if (known := number(db, row.id)) is not None:
         return known
-    if db.execute("SELECT 1 FROM deleted WHERE id = ?", (row.id,)).fetchone():
+    if is_deleted(db, row.id):
         return None
     place = locate(row.cwd)
     names = [name for name in _NAMES if name != "provider_id"]

@@ -24,10 +24,8 @@ async def send(
 
 
 @intent
-async def unsent(
-    hub: Hub, id: SessionId, text: str, attachments: list[Json], replaces: str
-) -> None:
-    await hub.db.write(prompts.keep_unsent, id, text, attachments, replaces)
+async def unsent(hub: Hub, id: SessionId, typed: Json, replaces: str) -> None:
+    await hub.db.write(prompts.keep_unsent, id, typed, replaces)
 
 
 @intent

@@ -1,0 +1,140 @@
+"""The latest edit of a prompt comes back, however Neovims and their hosts end."""
+
+import contextlib
+import os
+import signal
+import sqlite3
+
+import msgpack
+import pytest
+
+
+@pytest.fixture
+def session(editor):
+    return editor.ask("first")
+
+
+@pytest.fixture
+def reopen(start, session):
+    def reopen():
+        later = start()
+        later.call("open", session)
+        later.wait_state("stored")
+        later.sessions()  # answered after the request that brings the unsent text
+        return later
+
+    return reopen
+
+
+def wait_saved(editor, text):
+    def saved():
+        with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db:
+            notes = db.execute("SELECT value FROM notes WHERE name = 'unsent'")
+            return [msgpack.unpackb(value)["text"] for (value,) in notes]
+
+    editor.wait(lambda: saved() == [text])
+
+
+@contextlib.contextmanager
+def quitting_unheard(editor):
+    """The host reads nothing of what happens in the block, nor of the quit that follows."""
+    host = editor.host_pid()
+    os.kill(host, signal.SIGSTOP)
+    try:
+        yield
+        editor.nvim.command("qa!", async_=True)
+        editor.process.wait(30)
+    finally:
+        os.kill(host, signal.SIGKILL)
+
+
+def assert_prompt(editor, text, recalled):
+    editor.wait(lambda: editor.text("reprise-prompt") == text)
+    editor.keys("<Up>")
+    editor.wait(lambda: editor.text("reprise-prompt") == recalled)
+
+
+def test_text_typed_just_before_quitting_is_kept(editor, reopen):
+    with quitting_unheard(editor):
+        editor.keys(":Reprise<CR>ilast words<Esc>")
+
+    assert_prompt(reopen(), "last words", recalled="first")
+    assert list((editor.data_dir / "outbox").iterdir()) == []
+
+
+def test_text_sent_just_before_quitting_is_not_also_unsent(editor, reopen):
+    editor.keys(":Reprise<CR>ideploy it<Esc>")
+    wait_saved(editor, "deploy it")
+    with quitting_unheard(editor):
+        editor.keys("<C-s>")
+
+    later = reopen()
+    later.wait_text("deploy it")
+    wait_saved(later, "")
+    assert later.text("reprise-prompt") == ""
+
+
+def test_of_two_neovims_texts_the_later_stays_and_the_other_can_be_recalled(editor, reopen):
+    second = reopen()
+    editor.keys(":Reprise<CR>iprecious<Esc>")
+    wait_saved(editor, "precious")
+    second.keys("ithe other's<Esc>")
+    second.quit()
+    editor.quit()
+
+    assert_prompt(reopen(), "the other's", recalled="precious")
+
+
+def test_text_that_another_neovim_cleared_does_not_come_back(editor, reopen):
+    editor.keys(":Reprise<CR>ideploy it<Esc>")
+    wait_saved(editor, "deploy it")
+    second = reopen()
+    second.wait_text("deploy it", "reprise-prompt")
+    second.keys("dd")
+    second.quit()
+    editor.quit()
+
+    wait_saved(reopen(), "")
+
+
+def test_an_edit_that_arrives_late_replaces_nothing_newer(editor, reopen):
+    second = reopen()
+    with quitting_unheard(editor):
+        editor.keys(":Reprise<CR>iolder<Esc>")
+    second.keys("inewer<Esc>")
+    wait_saved(second, "newer")
+    second.quit()
+
+    assert_prompt(reopen(), "newer", recalled="older")
+
+
+def test_text_typed_before_the_stored_text_has_come_does_not_replace_it(
+    editor, session, start, reopen
+):
+    editor.keys(":Reprise<CR>ia careful draft<Esc>")
+    editor.quit()
+    second = start()
+    second.sessions()
+    with quitting_unheard(second):
+        second.call("open", session)
+        second.keys("ioops<Esc>")
+
+    assert_prompt(reopen(), "a careful draft", recalled="oops")
+
+
+def test_an_edit_that_arrives_after_its_session_was_deleted_is_dropped(editor, start, reopen):
+    second = reopen()
+    with quitting_unheard(editor):
+        editor.keys(":Reprise<CR>isecret<Esc>")
+    second.command("Reprise delete")
+    second.enter(
+        next(at for at, label in enumerate(second.menu()["labels"], 1) if "elete" in label)
+    )
+    second.wait(lambda: second.sessions() == [])
+    second.quit()
+
+    later = start()
+    later.ask("something else")
+    assert list((editor.data_dir / "outbox").iterdir()) == []
+    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db:
+        assert db.execute("SELECT text FROM prompts").fetchall() == [("something else",)]

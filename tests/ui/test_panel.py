@@ -141,3 +141,11 @@ def test_going_to_the_panels_tab_counts_as_seeing_the_answer(start):
     editor.wait_notice("has finished")
     editor.keys("gtgN")
     assert editor.status()["background"]["finished"] == 0
+
+
+def test_the_prompt_can_be_sent_from_the_transcript(editor, agent):
+    editor.keys(":Reprise<CR>ihello<Esc><Tab>")
+    assert editor.nvim.current.buffer.options["filetype"] == "reprise"
+    editor.keys("<C-s>")
+    editor.wait_text("Answer 1.")
+    assert (agent.prompts(), editor.text("reprise-prompt")) == (["hello"], "")

@@ -47,6 +47,7 @@ return {
     key("review", "R", "Review this turn's changes"),
     key("undo", "U", "Put the files back as before this turn"),
     key("compose", "i a", "Write a prompt"),
+    key("send", "<C-s>", "Send what is in the prompt"),
   },
   review = {
     key("next_hunk", "]c", "Next hunk, also in the next file"),

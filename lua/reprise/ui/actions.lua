@@ -125,6 +125,9 @@ local function in_transcript(view)
     panel.focus("prompt")
     vim.cmd.startinsert({ bang = true })
   end
+  function handlers.send()
+    prompting.send_typed(view)
+  end
   return handlers
 end
 

@@ -2,6 +2,8 @@ import os
 import shutil
 import sys
 
+import pytest
+
 from checkpoints.folders import state, write
 from support.reviewing import answered, choose, run, told
 from support.scripts import ANSWERED, END_TURN, UNTIL_CANCELLED, ask, gate, say
@@ -250,3 +252,16 @@ def test_a_kill_in_the_middle_of_an_undo_keeps_the_redo(start, home, project, tu
     later.wait_text("70 files changed")
     assert "put back 64 files" in run(later, "redo")
     assert state(project) == latest
+
+
+@pytest.mark.parametrize("command", ["undo", "handoff"])
+def test_retry_does_not_miss_the_context_that_we_added(editor, turn, command):
+    turn(editor, "echo > new")
+    editor.command(f"Reprise {command}")
+    editor.wait_text("reverted" if command == "undo" else "Continues")
+    editor.ask("go on")
+    assert any(line.startswith("+ ") for line in editor.said())
+
+    editor.command("Reprise retry")
+    editor.wait_text("go on", "reprise-prompt")
+    assert [notice for notice in editor.notices() if "no longer attached" in notice] == []

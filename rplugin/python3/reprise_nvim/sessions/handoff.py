@@ -4,9 +4,13 @@ from reprise_nvim.model.documents import Handoff, hand_off
 from reprise_nvim.model.prompts import Attachment
 from reprise_nvim.sessions.session import Session
 
+CARRIED, REVERTED = "the earlier conversation", "what you reverted"
+LABELS = (CARRIED, REVERTED)
+"""What the transcript calls the attachments that we add to a prompt."""
+
 
 def as_notes(handed: Handoff) -> dict[str, object]:
-    context = [["the earlier conversation", handed.context]]
+    context = [[CARRIED, handed.context]]
     return {"inherited": handed.transcript, "context": context}
 
 

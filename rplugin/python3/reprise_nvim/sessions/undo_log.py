@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 from reprise_nvim.checkpoints.values import Announce, Moves, RestoreResult, Version, path_to_hex
 from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.sessions import handoff
 from reprise_nvim.sessions.checkpointing import call
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.review_entries import readable
@@ -17,7 +18,6 @@ MOST_REVERTS = 100
 MOST_NAMED_FILES = 100
 
 _NOTE = "reverts"
-_LABEL = "what you reverted"
 _INTRO = "The user has changed files since your last turn. Read them again before you edit them."
 _REVERTED, _PUT_BACK = "\n\nReverted: ", "\n\nPut back, after reverting it earlier: "
 
@@ -107,7 +107,7 @@ def name_files(paths: Iterable[str]) -> str:
 def _tell(session: Session, news: str, opposite: str) -> None:
     """All that the next prompt has to tell is one attachment. News cancels its untold opposite."""
     context = session.notes.get("context", ())
-    text = next((text for label, text in context if label == _LABEL), _INTRO)
+    text = next((text for label, text in context if label == handoff.REVERTED), _INTRO)
     text = text.removesuffix(opposite) if text.endswith(opposite) else text + news
-    others = [item for item in context if item[0] != _LABEL]
-    session.set_note("context", others + [[_LABEL, text]] * (text != _INTRO))
+    others = [item for item in context if item[0] != handoff.REVERTED]
+    session.set_note("context", others + [[handoff.REVERTED, text]] * (text != _INTRO))

@@ -9,7 +9,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
-from reprise_nvim.sessions import prompting
+from reprise_nvim.sessions import handoff, prompting
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.session import Phase
 from reprise_nvim.store import prompts
@@ -65,7 +65,8 @@ def last_prompt(hub: Hub, id: SessionId) -> Json:
     if failed and session.phase is not Phase.ATTACHED:
         return {"run": failed[-1].run}
     if prompt := session.transcript.last(Prompt):
-        return {"text": str(prompt.body), "labels": prompt.attachments}
+        labels = [label for label in prompt.attachments if label not in handoff.LABELS]
+        return {"text": str(prompt.body), "labels": labels}
     raise RepriseError("Nothing has been sent in this session yet.")
 
 

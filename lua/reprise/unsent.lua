@@ -37,18 +37,19 @@ function M.text(view)
 end
 
 ---@param view reprise.View
----@return reprise.Saved typed The same table as `saved`, if nothing has changed since.
+---@return reprise.Saved typed
+---@return boolean changed Since `saved`. If not, `typed` is that same table.
 local function current(view)
   local own, text = view.prompt, M.text(view)
   local saved = own.saved or NOTHING
   if text == saved.text and vim.deep_equal(own.attachments, saved.attachments) then
-    return saved
+    return saved, false
   end
   local seconds, microseconds = vim.uv.gettimeofday()
   -- An edit is later than what it changes, also if the clock was set back.
   local at = math.max(seconds + microseconds / 1e6, (saved.at or 0) + 1e-6)
   -- Text typed without sight of the store's must not replace it.
-  return { text = text, attachments = own.attachments, at = own.awaits_stored and 0 or at }
+  return { text = text, attachments = own.attachments, at = own.awaits_stored and 0 or at }, true
 end
 
 ---@param view reprise.View
@@ -61,8 +62,9 @@ end
 ---@param view reprise.View
 ---@param again? boolean Also if the store should have it already.
 function M.save(view, again)
-  local own, typed = view.prompt, current(view)
-  if not own.awaits_stored and (again or own.failing or typed ~= (own.saved or NOTHING)) then
+  local own = view.prompt
+  local typed, changed = current(view)
+  if not own.awaits_stored and (again or own.failing or changed) then
     local arguments = message_of(view, typed)
     own.saved, own.unconfirmed = typed, true
     host.request("unsent", arguments, function()
@@ -99,8 +101,8 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.unsent", {}),
   callback = function()
     for _, view in pairs(views.all) do
-      local typed = current(view)
-      local due = view.prompt.unconfirmed or typed ~= (view.prompt.saved or NOTHING)
+      local typed, changed = current(view)
+      local due = changed or view.prompt.unconfirmed
       if due and not outbox.leave_unsent(message_of(view, typed)) then
         M.save(view)
       end

@@ -1,7 +1,5 @@
-import contextlib
 import os
 import signal
-import sqlite3
 
 import pytest
 
@@ -18,11 +16,6 @@ sleep 600 &
 "$@"
 wait
 """
-
-
-def stored_prompts(editor):
-    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db:
-        return [text for (text,) in db.execute("SELECT text FROM prompts")]
 
 
 @pytest.mark.parametrize("end", ["quit", "kill Neovim", "kill Neovim and the host"])
@@ -91,7 +84,8 @@ def test_a_prompt_is_not_doubled_when_neovim_dies_before_it_hears_of_the_commit(
     later = start()
     later.call("open", session)
     later.wait_state("stored")
-    assert later.text().count("second") == stored_prompts(later).count("second") == 1
+    stored = later.stored("SELECT text FROM prompts")
+    assert later.text().count("second") == stored.count("second") == 1
     assert list((later.data_dir / "outbox").iterdir()) == []
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import sqlite3
 
 import msgpack
 import pytest
@@ -28,9 +27,8 @@ def reopen(start, session):
 
 def wait_saved(editor, text):
     def saved():
-        with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db:
-            notes = db.execute("SELECT value FROM notes WHERE name = 'unsent'")
-            return [msgpack.unpackb(value)["text"] for (value,) in notes]
+        notes = editor.stored("SELECT value FROM notes WHERE name = 'unsent'")
+        return [msgpack.unpackb(note)["text"] for note in notes]
 
     editor.wait(lambda: saved() == [text])
 
@@ -127,14 +125,11 @@ def test_an_edit_that_arrives_after_its_session_was_deleted_is_dropped(editor, s
     with quitting_unheard(editor):
         editor.keys(":Reprise<CR>isecret<Esc>")
     second.command("Reprise delete")
-    second.enter(
-        next(at for at, label in enumerate(second.menu()["labels"], 1) if "elete" in label)
-    )
+    second.choose("Delete from this history")
     second.wait(lambda: second.sessions() == [])
     second.quit()
 
     later = start()
     later.ask("something else")
     assert list((editor.data_dir / "outbox").iterdir()) == []
-    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db:
-        assert db.execute("SELECT text FROM prompts").fetchall() == [("something else",)]
+    assert later.stored("SELECT text FROM prompts") == ["something else"]

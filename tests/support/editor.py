@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sqlite3
 import subprocess
 import sys
 import time
@@ -179,6 +180,11 @@ class Editor:
     def enter(self, value):
         self.menu()
         self.lua("table.remove(menus, 1).choose(...)", value)
+
+    def stored(self, query):
+        """The values of a one-column query, read from the store itself."""
+        with contextlib.closing(sqlite3.connect(self.data_dir / "history.db")) as db:
+            return [value for (value,) in db.execute(query)]
 
     def host_pid(self):
         return self.lua("return require('reprise.host').pid()")

@@ -10,6 +10,7 @@ import pytest
 from agents.rig.client import RawClient, text_of
 from agents.rig.launcher import Launcher
 from agents.rig.namespace import IsolationError
+from agents.rig.stub import chat
 from agents.rig.validation import violations
 
 
@@ -53,6 +54,15 @@ def test_the_command_itself_refuses_to_run_outside_the_namespace(tmp_path):
     result = subprocess.run([python, "-c", with_network, *relay], capture_output=True, text=True)
     assert result.returncode == 1
     assert "Refusing to start" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "is_turn"),
+    [("apple", True), ("[SUGGESTION MODE: what next?]", False), ("Write a <summary>", False)],
+)
+def test_a_call_that_claude_makes_on_its_own_is_no_turn(text, is_turn):
+    body = {"tools": [{"name": "Bash"}], "messages": [{"role": "user", "content": text}]}
+    assert (chat.parse(body).fixed_answer is None) == is_turn
 
 
 def call(method, **params):

@@ -31,6 +31,8 @@ def parse(body: Json) -> Request:
         request.fixed_answer = "Stub title"
     elif "<summary>" in request.said[-1]:  # Claude is compacting, and looks for these tags.
         request.fixed_answer = "<summary>\nStub summary.\n</summary>"
+    elif request.said[-1].startswith("[SUGGESTION MODE:"):  # Claude asks this after a turn.
+        request.fixed_answer = "Stub suggestion"
     return request
 
 

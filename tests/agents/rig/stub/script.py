@@ -22,7 +22,7 @@ after the last one, the answer is "Tool finished."
     ESCALATE         Codex only: like SHELL, asking to leave the sandbox
     PROPOSE          Codex only: add a <proposed_plan> block, for plan mode
 
-Calls that an agent makes on its own (titles, reviews, compaction) get fixed answers.
+Calls that an agent makes on its own (titles, reviews, compaction, suggestions) get fixed answers.
 """
 
 import hashlib

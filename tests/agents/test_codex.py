@@ -1,13 +1,12 @@
 """What only Codex does."""
 
-import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 
 from agents.steps import dialogue, heard, open_notes, pick, release, wait_question
+from support.processes import kill
 
 pytestmark = pytest.mark.parametrize("agent_name", ["codex"])
 
@@ -82,7 +81,7 @@ def test_model_errors_steering_and_commands_stay_as_they_were_after_a_load(real_
     [inner] = [
         pid for pid in agent.all_pids() if Path(f"/proc/{pid}/exe").resolve().name == "codex"
     ]
-    os.kill(inner, signal.SIGKILL)
+    kill(inner)
     editor.wait_state("idle")
     assert "\x1b" not in editor.text()
 

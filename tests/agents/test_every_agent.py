@@ -1,12 +1,11 @@
 """One suite for all four agents. They are slow to start, so each test is a long story."""
 
 import json
-import os
 import re
-import signal
 
 from agents.steps import dialogue, heard, open_notes, pick, wait_question
-from support.editor import wait_for
+from support.processes import kill
+from support.waiting import wait_for
 
 LONG_COMMAND = "touch started; sleep 100"
 OTHER_MODEL = {
@@ -66,7 +65,7 @@ def test_a_conversation_always_comes_back(real_agent, connect):
     editor.call("send", "SLOW:400 grape")
     editor.wait(lambda: "tick1" in editor.text().partition("\nSLOW:400 grape")[2])
     [pid] = agent.pids()
-    os.kill(pid, signal.SIGKILL)
+    kill(pid)
     editor.wait_state("failed")
     editor.wait(lambda: not agent.all_pids())
     said = editor.said()

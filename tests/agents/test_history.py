@@ -6,7 +6,7 @@ import pytest
 
 from agents.rig.client import text_of
 from agents.steps import dialogue, heard, pick
-from support.editor import wait_for
+from support.waiting import wait_for
 
 
 def listed(client):

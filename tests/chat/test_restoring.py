@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from support.processes import kill
 from support.scripts import DEFAULT, END_TURN, chunk, error, gate, say, tool, tool_update, user
 
 
@@ -149,7 +150,7 @@ def test_a_hand_off_draft_keeps_its_context_when_the_host_dies(editor, agent, se
     if sent == "to the dying host":
         os.kill(host, signal.SIGSTOP)
         editor.call("send", "which word?")
-    os.kill(host, signal.SIGKILL)
+    kill(host)
     editor.wait_notice("Starting it again")
     if sent == "to the next":
         editor.wait_state("draft")

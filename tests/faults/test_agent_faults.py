@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support.editor import is_running
+from support.processes import is_running
 from support.scripts import CAPABILITIES, DEFAULT, END_TURN, gate, say
 
 CUT_OFF = "This turn was cut off"

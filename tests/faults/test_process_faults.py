@@ -3,9 +3,9 @@ import signal
 
 import pytest
 
-from support.editor import is_running, wait_for
-from support.processes import descendants, survivors
+from support.processes import descendants, is_running, kill, survivors
 from support.scripts import DEFAULT, gate, say
+from support.waiting import wait_for
 
 # It passes no signal on and outlives the agent. Beside it: a helper that ignores SIGTERM, and one
 # in a session of its own.
@@ -33,7 +33,7 @@ def test_no_process_outlives_neovim_and_the_turn_comes_back(start, agent, end):
     if end == "kill Neovim and the host":
         host = editor.host_pid()
         os.kill(editor.process.pid, signal.SIGSTOP)
-        os.kill(host, signal.SIGKILL)
+        kill(host)
     if end == "quit":
         editor.quit()
     else:
@@ -56,7 +56,7 @@ def test_a_killed_host_is_started_again_and_a_prompt_on_its_way_is_kept_once(edi
     os.kill(host, signal.SIGSTOP)
     editor.call("send", "second")
     editor.keys("iunsent<Esc>")
-    os.kill(host, signal.SIGKILL)
+    kill(host)
 
     editor.wait_notice("the Python host was killed by signal 9. Starting it again.")
     editor.wait_text("Kept, not sent")
@@ -78,8 +78,7 @@ def test_a_prompt_is_not_doubled_when_neovim_dies_before_it_hears_of_the_commit(
     editor.nvim.exec_lua("require('reprise').send('second'); vim.uv.sleep(60000)", async_=True)
     wait_for(lambda: "second" in agent.prompts())
     editor.process.kill()
-    os.kill(host, signal.SIGKILL)
-    wait_for(lambda: not is_running(host))
+    kill(host)
 
     later = start()
     later.call("open", session)

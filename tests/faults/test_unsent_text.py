@@ -7,6 +7,8 @@ import signal
 import msgpack
 import pytest
 
+from support.processes import kill
+
 
 @pytest.fixture
 def session(editor):
@@ -43,7 +45,7 @@ def quitting_unheard(editor):
         editor.nvim.command("qa!", async_=True)
         editor.process.wait(30)
     finally:
-        os.kill(host, signal.SIGKILL)
+        kill(host)
 
 
 def assert_prompt(editor, text, recalled):

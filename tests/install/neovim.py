@@ -1,14 +1,16 @@
 """A Neovim that starts as a user's does, from the config and packages in its HOME."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pynvim
+
+from support import waiting
 
 RECORD_MESSAGES = (
     "lua Seen, Notify = {}, vim.notify; vim.notify = function(text) table.insert(Seen, text) end"
@@ -32,12 +34,7 @@ return ""
 """
 
 
-def wait_for(condition, explain=lambda: "", seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting: {explain()}"
-        time.sleep(0.05)
-    return value
+wait_for = functools.partial(waiting.wait_for, seconds=120)  # installing takes a while
 
 
 def connect(socket):

@@ -1,11 +1,11 @@
 """The environment that the plugin builds for itself."""
 
-import os
 import shutil
 
 import pytest
 
 from install.neovim import wait_for
+from support.processes import is_running
 
 
 @pytest.fixture(autouse=True)
@@ -149,8 +149,7 @@ def test_quitting_stops_the_install(machine):
     editor.ask()
     [pid] = held_downloads(machine, 1)
     editor.quit()
-    state = f"ps -o stat= -p {pid}"
-    wait_for(lambda: os.popen(state).read().strip()[:1] in ("", "Z"), seconds=10)
+    wait_for(lambda: not is_running(pid), seconds=10)
 
 
 @pytest.mark.parametrize("tool", ["uv", "pip"])

@@ -1,8 +1,9 @@
 """`fs/*` and `terminal/*`."""
 
-from support.editor import is_running, wait_for
+from support.processes import is_running
 from support.protocol import answer, results, terminal
 from support.scripts import ANSWERED, ask, gate, notify, tool, tool_update
+from support.waiting import wait_for
 
 
 def read(path, **part):

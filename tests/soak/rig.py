@@ -10,7 +10,8 @@ from pathlib import Path
 from reprise_nvim.model.entries import Answer, Notice, Prompt
 from reprise_nvim.store import prompts, transcripts
 from support import processes
-from support.editor import Editor, wait_for
+from support.editor import Editor
+from support.waiting import wait_for
 
 END_SECONDS = 5
 

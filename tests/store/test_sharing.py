@@ -3,6 +3,7 @@ import stat
 from reprise_nvim.store import transcripts
 from reprise_nvim.store.locks import try_lock
 from store.history import History, python
+from support.processes import kill
 
 WRITER = """
 import asyncio, pathlib
@@ -27,8 +28,12 @@ asyncio.run(main(Database(pathlib.Path(sys.argv[1])), new_row(sys.argv[2])))
 """
 
 HOLDER = """
-import pathlib
+import pathlib, threading
 from reprise_nvim.store.locks import try_lock
+# Like a host, it has threads and is slow to die.
+memory = b"x" * 200_000_000
+for _ in range(4):
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
 print(try_lock(pathlib.Path(sys.argv[1]), "a/b") is not None, flush=True)
 sys.stdin.read()
 """
@@ -54,8 +59,8 @@ def test_a_lock_is_free_once_its_holder_dies_or_releases_it(data_dir):
     with python(HOLDER, data_dir) as holder:
         assert holder.stdout.readline() == "True\n"
         assert try_lock(data_dir, "a/b") is None
-        holder.kill()
-    lock = try_lock(data_dir, "a/b")
+        kill(holder.pid)
+        lock = try_lock(data_dir, "a/b")
     assert try_lock(data_dir, "a/b") is None
     lock.release()
     try_lock(data_dir, "a/b").release()

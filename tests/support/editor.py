@@ -5,15 +5,16 @@ import os
 import sqlite3
 import subprocess
 import sys
-import time
 import uuid
 from pathlib import Path
 
 import pynvim
 
+from support.processes import is_running
+from support.waiting import PATIENCE, wait_for
+
 ROOT = Path(__file__).resolve().parents[2]
 NVIM = os.environ.get("REPRISE_TEST_NVIM") or str(ROOT / ".tools/bin/nvim")
-PATIENCE = 30
 
 INIT = """
 local root, options = ...
@@ -34,20 +35,6 @@ vim.ui.input = function(opts, enter)
 end
 if options ~= vim.NIL then require("reprise").setup(options) end
 """
-
-
-def wait_for(condition, describe=lambda: "", seconds=PATIENCE):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out\n{describe()}"
-        time.sleep(0.01)
-    return value
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 class Editor:

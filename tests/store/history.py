@@ -10,7 +10,7 @@ import reprise_nvim
 from reprise_nvim.model.entries import Answer, Body
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import listing, rows, search, transcripts
-from reprise_nvim.store.database import FILE_NAME, connect, transaction
+from reprise_nvim.store.database import FILE_NAME, connect, scrub, transaction
 
 _clock = itertools.count(1)
 
@@ -60,6 +60,7 @@ class History(contextlib.AbstractContextManager):
         with transaction(self.db):
             rows.delete(self.db, rows.get(self.db, name))
             search.forget(self.db)
+        scrub(self.db)
 
     def index_a_slice(self):
         return self.write(search.catch_up)

@@ -1,16 +1,15 @@
-import asyncio
+import random
 
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.rows import Listed
 from reprise_nvim.store import notes, prompts, rows, search, transcripts
-from reprise_nvim.store.database import Database
 from store.history import batch, new_row
 
 # Each starts with a letter of its own, as the index leaves out what a word shares with the last.
 SECRETS = ["atitle", "banswer", "cappended", "dqueued", "eunsent", "freplaced", "gunindexed"]
 
 
-def test_deleted_words_are_gone_from_the_files(history, data_dir):
+def test_deleted_words_are_gone_from_the_files(history):
     for number in range(20):
         history.save(f"kept{number}", "x " + " ".join(f"x{number}x{word}" for word in range(300)))
     history.save("doomed", "freplaced", agent_title="atitle")
@@ -23,13 +22,20 @@ def test_deleted_words_are_gone_from_the_files(history, data_dir):
     history.append("doomed", " gunindexed")
     assert [word for word in SECRETS if word.encode() in history.bytes()] == SECRETS
 
-    async def empty_log():
-        await Database(data_dir).empty_log()
-
     history.delete("doomed")
-    asyncio.run(empty_log())
     assert [word for word in SECRETS if word.encode() in history.bytes()] == []
     assert len(history.ids("x")) == 20
+
+
+def test_no_copy_stays_in_the_pages_that_text_has_moved_out_of(history):
+    rng, said = random.Random(1), {f"session{number}x": [] for number in range(40)}
+    for name in rng.choices(list(said), k=600):
+        said[name].append(name * rng.randint(1, 60))
+        history.save(name, *said[name])
+
+    for name in said:
+        history.delete(name)
+        assert (name * 2).encode() not in history.bytes()
 
 
 def test_nothing_brings_a_deleted_row_back(history):

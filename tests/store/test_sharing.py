@@ -20,7 +20,7 @@ async def main(db, row):
             await db.read(listing.find, listing.Filter("n"))
         if number % 40 == 0:
             await db.write(search.forget)
-            await db.empty_log()
+            await db.scrub()
 
 print(flush=True)
 sys.stdin.read()

@@ -86,10 +86,11 @@ async def delete(hub: Hub, ids: Sequence[SessionId], *, on_agent: bool) -> None:
             lifecycle.forget(hub, session)
         hub.editor.emit("deleted", id=row.id)
         hub.tasks.spawn(hub.checkpoints.drop(row.id))
-    await hub.db.empty_log()
     hub.editor.emit("history_changed")
     if on_agent:
         hub.tasks.spawn(_delete_on_agents(hub, doomed))
+    if doomed:
+        await hub.db.scrub()
 
 
 def _erase(db: Connection, doomed: Sequence[Row]) -> None:

@@ -20,6 +20,8 @@ Connection = sqlite3.Connection
 FILE_NAME = "history.db"
 BUSY_SECONDS = 60.0
 RETRY_SECONDS = 0.001
+MOST_REWRITTEN_BYTES = 128 * 2**20
+"""A rewrite holds up every writer, for about 12 ms a megabyte."""
 
 
 class StoreError(RepriseError):
@@ -45,9 +47,8 @@ class Database:
         """IMMEDIATE waits for other writers; a read that turned into a write would just fail."""
         return self._submit("BEGIN IMMEDIATE", lambda db: job(db, *args, **kwargs))
 
-    def empty_log(self) -> "asyncio.Future[object]":
-        """Deleted text stays in the write-ahead log until the log is emptied."""
-        return self._submit("", lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+    def scrub(self) -> "asyncio.Future[None]":
+        return self._submit("", scrub)
 
     def write_at_exit(self, job: Callable[[Connection], object]) -> None:
         """For when the event loop is gone. Jobs already submitted finish first."""
@@ -77,6 +78,16 @@ def transaction(db: Connection, begin: str = "BEGIN IMMEDIATE") -> Iterator[Conn
     _when_free(db, begin)
     with db:
         yield db
+
+
+def scrub(db: Connection) -> None:
+    """Deleted text stays in the log, and in pages that it once moved out of: `secure_delete`
+    wipes only where it was last."""
+    size = "SELECT page_size * (page_count - freelist_count)"
+    tables = "pragma_page_size, pragma_page_count, pragma_freelist_count"
+    if db.execute(f"{size} FROM {tables}").fetchone()[0] <= MOST_REWRITTEN_BYTES:
+        db.execute("VACUUM")
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def _is_read_only(path: Path) -> bool:

@@ -32,6 +32,7 @@ local function submit(view, typed, steer)
   view.sending = view.sending + 1
   last_attached[view] = #typed.attachments > 0 and typed or last_attached[view]
   local arguments = { id = view.id, text = typed.text, attachments = items, steer = steer or false }
+  arguments.edit = unsent.pending(view)
   outbox.send(view, arguments, settle, function(message)
     host.report(message)
     prompt.put(views.all[view.id] or sessions.show(), typed)

@@ -60,6 +60,13 @@ local function message_of(view, typed)
 end
 
 ---@param view reprise.View
+---@return table? arguments For the `unsent` intent, unless the store has the text.
+function M.pending(view)
+  local typed, changed = current(view)
+  return (changed or view.prompt.unconfirmed) and message_of(view, typed) or nil
+end
+
+---@param view reprise.View
 ---@param again? boolean Also if the store should have it already.
 function M.save(view, again)
   local own = view.prompt
@@ -101,9 +108,8 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.unsent", {}),
   callback = function()
     for _, view in pairs(views.all) do
-      local typed, changed = current(view)
-      local due = changed or view.prompt.unconfirmed
-      if due and not outbox.leave_unsent(message_of(view, typed)) then
+      local edit = M.pending(view)
+      if edit and not outbox.leave_unsent(edit) then
         M.save(view)
       end
     end

@@ -8,6 +8,7 @@ import msgpack
 import pytest
 
 from support.processes import kill
+from support.scripts import gate, say
 
 
 @pytest.fixture
@@ -36,13 +37,16 @@ def wait_saved(editor, text):
 
 
 @contextlib.contextmanager
-def quitting_unheard(editor):
+def quitting_unheard(editor, *, killed=False):
     """The host reads nothing of what happens in the block, nor of the quit that follows."""
     host = editor.host_pid()
     os.kill(host, signal.SIGSTOP)
     try:
         yield
-        editor.nvim.command("qa!", async_=True)
+        if killed:
+            editor.process.kill()
+        else:
+            editor.nvim.command("qa!", async_=True)
         editor.process.wait(30)
     finally:
         kill(host)
@@ -62,10 +66,11 @@ def test_text_typed_just_before_quitting_is_kept(editor, reopen):
     assert list((editor.data_dir / "outbox").iterdir()) == []
 
 
-def test_text_sent_just_before_quitting_is_not_also_unsent(editor, reopen):
+@pytest.mark.parametrize("killed", [False, True])
+def test_text_sent_just_before_quitting_is_not_also_unsent(editor, reopen, killed):
     editor.keys(":Reprise<CR>ideploy it<Esc>")
     wait_saved(editor, "deploy it")
-    with quitting_unheard(editor):
+    with quitting_unheard(editor, killed=killed):
         editor.keys("<C-s>")
 
     later = reopen()
@@ -135,3 +140,30 @@ def test_an_edit_that_arrives_after_its_session_was_deleted_is_dropped(editor, s
     later.ask("something else")
     assert list((editor.data_dir / "outbox").iterdir()) == []
     assert later.stored("SELECT text FROM prompts") == ["something else"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [b"", b"\0" * 40, msgpack.packb(7), msgpack.packb({"run": "r", "id": "s"})],
+    ids=["empty", "zeros", "no map", "fields missing"],
+)
+def test_a_damaged_outbox_file_is_set_aside_and_holds_up_no_other(editor, reopen, damage):
+    with quitting_unheard(editor):
+        editor.keys(":Reprise<CR>ilast words<Esc>")
+    (editor.data_dir / "outbox/0.prompt").write_bytes(damage)
+
+    later = reopen()
+    assert_prompt(later, "last words", recalled="first")
+    assert "0.damaged" in later.wait_notice("is damaged")
+    [kept] = (editor.data_dir / "outbox").iterdir()
+    assert (kept.name, kept.read_bytes()) == ("0.damaged", damage)
+
+
+def test_a_damaged_outbox_file_does_not_stop_the_last_save(editor, agent):
+    agent.on_prompt("busy", say("half", "m"), gate("never"))
+    editor.call("send", "busy")
+    editor.wait_text("half")
+    (editor.data_dir / "outbox/0.prompt").write_bytes(msgpack.packb({"run": "r"}))
+    editor.quit()
+
+    assert any(b"cut off" in data for data in editor.stored("SELECT data FROM entries"))

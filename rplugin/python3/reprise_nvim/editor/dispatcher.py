@@ -5,6 +5,7 @@ import contextlib
 import inspect
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import msgpack
@@ -41,12 +42,16 @@ class Dispatcher:
         hub = self._hub
         try:
             with contextlib.suppress(StoreError):  # the files stay, and the first intent says why
-                if sent := outbox.left(hub.config):
-                    await hub.db.write(outbox.keep, hub.config, sent)
+                if sent := outbox.left(hub.config, self._set_aside):
+                    await hub.db.write(outbox.keep, sent)
                     outbox.discard(sent)
         except Exception as error:
             hub.report(error)
         await self._work()
+
+    def _set_aside(self, damaged: Path) -> None:
+        kept = damaged.rename(damaged.with_suffix(".damaged"))
+        self._hub.editor.notify(f"A prompt's file is damaged. What is left of it: {kept}", "warn")
 
     async def _work(self) -> None:
         while self._waiting:

@@ -2,7 +2,9 @@
 
 import contextlib
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import msgpack
 
@@ -17,37 +19,68 @@ from reprise_nvim.store import notes, prompts, rows, transcripts
 from reprise_nvim.store.database import Connection
 
 
-def left(config: Config) -> dict[Path, Json]:
+class Edit(NamedTuple):
+    """A change to a session's unsent text."""
+
+    id: SessionId
+    typed: Json
+    replaces: str
+
+
+class Sent(NamedTuple):
+    id: SessionId
+    prompt: Queued
+    first_row: Row | None
+    edit: Edit | None
+
+
+Found = dict[Path, Sent | Edit]
+
+
+def left(config: Config, on_damaged: Callable[[Path], None] = lambda _: None) -> Found:
     """Oldest first. Another Neovim's may be among them, on their way: keeping one does no harm."""
     found = {}
     for path in sorted(config.data_dir.glob("outbox/*.prompt")):
-        with contextlib.suppress(OSError, ValueError):  # just committed, or cut by a power failure
-            found[path] = msgpack.unpackb(path.read_bytes(), unicode_errors="replace")
+        with contextlib.suppress(OSError):  # just committed
+            try:
+                data = msgpack.unpackb(path.read_bytes(), unicode_errors="replace")
+                found[path] = _sent(config, data) if "run" in data else Edit(**data)
+            except (ValueError, TypeError, KeyError):  # as after a power failure
+                on_damaged(path)
     return found
 
 
-def keep(db: Connection, config: Config, found: dict[Path, Json]) -> None:
-    """Queue each prompt that the store has never had. A file with no run holds unsent text."""
+def _sent(config: Config, data: Json) -> Sent:
+    prompt = Queued(data["text"], [Attachment(**item) for item in data["attachments"]], data["run"])
+    edit = Edit(**data["edit"]) if "edit" in data else None
+    return Sent(data["id"], prompt, _first_row(config, data), edit)
+
+
+def keep(db: Connection, found: Found) -> None:
+    """Queue each prompt that the store has never had."""
     for item in found.values():
-        if "run" not in item:
-            keep_unsent(db, item)
-        elif not db.execute("SELECT 1 FROM prompts WHERE id = ?", (item["run"],)).fetchone():
-            _queue(db, config, item)
+        if isinstance(item, Edit):
+            prompts.keep_unsent(db, *item)
+        elif not db.execute("SELECT 1 FROM prompts WHERE id = ?", (item.prompt.run,)).fetchone():
+            _queue(db, item)
 
 
-def keep_unsent(db: Connection, intent: Json) -> None:
-    prompts.keep_unsent(db, intent["id"], intent["typed"], intent["replaces"])
+def commit(db: Connection, row: Row, prompt: Queued, edit: Edit | None) -> bool:
+    """With the edit that took its text out of the prompt buffer, or it would be in both."""
+    kept = prompts.enqueue(db, row, prompt)
+    if edit:
+        prompts.keep_unsent(db, *edit)
+    return kept
 
 
-def _queue(db: Connection, config: Config, sent: Json) -> None:
-    known = rows.get(db, sent["id"])
-    if row := known or _first_row(config, sent):
-        attachments = [Attachment(**item) for item in sent["attachments"]]
-        prompts.enqueue(db, row, Queued(sent["text"], attachments, sent["run"]))
+def _queue(db: Connection, sent: Sent) -> None:
+    known = rows.get(db, sent.id)
+    if row := known or sent.first_row:
+        commit(db, row, sent.prompt, sent.edit)
         if row.parent and not known:
             _hand_over(db, row.parent, row.id)
-    elif not rows.is_deleted(db, sent["id"]):
-        prompts.remember(db, sent["run"], sent["id"], sent["text"])
+    elif not rows.is_deleted(db, sent.id):
+        prompts.remember(db, sent.prompt.run, sent.id, sent.prompt.text)
 
 
 def _hand_over(db: Connection, source: SessionId, target: SessionId) -> None:
@@ -56,7 +89,7 @@ def _hand_over(db: Connection, source: SessionId, target: SessionId) -> None:
         notes.put(db, target, name, value)
 
 
-def discard(found: dict[Path, Json]) -> None:
+def discard(found: Found) -> None:
     for path in found:
         with contextlib.suppress(OSError):
             path.unlink()

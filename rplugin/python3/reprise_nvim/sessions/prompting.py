@@ -10,7 +10,7 @@ from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.questions import Question
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.settings import Value
-from reprise_nvim.sessions import driver, options, turn
+from reprise_nvim.sessions import driver, options, outbox, turn
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.restore import NoSuchSessionError
 from reprise_nvim.sessions.session import Phase, Session
@@ -25,7 +25,14 @@ def row_after_prompt(session: Session, text: str) -> Row:
     return replace(row, agent_title=title, stored=True, updated_at=time.time())
 
 
-async def send(hub: Hub, session: Session, prompt: Queued, *, steer: bool = False) -> None:
+async def send(
+    hub: Hub,
+    session: Session,
+    prompt: Queued,
+    edit: outbox.Edit | None = None,
+    *,
+    steer: bool = False,
+) -> None:
     """Commit the prompt to the queue. The first one makes the row."""
     if quirks.starts_over(prompt.text) and not session.settings.is_command(prompt.text):
         raise RepriseError("Not sent. :Reprise new starts a fresh conversation.")
@@ -33,7 +40,7 @@ async def send(hub: Hub, session: Session, prompt: Queued, *, steer: bool = Fals
     if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
         await unqueue(hub, session, kept.pop().run)  # typed again, not meant twice
     row = row_after_prompt(session, prompt.text)
-    if not await hub.db.write(prompts.enqueue, row, prompt):
+    if not await hub.db.write(outbox.commit, row, prompt, edit):
         raise NoSuchSessionError
     if session.draft:
         session.draft, session.row.stored = False, True

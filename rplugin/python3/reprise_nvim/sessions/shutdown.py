@@ -8,6 +8,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions import attach, outbox, restore
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.saver import take_batch
+from reprise_nvim.store import prompts
 from reprise_nvim.store.database import Connection, StoreError
 
 
@@ -34,8 +35,8 @@ def _save(hub: Hub, typed: list[Json]) -> None:
         for batch in batches:
             batch.save(db)
         for each in typed:
-            outbox.keep_unsent(db, each)
-        outbox.keep(db, hub.config, sent)
+            prompts.keep_unsent(db, *outbox.Edit(**each))
+        outbox.keep(db, sent)
 
     hub.db.write_at_exit(save)
     outbox.discard(sent)

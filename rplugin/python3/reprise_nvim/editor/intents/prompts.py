@@ -9,7 +9,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
-from reprise_nvim.sessions import handoff, prompting
+from reprise_nvim.sessions import handoff, outbox, prompting
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.session import Phase
 from reprise_nvim.store import prompts
@@ -17,10 +17,18 @@ from reprise_nvim.store import prompts
 
 @intent
 async def send(
-    hub: Hub, id: SessionId, run: RunId, text: str, attachments: list[Json], steer: bool
+    hub: Hub,
+    id: SessionId,
+    run: RunId,
+    text: str,
+    attachments: list[Json],
+    steer: bool,
+    edit: Json | None = None,
 ) -> None:
     prompt = Queued(text, [Attachment(**item) for item in attachments], run)
-    await prompting.send(hub, hub.session(id), prompt, steer=steer)
+    await prompting.send(
+        hub, hub.session(id), prompt, outbox.Edit(**edit) if edit else None, steer=steer
+    )
 
 
 @intent

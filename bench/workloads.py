@@ -15,7 +15,7 @@ from search import TYPED
 
 TYPING_PAUSE_SECONDS = 0.04
 SESSIONS_TO_WARM_UP = 50
-OPEN_PICKER = "require('reprise').history()"
+OPEN_PICKER = "vim.cmd('Reprise history')"
 
 
 def percentile(values: list[float], percent: int) -> float:

@@ -8,8 +8,10 @@ local M = {}
 ---A host that dies sooner than this after an automatic restart waits for the user instead.
 local STABLE_MS = 3000
 local STDERR_BYTES = 2000
+---Imports make little garbage, so collecting is off until editor/plugin.py has done its own.
 ---Left alone, Python would wait for its threads, however busy, before it cleans up.
 local PROGRAM = [[
+import gc; gc.disable()
 import atexit, pynvim, sys
 try: pynvim.start_host()
 except (EOFError, ConnectionError): pass

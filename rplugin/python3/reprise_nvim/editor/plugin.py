@@ -1,6 +1,7 @@
 """The pynvim plugin. Its one handler only queues, and it never waits for Neovim."""
 
 import atexit
+import gc
 import os
 import sys
 import traceback
@@ -42,6 +43,8 @@ class Plugin:
         except Exception:  # such as a Python that is too old: Lua shows our stderr
             traceback.print_exc(file=sys.__stderr__)
             os._exit(1)
+        gc.freeze()
+        gc.enable()  # host.lua switched it off for the imports
         atexit.register(_exit, self._dispatcher)
 
     def _send(self, events: bytes) -> None:

@@ -27,14 +27,15 @@ _ASIDE = "\x1e"
 """Comes before a token that is there for the index alone. No needle has it."""
 _SIGNS_INDEXED = 3
 
-_LETTERS = re.compile(f"{_LETTER}*")
-_SIGNS = re.compile(f"(?:[^\\w\\s{_UNSPACED}]|_)+")
-_JOINED_WORD = re.compile(f"(?<=[\\W_{_UNSPACED}])(?<! )(?={_LETTER})")
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+# Patterns with wide ranges stay text until used: compiling them adds 15 ms to the host's start.
+_LETTERS = f"{_LETTER}*"
+_SIGNS = f"(?:[^\\w\\s{_UNSPACED}]|_)+"
+_JOINED_WORD = f"(?<=[\\W_{_UNSPACED}])(?<! )(?={_LETTER})"
+_UNSPACED_RUN = f"[{_UNSPACED}]+"
 _LATIN_ACCENTS = re.compile("[\u0300-\u036f](?<=[a-z].)[\u0300-\u036f]*")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 _MARK = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a\uff9e\uff9f]"
-_MAY_RESIZE = re.compile(f"(?s).{_MARK}+|[^\0-\x7f\u0400-\u04ff\u4e00-\u9fff\uac00-\ud7af]")
+_MAY_RESIZE = f"(?s).{_MARK}+|[^\0-\x7f\u0400-\u04ff\u4e00-\u9fff\uac00-\ud7af]"
 """A character with its marks, or one that is not known to fold to a single character."""
 
 
@@ -47,27 +48,27 @@ def words(query: str) -> list[str]:
 def tokenise(text: str) -> str:
     """Text as it is searched. Its punctuation is repeated at the end, in pieces, for the index."""
     folded = _fold(text)
-    runs = set(_SIGNS.findall(folded))
+    runs = set(re.findall(_SIGNS, folded))
     signs = {run[index : index + _SIGNS_INDEXED] for run in runs for index in range(len(run))}
     return _ASIDE.join([_tokens(folded), *sorted(signs)])
 
 
 def needle(word: str) -> str:
     """What tokenised text contains if, and only if, the word matches it."""
-    return _tokens(word)[1:] if _SIGNS.match(word) else " " + _tokens(word).lstrip(_JOINT)
+    return _tokens(word)[1:] if re.match(_SIGNS, word) else " " + _tokens(word).lstrip(_JOINT)
 
 
 def terms(word: str) -> list[str]:
     """Tokens that any text with a match has. The last may be only the start of a token."""
     tokens = _tokens(word).split()
-    if _SIGNS.match(word):
+    if re.match(_SIGNS, word):
         return tokens[1:] or [word[:_SIGNS_INDEXED]]
     return tokens
 
 
 def next_word_start(text: str, offset: int) -> int:
     """`offset`, or the end of the word that it would cut in two."""
-    letters = _LETTERS.match(text, offset - 1) if offset else None
+    letters = re.compile(_LETTERS).match(text, offset - 1) if offset else None
     return max(offset, letters.end()) if letters else offset
 
 
@@ -89,13 +90,13 @@ def _occurrences(word: str, folded: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_letter(character: str) -> bool:
-    return _LETTERS.fullmatch(character) is not None
+    return re.fullmatch(_LETTERS, character) is not None
 
 
 def _resized(line: str) -> Iterator[tuple[int, int, int, int]]:
     """Each piece whose length folding changes: its span when folded, then its span in the line."""
     shift = 0
-    for piece in _MAY_RESIZE.finditer(line):
+    for piece in re.finditer(_MAY_RESIZE, line):
         if growth := _growth(piece[0]):
             yield piece.start() + shift, piece.end() + shift + growth, *piece.span()
             shift += growth
@@ -121,8 +122,8 @@ def _tokens(folded: str) -> str:
     A token keeps the punctuation that follows it, so `c++` is not `c`. Each character of an
     unspaced script is paired with the next, so that an index can tell its words apart.
     """
-    text = _JOINED_WORD.sub(_JOINT, " ".join(folded.split()))
-    return " " + (text if text.isascii() else _UNSPACED_RUN.sub(_pairs, text))
+    text = re.sub(_JOINED_WORD, _JOINT, " ".join(folded.split()))
+    return " " + (text if text.isascii() else re.sub(_UNSPACED_RUN, _pairs, text))
 
 
 def _fold(text: str) -> str:

@@ -1,15 +1,15 @@
 """Snapshots of a session's folder around each turn."""
 
+from __future__ import annotations
+
 import asyncio
 import math
 import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from reprise_nvim.checkpoints.engine import Checkpoints, SessionCheckpoints
-from reprise_nvim.checkpoints.overlap import Span
 from reprise_nvim.checkpoints.values import MB, Change, CheckpointError, Limits
 from reprise_nvim.model.entries import Body, Notice, Prompt
 from reprise_nvim.model.errors import RepriseError
@@ -20,6 +20,10 @@ from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.presenter import Presenter
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.tasks import Tasks
+
+if TYPE_CHECKING:
+    from reprise_nvim.checkpoints.engine import Checkpoints, SessionCheckpoints
+    from reprise_nvim.checkpoints.overlap import Span
 
 PRUNE_EVERY_SECONDS = 3600
 
@@ -184,6 +188,8 @@ class Checkpointer:
         return self._folders.setdefault((session.row.cwd, self._limits()), _Folder())
 
     def _store(self) -> Checkpoints:
+        from reprise_nvim.checkpoints.engine import Checkpoints  # history need not wait for it
+
         return Checkpoints(self._config().data_dir, self._limits())
 
     def _limits(self) -> Limits:

@@ -1,10 +1,12 @@
 """What one turn changed, or several, file by file."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from reprise_nvim.checkpoints.engine import SessionCheckpoints
 from reprise_nvim.checkpoints.values import MB, Change, path_from_hex, path_to_hex
 from reprise_nvim.model.entries import Changes
 from reprise_nvim.model.errors import RepriseError
@@ -13,6 +15,9 @@ from reprise_nvim.sessions import review_entries as entries
 from reprise_nvim.sessions.checkpointing import call
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.session import Session
+
+if TYPE_CHECKING:
+    from reprise_nvim.checkpoints.engine import SessionCheckpoints
 
 MOST_SHOWN_BYTES = 5 * MB
 PRUNED = "Those checkpoints have been pruned. See `checkpoints.keep_days`."

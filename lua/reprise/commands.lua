@@ -1,13 +1,31 @@
 -- The subcommands of :Reprise.
-local choosing = require("reprise.choosing")
 local config = require("reprise.config")
 local history = require("reprise.history")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
-local prompting = require("reprise.prompting")
 local reprise = require("reprise")
-local sessions = require("reprise.sessions")
+
+---A module's functions, each of which loads it when called. These bring in the whole panel, which
+---the picker and command-line completion do without.
+---@param module string
+---@return any
+local function on_demand(module)
+  return vim.defaulttable(function(name)
+    return function(...)
+      return require(module)[name](...)
+    end
+  end)
+end
+
+---@module "reprise.choosing"
+local choosing = on_demand("reprise.choosing")
+---@module "reprise.prompting"
+local prompting = on_demand("reprise.prompting")
+---@module "reprise.sessions"
+local sessions = on_demand("reprise.sessions")
+---@module "reprise.review"
+local review = on_demand("reprise.review")
 
 local M = {}
 
@@ -210,20 +228,9 @@ M.subcommands = {
     notify.info("released: another Neovim can continue this session")
   end),
 
-  review = {
-    function(call)
-      require("reprise.review").review(call.text)
-    end,
-    complete = function(lead)
-      return require("reprise.review").complete(lead)
-    end,
-  },
-  undo = calling(function()
-    require("reprise.review").undo()
-  end),
-  redo = calling(function()
-    require("reprise.review").redo()
-  end),
+  review = with_text(review.review, review.complete),
+  undo = calling(review.undo),
+  redo = calling(review.redo),
 
   log = calling(host.request, "log", nil, show_log),
   install = calling(require("reprise.python").install),

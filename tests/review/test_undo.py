@@ -1,5 +1,7 @@
+import contextlib
 import os
 import shutil
+import sqlite3
 import sys
 
 import pytest
@@ -51,6 +53,23 @@ def test_undo_and_redo_survive_a_restart_and_the_agent_hears_only_the_net_effect
     run(later, "redo")
     turn(later, "true")
     assert "Put back" in told(agent) and "Reverted" not in told(agent)
+
+
+def test_nothing_is_reverted_while_the_record_for_redo_cannot_be_saved(editor, project, turn):
+    write(project, {"a": "0\n"})
+    turn(editor, "echo 1 > a")
+    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db", timeout=30)) as db:
+        db.execute("""CREATE TRIGGER refuse BEFORE INSERT ON notes WHEN new.name = 'reverts'
+                      BEGIN SELECT raise(ABORT, 'no room'); END""")
+        editor.command("Reprise undo")
+        assert "no room" in editor.wait_notice("Nothing was reverted")
+        assert texts(project, "a") == ["1\n"]
+        db.execute("DROP TRIGGER refuse")
+
+    editor.wait_notice("works again")
+    assert "nothing to redo" in run(editor, "redo")
+    assert "reverted 1 file" in run(editor, "undo")
+    assert texts(project, "a") == ["0\n"]
 
 
 def test_going_back_several_turns_spares_the_users_own_work(editor, project, turn):

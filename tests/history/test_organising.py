@@ -74,6 +74,8 @@ def test_an_import_can_be_cancelled_and_resumed_and_moves_nothing(editor, agent,
     assert [row["title"] for row in editor.sessions(query="beehill")] == ["about the bee"]
     assert editor.sessions(refresh=True) == [{**row, "stored": True} for row in before]
     assert len(agent.sent("session/close")) == len(agent.sent("session/load"))
+    editor.command("Reprise import")
+    editor.wait_notice("There is nothing to import.")
 
 
 def test_a_session_opened_while_it_is_imported_gets_its_text(editor, agent, project):

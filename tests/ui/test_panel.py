@@ -1,5 +1,7 @@
 """The panel's windows, and whatever a user does to them."""
 
+import pytest
+
 from support.scripts import gate, say
 
 ABUSES = [
@@ -40,12 +42,13 @@ def test_nothing_done_to_the_windows_mid_stream_raises_or_loses_text(editor, age
         assert (abuse, editor.text("reprise-prompt"), editor.errors()) == (abuse, "unsent", [])
 
 
-def test_a_file_opened_in_the_panel_goes_to_the_code_window(editor, project):
+@pytest.mark.parametrize("meanwhile", ["", " | doautocmd WinResized"])
+def test_a_file_opened_in_the_panel_goes_to_the_code_window(editor, project, meanwhile):
     (project / "notes.txt").write_text("one\ntwo\n")
     editor.command("set number")
     code = editor.nvim.current.window
     editor.command("Reprise")
-    editor.keys(":edit +2 notes.txt<CR>")
+    editor.keys(f":edit +2 notes.txt{meanwhile}<CR>")
     editor.wait(lambda: editor.window("reprise-prompt"))
 
     assert (editor.nvim.current.window, editor.nvim.current.line) == (code, "two")

@@ -31,6 +31,9 @@ end
 ---@param middle reprise.Chunk
 ---@param right reprise.Chunk[]
 local function set(win, left, middle, right)
+  if not vim.b[vim.api.nvim_win_get_buf(win)].reprise then
+    return -- a file on its way to a code window would take the bar along
+  end
   local start, start_width = join(left)
   local finish, finish_width = join(right)
   local room = vim.api.nvim_win_get_width(win) - start_width - finish_width

@@ -1,11 +1,13 @@
+import contextlib
 import os
 import resource
 import shutil
+import sqlite3
 import sys
 
 import pytest
 
-from support.scripts import gate, say
+from support.scripts import UNTIL_CANCELLED, gate, say
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
@@ -36,6 +38,38 @@ def test_a_store_that_fills_up_mid_turn_loses_nothing(start, agent):
     later.wait_state("stored")
     assert later.said() == ["first", "saved unsaved", "third", "Answer 2. Earlier: 1"]
     later.wait_text("second", "reprise-prompt")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
+def test_a_delete_needs_no_room_for_a_copy_of_the_store(editor):
+    editor.ask("xylophone")
+    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db", timeout=30)) as other:
+        other.execute("CREATE TABLE ballast AS SELECT zeroblob(8000000)")
+        other.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        resource.prlimit(editor.host_pid(), resource.RLIMIT_FSIZE, (4000000,) * 2)
+        editor.command("Reprise delete")
+        editor.choose("Delete from this history")
+
+        assert "disk I/O error" in editor.wait_notice("Deleted, but scraps")
+        assert editor.sessions() == []
+        assert b"xylophon" not in (editor.data_dir / "history.db").read_bytes()
+        assert (editor.data_dir / "history.db-wal").stat().st_size < 4000000
+
+
+def test_a_turn_can_be_cancelled_while_a_delete_waits_for_the_store(editor, agent):
+    editor.ask("doomed")
+    [doomed] = editor.sessions()
+    editor.call("new")
+    agent.on_prompt("busy", say("half", "m"), UNTIL_CANCELLED)
+    editor.call("send", "busy")
+    editor.wait_text("half")
+    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM sessions").fetchall()
+        editor.lua("require('reprise.history').delete(...)", [doomed])
+        editor.choose("Delete from this history")
+        editor.call("cancel")
+        editor.wait(lambda: agent.sent("session/cancel"))
 
 
 @pytest.fixture

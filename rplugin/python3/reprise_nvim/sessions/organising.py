@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from reprise_nvim.agent.errors import AgentError
 from reprise_nvim.model import documents
@@ -13,7 +13,7 @@ from reprise_nvim.model.rows import Row, provider_session_id_for_history_load
 from reprise_nvim.sessions import driver, lifecycle, restore
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.store import rows, search
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.database import Connection, StoreError
 from reprise_nvim.store.locks import try_lock
 
 
@@ -90,7 +90,15 @@ async def delete(hub: Hub, ids: Sequence[SessionId], *, on_agent: bool) -> None:
     if on_agent:
         hub.tasks.spawn(_delete_on_agents(hub, doomed))
     if doomed:
-        await hub.db.scrub()
+        hub.tasks.spawn(_watch_scrub(hub, hub.db.scrub()))
+
+
+async def _watch_scrub(hub: Hub, scrub: Awaitable[None]) -> None:
+    try:
+        await scrub
+    except StoreError as error:
+        cause = error.__cause__ or error
+        hub.editor.notify(f"Deleted, but scraps of it may stay in {hub.db.path}: {cause}", "warn")
 
 
 def _erase(db: Connection, doomed: Sequence[Row]) -> None:

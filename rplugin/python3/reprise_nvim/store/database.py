@@ -85,9 +85,11 @@ def scrub(db: Connection) -> None:
     wipes only where it was last."""
     size = "SELECT page_size * (page_count - freelist_count)"
     tables = "pragma_page_size, pragma_page_count, pragma_freelist_count"
-    if db.execute(f"{size} FROM {tables}").fetchone()[0] <= MOST_REWRITTEN_BYTES:
-        db.execute("VACUUM")
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    try:
+        if db.execute(f"{size} FROM {tables}").fetchone()[0] <= MOST_REWRITTEN_BYTES:
+            db.execute("VACUUM")
+    finally:  # A rewrite that ran out of room has left all of that room in the log.
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def _is_read_only(path: Path) -> bool:

@@ -46,10 +46,9 @@ async def _run(hub: Hub, cwd: str) -> None:
     except asyncio.CancelledError:
         tally.problem = "Cancelled; :Reprise import goes on from here."
     hub.editor.emit("progress", text="")
-    done = f"Imported {tally.stored} of {tally.total} sessions."
-    summary = (
-        f"{done if tally.total or tally.problem else 'There is nothing to import.'} {tally.problem}"
-    )
+    summary = f"Imported {tally.stored} of {tally.total} sessions. {tally.problem}"
+    if not (tally.total or tally.problem):
+        summary = "There is nothing to import."
     hub.editor.notify(summary.strip(), "warn" if tally.problem else "info")
     hub.saver.index_soon()
 

@@ -26,6 +26,9 @@ class Edit(NamedTuple):
     typed: Json
     replaces: str
 
+    def keep(self, db: Connection) -> None:
+        prompts.keep_unsent(db, self.id, self.typed, self.replaces)
+
 
 class Sent(NamedTuple):
     id: SessionId
@@ -60,7 +63,7 @@ def keep(db: Connection, found: Found) -> None:
     """Queue each prompt that the store has never had."""
     for item in found.values():
         if isinstance(item, Edit):
-            prompts.keep_unsent(db, *item)
+            item.keep(db)
         elif not db.execute("SELECT 1 FROM prompts WHERE id = ?", (item.prompt.run,)).fetchone():
             _queue(db, item)
 
@@ -69,7 +72,7 @@ def commit(db: Connection, row: Row, prompt: Queued, edit: Edit | None) -> bool:
     """With the edit that took its text out of the prompt buffer, or it would be in both."""
     kept = prompts.enqueue(db, row, prompt)
     if edit:
-        prompts.keep_unsent(db, *edit)
+        edit.keep(db)
     return kept
 
 

@@ -8,7 +8,6 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions import attach, outbox, restore
 from reprise_nvim.sessions.hub import Hub
 from reprise_nvim.sessions.saver import take_batch
-from reprise_nvim.store import prompts
 from reprise_nvim.store.database import Connection, StoreError
 
 
@@ -35,7 +34,7 @@ def _save(hub: Hub, typed: list[Json]) -> None:
         for batch in batches:
             batch.save(db)
         for each in typed:
-            prompts.keep_unsent(db, *outbox.Edit(**each))
+            outbox.Edit(**each).keep(db)
         outbox.keep(db, sent)
 
     hub.db.write_at_exit(save)

@@ -77,8 +77,9 @@ def test_a_prompt_is_not_doubled_when_neovim_dies_before_it_hears_of_the_commit(
     host = editor.host_pid()
     editor.nvim.exec_lua("require('reprise').send('second'); vim.uv.sleep(60000)", async_=True)
     wait_for(lambda: "second" in agent.prompts())
+    kill(host)  # first, or it could see Neovim go and exit cleanly
     editor.process.kill()
-    kill(host)
+    editor.process.wait(30)
 
     later = start()
     later.call("open", session)

@@ -1,6 +1,23 @@
-"""The six regressions of the report that the project starts from (see docs/architecture.md)."""
+"""The six regressions of the report that the project starts from.
 
+Another ACP client shipped five faults together. "New" wiped the session that was still active.
+Reopening sent the client's own id to `session/load`. A list refresh during a load left the panel
+blank. Every prompt became a history row. And answers that came before their row were dropped.
+
+    Must hold                                             Kept by
+R1  A new draft leaves the old transcript unchanged.      start_draft
+R2  A row with both ids is loaded by the agent's.         provider_session_id_for_history_load
+R3  A row known only by the agent's id loads.             the same, and ReplayBuilder
+R4  A loaded transcript is in the store at once, and      hydrate_and_activate_session
+    survives a refresh that omits its row.
+R5  Many turns are one row.                               the store's unique key
+R6  Updates that precede the `session/new` response are   the routing of updates
+    applied in order.
+"""
+
+import contextlib
 import json
+import sqlite3
 
 from support.scripts import DEFAULT, gate, say, update
 
@@ -66,6 +83,25 @@ def test_r4_a_loaded_transcript_survives_a_refresh_that_omits_its_row(
     reader.call("open", row["id"])
     reader.wait_state("stored")
     assert reader.text() == editor.text()
+
+
+def test_r4_a_loaded_session_is_not_ready_until_its_transcript_is_committed(editor, agent, project):
+    agent.outside_turn("theirs", "asked elsewhere", "answered elsewhere", project)
+    [row] = editor.sessions(refresh=True)
+    agent.on("session/load", gate("replay"))
+    editor.call("open", row["id"])
+    editor.wait(lambda: agent.sent("session/load"))
+
+    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db", timeout=30)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        agent.open_gate("replay")
+        editor.wait_text("answered elsewhere")
+        editor.command("Reprise log")  # needs no store, and comes after any change of state
+        editor.wait(lambda: editor.window("reprise-log"))
+        assert editor.status()["state"] == "connecting"
+
+    editor.wait_state("idle")
+    assert any(b"answered elsewhere" in data for data in editor.stored("SELECT data FROM entries"))
 
 
 def test_r5_many_turns_are_one_row_with_every_question_and_answer(editor, start):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reprise_nvim.model.entries import ToolCall
-from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.transcript import Transcript
 from support.replays import lines, live_turn, say, think, tool, tool_update
 
@@ -74,11 +74,11 @@ def test_a_plan_changes_in_place():
 
 
 def test_a_subagent_keeps_its_words_and_ids_apart():
-    folder = Folder(Transcript())
-    folder.apply(tool("t", "ours"))
+    assembler = Assembler(Transcript())
+    assembler.apply(tool("t", "ours"))
     for update in (tool("t", "theirs"), say("found it")):
-        folder.apply_from_subagent("s", update)
-    entries = folder.transcript.entries
+        assembler.apply_from_subagent("s", update)
+    entries = assembler.transcript.entries
     assert lines(entries) == ["tool: ours", "tool: theirs", "activity: Subagent"]
     assert str(entries[2].body) == "found it"
 

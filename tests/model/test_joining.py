@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from reprise_nvim.agent.joining import Joiner
 from reprise_nvim.agent.quirks import Translator
-from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.transcript import Transcript
 from support.replays import say, snapshot, think, tool
 
@@ -29,13 +29,13 @@ RUNS = st.lists(st.tuples(st.sampled_from("ab"), st.lists(UPDATES, max_size=6)),
 
 def read(*reads):
     """The transcripts of sessions `a` and `b`, and the number of deliveries."""
-    sessions = {name: (Translator(), Folder(Transcript())) for name in "ab"}
+    sessions = {name: (Translator(), Assembler(Transcript())) for name in "ab"}
     delivered = []
 
     def deliver(params):
-        translator, folder = sessions[params["sessionId"]]
+        translator, assembler = sessions[params["sessionId"]]
         delivered.append(update := translator.translate(params["update"]))
-        folder.apply(update)
+        assembler.apply(update)
         return update["sessionUpdate"].endswith("_chunk")
 
     joiner = Joiner(deliver)
@@ -43,7 +43,9 @@ def read(*reads):
         for name, update in messages:
             joiner.add({"sessionId": name, "update": copy.deepcopy(update)})
         joiner.flush()
-    return [snapshot(folder.transcript.entries) for _, folder in sessions.values()], len(delivered)
+    return [snapshot(assembler.transcript.entries) for _, assembler in sessions.values()], len(
+        delivered
+    )
 
 
 def test_a_burst_is_delivered_as_its_first_chunk_and_the_rest():

@@ -11,7 +11,7 @@ import pytest
 
 from reprise_nvim.agent.quirks import Translator
 from reprise_nvim.model.entries import INTERRUPTED, RUNNING, Answer, Body, Prompt
-from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.reconcile import forgotten_turns
 from reprise_nvim.model.transcript import Transcript
 from support.replays import builder, lines, live_turn, merge, say, snapshot
@@ -23,7 +23,7 @@ NAMES = sorted(path.stem for path in FOLDER.glob("*.jsonl"))
 def loads(name):
     """For each load, the transcript as it was streamed until then, and the replay."""
     transcript, translator, replay = Transcript(), Translator(), None
-    folder = Folder(transcript)
+    assembler = Assembler(transcript)
     for line in (FOLDER / f"{name}.jsonl").read_bytes().splitlines():
         event = json.loads(line)
         if "prompt" in event:
@@ -38,7 +38,7 @@ def loads(name):
             yield transcript, replay
             replay = None
         elif (update := translator.translate(event))["sessionUpdate"] != "session_info_update":
-            (folder.apply if replay is None else replay.append)(update)
+            (assembler.apply if replay is None else replay.append)(update)
 
 
 def prompts(transcript):

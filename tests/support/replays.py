@@ -2,7 +2,7 @@
 
 from reprise_nvim.agent.filler import FILLER
 from reprise_nvim.model.entries import Body, Prompt, to_data
-from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.reconcile import merge_replay
 from reprise_nvim.model.replay import ReplayBuilder
 from reprise_nvim.model.transcript import Transcript
@@ -35,9 +35,9 @@ def tool_update(ref, **fields):
 
 def live_turn(transcript, text, *updates, outcome="end_turn", attachments=()):
     prompt = transcript.add(Prompt(body=Body(text), attachments=list(attachments)))
-    folder = Folder(transcript)
+    assembler = Assembler(transcript)
     for update in updates:
-        folder.apply(update)
+        assembler.apply(update)
     if outcome:
         transcript.end_turn(prompt, outcome)
 

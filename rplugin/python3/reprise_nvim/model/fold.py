@@ -24,13 +24,13 @@ from reprise_nvim.model.transcript import Transcript
 _SUBAGENT_STATUS = {"running": "in_progress", "requires_action": "pending", "idle": "completed"}
 
 
-class Folder:
+class Assembler:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
         self._half_pairs: dict[tuple[str, str], str] = {}  # by kind of chunk and message id
 
     def apply(self, update: Json) -> None:
-        _HANDLERS.get(fields.text(update, "sessionUpdate"), Folder._unknown)(self, update)
+        _HANDLERS.get(fields.text(update, "sessionUpdate"), Assembler._unknown)(self, update)
 
     def apply_from_subagent(self, subagent: str, update: Json) -> None:
         """A subagent's tool calls join the transcript; its words stay under its own entry."""
@@ -172,19 +172,19 @@ def scoped_to(subagent: str, update: Json) -> Json:
     return {**update, "toolCallId": f"{subagent}/{fields.text(update, 'toolCallId')}"}
 
 
-# Not bound to a Folder: that cycle would keep its transcript in memory until a full collection.
-_HANDLERS: dict[str, Callable[[Folder, Json], object]] = {
-    "agent_message_chunk": lambda folder, update: folder._chunk(Answer, update),
-    "agent_thought_chunk": lambda folder, update: folder._chunk(Thought, update),
-    "tool_call": Folder._new_tool,
-    "tool_call_update": Folder.update_tool,
-    "plan": lambda folder, update: folder._plan("", update),
-    "plan_update": Folder._plan_update,
-    "plan_removed": Folder._plan_removed,
-    "notice": Folder._notice,
-    "compaction_update": Folder._compaction,
-    "compaction_summary_chunk": Folder._compaction,
-    "subagent_update": Folder._subagent,
-    "session_message": Folder._session_message,
-    "session_message_chunk": Folder._session_message,
+# Not bound to a Assembler: that cycle would keep its transcript in memory until a full collection.
+_HANDLERS: dict[str, Callable[[Assembler, Json], object]] = {
+    "agent_message_chunk": lambda assembler, update: assembler._chunk(Answer, update),
+    "agent_thought_chunk": lambda assembler, update: assembler._chunk(Thought, update),
+    "tool_call": Assembler._new_tool,
+    "tool_call_update": Assembler.update_tool,
+    "plan": lambda assembler, update: assembler._plan("", update),
+    "plan_update": Assembler._plan_update,
+    "plan_removed": Assembler._plan_removed,
+    "notice": Assembler._notice,
+    "compaction_update": Assembler._compaction,
+    "compaction_summary_chunk": Assembler._compaction,
+    "subagent_update": Assembler._subagent,
+    "session_message": Assembler._session_message,
+    "session_message_chunk": Assembler._session_message,
 }

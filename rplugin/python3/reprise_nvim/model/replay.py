@@ -18,7 +18,7 @@ from reprise_nvim.model.entries import (
     to_data,
 )
 from reprise_nvim.model.fields import Json
-from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.transcript import Transcript
 
 _CONTINUATIONS: dict[str, tuple[type[Entry], str]] = {
@@ -40,7 +40,7 @@ class Filler:
     inline_media: re.Pattern[str]  # encoded data in a prompt; its group `mime` is kept
 
 
-class _InOrderFolder(Folder):
+class _InOrderAssembler(Assembler):
     """A replay has no late chunks, so a message id from an earlier turn is being used again."""
 
     turn_start = 0
@@ -54,7 +54,7 @@ class ReplayBuilder:
     def __init__(self, filler: Filler) -> None:
         self._filler = filler
         self._transcript = Transcript()
-        self._folder = _InOrderFolder(self._transcript)
+        self._assembler = _InOrderAssembler(self._transcript)
         self._over = False
 
     def feed(self, update: Json) -> None:
@@ -64,7 +64,7 @@ class ReplayBuilder:
         elif kind == "agent_message_chunk":
             self._answer(update)
         else:
-            self._folder.apply(update)
+            self._assembler.apply(update)
 
     def entries(self) -> list[Entry]:
         """A copy of the replay so far. Nothing in it looks busy."""
@@ -94,13 +94,13 @@ class ReplayBuilder:
                 whole = self._filler.whole_without_id.fullmatch(text)
                 text = "" if whole else self._filler.agent_without_id.sub("", text)
                 update = {**update, "content": {"type": "text", "text": text}}
-        self._folder.apply(update)
+        self._assembler.apply(update)
 
     def _user(self, update: Json) -> None:
         """Without ids, adjacent chunks are separate prompts, unless one is an attachment."""
         block, ref = fields.child(update, "content"), fields.text(update, "messageId")
         audience = fields.strings(fields.child(block, "annotations"), "audience")
-        text = self._folder.chunk_text(update)
+        text = self._assembler.chunk_text(update)
         if not text or (audience and "user" not in audience):
             return
         if self._filler.user.fullmatch(text.strip()):
@@ -113,7 +113,7 @@ class ReplayBuilder:
             self._transcript.extend(last, "\n" + text if on_new_line else text)
         else:
             prompt = self._transcript.add(Prompt(ref=ref, body=Body(text), outcome=REPLAYED))
-            self._folder.turn_start = prompt.position
+            self._assembler.turn_start = prompt.position
 
 
 def _at_rest(entry: Entry) -> Entry:

@@ -107,7 +107,7 @@ class Binding:
             self._server.place_subagent(update, subagent)
         if subagent:
             if not self._replaying:
-                session.folder.apply_from_subagent(subagent, update)
+                session.assembler.apply_from_subagent(subagent, update)
                 if kind in ("tool_call", "tool_call_update"):
                     self._after_tool_update(scoped_to(subagent, update))
         elif kind in settings.UPDATE_KINDS:
@@ -123,7 +123,7 @@ class Binding:
                 loop = asyncio.get_running_loop()
                 self._merge_timer = loop.call_later(TRAILING_MERGE_SECONDS, self.merge_replay)
         elif kind != "user_message_chunk":  # live, that only echoes our own prompt
-            session.folder.apply(update)
+            session.assembler.apply(update)
             if kind in ("tool_call", "tool_call_update"):
                 self._after_tool_update(update)
             return kind in ("agent_message_chunk", "agent_thought_chunk")

@@ -95,13 +95,13 @@ class Server:
         """A request can leave out whatever an earlier update has said about its call."""
         session, ref = self._session, fields.text(update, "toolCallId")
         if not (known := session.transcript.find(ToolCall, ref)):
-            return session.folder.update_tool(update)
+            return session.assembler.update_tool(update)
         for question in session.questions:
             if question.call is known:  # it goes on showing what it asked for
                 question.call = copy.copy(known)
         # As a new call, should its id be one of an earlier turn. Later statuses may be in already.
-        session.folder.apply({**update, "sessionUpdate": "tool_call", "status": None})
-        return session.folder.update_tool({"toolCallId": ref})
+        session.assembler.apply({**update, "sessionUpdate": "tool_call", "status": None})
+        return session.assembler.update_tool({"toolCallId": ref})
 
     def _record(self, call: ToolCall, decision: str) -> None:
         call.decision = decision

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from reprise_nvim.model.entries import Entry, Prompt
-from reprise_nvim.model.fold import Folder
+from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.prompts import Hold, Queued
 from reprise_nvim.model.questions import Choice, Question
 from reprise_nvim.model.rows import Row
@@ -69,7 +69,7 @@ class Session:
         self.adopt(Transcript())
 
     def adopt(self, transcript: Transcript, *, completes_view: bool = False) -> None:
-        self.transcript, self.folder, self.unsaved = transcript, Folder(transcript), Unsaved()
+        self.transcript, self.assembler, self.unsaved = transcript, Assembler(transcript), Unsaved()
         # Weakly: in a cycle, a session that was left would keep its text until a full collection.
         report = weakref.WeakMethod(self._entry_changed)
         transcript.on_change = lambda entry: method(entry) if (method := report()) else None

@@ -87,7 +87,7 @@ end)
 
 M.location = about_a_view(function(view, event)
   if view == views.current then
-    require("reprise.ui.code").follow(event)
+    require("reprise.ui.code").follow(event.place)
   end
 end)
 

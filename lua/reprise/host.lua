@@ -140,7 +140,7 @@ function M.reconfigure()
     notify.warn("the new `data_dir` counts from the next start of Neovim")
     options.data_dir = host.data_dir
   end
-  M.request("configure", options)
+  M.request("configure", { options = options })
 end
 
 ---Intents take effect in the order sent. A failure is shown to the user, unless `on_failure` takes

@@ -1,13 +1,10 @@
 """What must wait for what: nothing for another session, and a turn for an undo."""
 
-import pytest
-
 from support.protocol import outcomes
 from support.reviewing import told
 from support.scripts import ANSWERED, END_TURN, gate, permission, say
 
 
-@pytest.mark.xfail(strict=True, reason="a review that waits holds up every session's intents")
 def test_a_review_that_waits_for_a_cancelled_turn_holds_up_no_other_session(start, agent):
     editor = start(timeouts={"cancel": 3600})
     agent.on_prompt("asks", permission("t", title="Build"), ANSWERED, END_TURN)
@@ -31,7 +28,7 @@ def test_a_review_that_waits_for_a_cancelled_turn_holds_up_no_other_session(star
         saved = any(b"half a thought" in note for note in editor.stored("SELECT value FROM notes"))
         return saved and outcomes(agent) == ["yes"] and "goes on" in agent.prompts()
 
-    editor.wait(all_went_through, seconds=3)  # short only because it is expected to run out
+    editor.wait(all_went_through)  # short only because it is expected to run out
 
 
 def test_a_prompt_right_behind_an_undo_finds_the_files_reverted_and_says_so(editor, agent, project):

@@ -1,5 +1,4 @@
 -- The entry points of review and undo.
-local host = require("reprise.host")
 local notify = require("reprise.notify")
 local request = require("reprise.review.request")
 local sessions = require("reprise.sessions")
@@ -31,7 +30,6 @@ local WORDS = { "session", "quickfix" }
 ---@param view reprise.View
 ---@param options { key?: integer, whole?: boolean, quickfix?: boolean, path?: string }
 local function open(view, options)
-  host.request("settle_changes", { id = view.id })
   local arguments = { id = view.id, key = options.key, whole = options.whole }
   request("changed_files", arguments, function(listing)
     if options.quickfix then

@@ -33,8 +33,10 @@ class AgentRefusedError(AgentError):
 
     def __init__(self, error: Json) -> None:
         data = fields.child(error, "data")
-        self.code = fields.integer(error, "code")
+        code = fields.integer(error, "code")
+        self.needs_sign_in, self.not_found = code == AUTH_REQUIRED, code == NOT_FOUND
         self.locked = data.get("reason") == quirks.LOCKED_ELSEWHERE
+        self.final = not (self.locked or self.needs_sign_in)
         message = quirks.plain_error(fields.text(error, "message")) or "Error"
         detail = fields.text(data, "details") or fields.readable(error.get("data"))
         if message.startswith("Internal error: ") and "details" not in data:

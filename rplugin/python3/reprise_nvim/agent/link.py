@@ -1,4 +1,4 @@
-"""One agent process and its ACP connection, shared by all of that agent's sessions."""
+"""One agent process and its JSON-RPC connection, shared by all of that agent's sessions."""
 
 import asyncio
 import contextlib
@@ -22,28 +22,16 @@ if TYPE_CHECKING:
 
 STDERR_LINES = 8
 LOGGED_JUNK_LINES = 100
-INITIALIZE = {
-    "protocolVersion": 1,
-    "clientInfo": {"name": "reprise.nvim", "version": "0.1.0"},
-    "clientCapabilities": {
-        "fs": {"readTextFile": True, "writeTextFile": True},
-        "terminal": True,
-        "session": {"compaction": {}, "notices": {}, "configOptions": {"boolean": {}}},
-        "subagents": {},
-        "plan": {},
-        "auth": {"terminal": True},
-        "elicitation": {"form": {}, "url": {}},
-    },
-}
+
+Warn = Callable[[str], None]
 
 
 class Link:
     def __init__(
-        self, spec: AgentSpec, timeouts: Timeouts, log: Log, warn: Callable[[str], None]
+        self, spec: AgentSpec, timeouts: Timeouts, children: Children, log: Log, warn: Warn
     ) -> None:
-        self.spec, self.timeouts = spec, timeouts
+        self.spec, self.timeouts, self.children = spec, timeouts, children
         self.routes = Routes()
-        self.initialized: Json = {}
         self.gone = ""
         """Why the process is no more; empty while it runs."""
         self.retired = False
@@ -58,18 +46,11 @@ class Link:
         self._junk_lines = 0
 
     @property
-    def capabilities(self) -> Json:
-        return fields.child(self.initialized, "agentCapabilities")
+    def usable(self) -> bool:
+        return not (self.gone or self.retired)
 
-    def offers(self, capability: str) -> bool:
-        """Whether a session capability, such as "list" or "load", was advertised."""
-        if capability == "load":
-            return self.capabilities.get("loadSession") is True
-        offered = fields.child(self.capabilities, "sessionCapabilities").get(capability)
-        return offered is not None and offered is not False
-
-    async def start(self, children: Children, cwd: str) -> None:
-        spec = self.spec
+    async def start(self, cwd: str) -> None:
+        spec, children = self.spec, self.children
         self._log.hide(spec.secrets)
         try:
             child = await children.spawn(spec.cmd, cwd, spec.env, self._on_output, interactive=True)
@@ -82,10 +63,6 @@ class Link:
         child.ended.add_done_callback(lambda ended: self._on_exit(ended.result()))
         connection = await asyncio.to_thread(sdk.load)
         self._connection = connection.Connection(self._serve, self._transport)
-        self.initialized = await self.request("initialize", INITIALIZE, self.timeouts.start)
-        if (version := self.initialized.get("protocolVersion")) != 1:
-            shown = fields.readable(version)[:20]
-            raise errors.AgentError(f"{spec.name} speaks ACP version {shown}; we need version 1.")
 
     async def request(
         self, method: str, params: Json, timeout: float | None, on_result: OnResult | None = None
@@ -146,10 +123,6 @@ class Link:
         self.gone = self.gone or f"{self.spec.name} was stopped."
         if self._child:
             self._child.stop()
-
-    async def stopped(self) -> None:
-        if self._child:
-            await asyncio.shield(self._child.ended)
 
     def _on_output(self, fd: int, data: bytes) -> None:
         (self._transport.feed if fd == 1 else self._stderr.add)(data)

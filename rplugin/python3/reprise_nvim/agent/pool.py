@@ -1,11 +1,13 @@
 """One process for each agent, started on demand and stopped when nobody has used it for a while."""
 
 import asyncio
+import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from reprise_nvim.agent.link import Link
+from reprise_nvim.agent.client import AgentClient
+from reprise_nvim.agent.link import Warn
 from reprise_nvim.agent.log import Log
 from reprise_nvim.agent.process import Children
 from reprise_nvim.agent.spec import AgentSpec, Timeouts
@@ -20,64 +22,72 @@ class _Slot:
 
 
 class Pool:
-    def __init__(self, children: Children, log: Log, warn: Callable[[str], None]) -> None:
-        self._children, self._log, self._warn = children, log, warn
-        self._slots: dict[Link, _Slot] = {}
+    def __init__(self, timeouts: Timeouts, log: Log, warn: Warn) -> None:
+        self.children = Children()
+        self._timeouts, self._log, self._warn = timeouts, log, warn
+        self._slots: dict[AgentClient, _Slot] = {}
 
-    def running(self, spec: AgentSpec) -> Link | None:
-        shared = (link for link, slot in self._slots.items() if slot.shared and link.spec == spec)
-        return next((link for link in shared if not (link.gone or link.retired)), None)
+    def running(self, spec: AgentSpec) -> AgentClient | None:
+        shared = (agent for agent, slot in self._slots.items() if slot.shared)
+        return next((agent for agent in shared if agent.spec == spec and agent.usable), None)
 
-    async def acquire(
-        self, spec: AgentSpec, timeouts: Timeouts, cwd: str, *, shared: bool = True
-    ) -> Link:
-        """A started link, which the caller must release. One that is not shared then stops."""
-        link = (self.running(spec) if shared else None) or self._start(spec, timeouts, cwd, shared)
-        slot = self._slots[link]
+    async def acquire(self, spec: AgentSpec, cwd: str, *, shared: bool = True) -> AgentClient:
+        """A started agent, which the caller must release. One that is not shared then stops."""
+        agent = (self.running(spec) if shared else None) or self._start(spec, cwd, shared)
+        slot = self._slots[agent]
         slot.users += 1
         if slot.idle_timer:
             slot.idle_timer.cancel()
         try:
             await asyncio.shield(slot.started)
         except BaseException:
-            self.release(link)
+            self.release(agent)
             raise
-        return link
+        return agent
+
+    @contextlib.asynccontextmanager
+    async def using(self, spec: AgentSpec, cwd: str, *, shared: bool) -> AsyncIterator[AgentClient]:
+        agent = await self.acquire(spec, cwd, shared=shared)
+        try:
+            yield agent
+        finally:
+            self.release(agent)
 
     def set_timeouts(self, timeouts: Timeouts) -> None:
-        for link in self._slots:
-            link.timeouts = timeouts
+        self._timeouts = timeouts
+        for agent in self._slots:
+            agent.timeouts = timeouts
 
-    def release(self, link: Link, *, stop_if_unused: bool = False) -> None:
-        slot = self._slots[link]
+    def release(self, agent: AgentClient, *, stop_if_unused: bool = False) -> None:
+        slot = self._slots[agent]
         slot.users -= 1
         if slot.users:
             return
-        if stop_if_unused or link.gone or link.retired or not slot.shared:
-            self._stop(link)
+        if stop_if_unused or not agent.usable or not slot.shared:
+            self._stop(agent)
         else:
             loop = asyncio.get_running_loop()
-            slot.idle_timer = loop.call_later(link.timeouts.idle, self._stop, link)
+            slot.idle_timer = loop.call_later(agent.timeouts.idle, self._stop, agent)
 
-    def _start(self, spec: AgentSpec, timeouts: Timeouts, cwd: str, shared: bool) -> Link:
-        link = Link(spec, timeouts, self._log, self._warn)
+    def _start(self, spec: AgentSpec, cwd: str, shared: bool) -> AgentClient:
+        agent = AgentClient(spec, self._timeouts, self.children, self._log, self._warn)
         folder = cwd if os.path.isdir(cwd) else os.sep
-        started = asyncio.create_task(link.start(self._children, folder))
-        started.add_done_callback(lambda _: self._on_started(link))
-        self._slots[link] = _Slot(started, shared)
-        return link
+        started = asyncio.create_task(agent.start(folder))
+        started.add_done_callback(lambda _: self._on_started(agent))
+        self._slots[agent] = _Slot(started, shared)
+        return agent
 
-    def _on_started(self, link: Link) -> None:
+    def _on_started(self, agent: AgentClient) -> None:
         """One that failed is not handed out again: the user may have put the cause right."""
-        slot = self._slots.get(link)
+        slot = self._slots.get(agent)
         if slot and slot.started.exception():
-            link.retired = True
+            agent.retired = True
             if not slot.users:
-                self._stop(link)
+                self._stop(agent)
 
-    def _stop(self, link: Link) -> None:
-        slot = self._slots.pop(link)
+    def _stop(self, agent: AgentClient) -> None:
+        slot = self._slots.pop(agent)
         slot.started.cancel()
         if slot.idle_timer:
             slot.idle_timer.cancel()
-        link.stop()
+        agent.stop()

@@ -20,20 +20,13 @@ STEER_OR_DECLINE = {"_meta": {"steering": {"idleBehavior": "promptRequired"}}}
 MARKER_START = "["
 """A chunk that starts so may be a signal and not text, as Gemini's mode updates are."""
 
+_EXTENSIONS = {"read": "sessionRead", "steer": "steering"}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _GEMINI_MODE = re.compile(r"\[MODE_UPDATE\] (\S+)")
 
 
-def offers_read(initialized: Json) -> bool:
-    return _has_extension(initialized, "sessionRead")
-
-
-def offers_steering(initialized: Json) -> bool:
-    return _has_extension(initialized, "steering")
-
-
-def _has_extension(initialized: Json, name: str) -> bool:
-    offered = fields.child(initialized, "_meta").get(name)
+def has_extension(initialized: Json, ability: str) -> bool:
+    offered = fields.child(initialized, "_meta").get(_EXTENSIONS[ability])
     return offered is True or (isinstance(offered, dict) and offered.get("supported") is not False)
 
 
@@ -51,9 +44,9 @@ def lists_only_its_project(initialized: Json) -> bool:
     return "opencode" in _name(initialized)
 
 
-def touches_sessions_on_exit(initialized: Json) -> bool:
-    """Claude moves a session's `updatedAt` when it lets go of it."""
-    return "claude" in _name(initialized)
+def touches_sessions_for(initialized: Json) -> float:
+    """Claude moves a session's `updatedAt` when it lets go of it, up to so many seconds later."""
+    return EXIT_SECONDS if "claude" in _name(initialized) else 0.0
 
 
 def reads_missing_files(initialized: Json) -> bool:
@@ -61,9 +54,10 @@ def reads_missing_files(initialized: Json) -> bool:
     return "gemini" in _name(initialized)
 
 
-def is_placeholder_title(title: str) -> bool:
-    """OpenCode's, until its model has written one."""
-    return re.fullmatch(r"New session - \d{4}-\S+", title) is not None
+def title_of(info: Json) -> str:
+    """OpenCode gives a placeholder, until its model has written one."""
+    title = fields.one_line(fields.text(info, "title"))
+    return "" if re.fullmatch(r"New session - \d{4}-\S+", title) else title
 
 
 def plain_error(text: str) -> str:

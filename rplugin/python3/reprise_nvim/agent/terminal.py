@@ -1,17 +1,28 @@
-"""A command that an agent runs through us."""
+"""`terminal/*`: the commands that an agent runs through us."""
 
+import asyncio
 import codecs
 import os
 import re
 import signal
+import uuid
 from collections.abc import Callable
+from typing import Protocol
 
-from reprise_nvim.agent.errors import INVALID_PARAMS, RefusalError
+from reprise_nvim.agent.errors import INVALID_PARAMS, NOT_FOUND, RefusalError
 from reprise_nvim.agent.process import Children
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 
 MAX_OUTPUT_BYTES = 4 * 1024 * 1024
+MAX_TERMINALS = 64
+
+
+class Display(Protocol):
+    """Where the user sees a command."""
+
+    def show(self, text: str) -> None: ...
+    def end(self, code: int | None, signal: str | None) -> None: ...
 
 
 class Terminal:
@@ -56,3 +67,46 @@ class Terminal:
             return {"exitCode": code, "signal": None}
         names = {known.value: known.name for known in signal.Signals}
         return {"exitCode": None, "signal": names.get(-code, str(-code))}
+
+
+class Terminals:
+    """One session's. `display` is given each new terminal's id."""
+
+    def __init__(self, children: Children, display: Callable[[str], Display]) -> None:
+        self._children, self._display = children, display
+        self._open: dict[str, Terminal] = {}
+        self._closed = False
+
+    async def create(self, params: Json, cwd: str) -> Json:
+        if len(self._open) >= MAX_TERMINALS:
+            raise RefusalError(f"{MAX_TERMINALS} terminals are open already. Release some.")
+        terminal_id = uuid.uuid4().hex
+        display = self._display(terminal_id)
+        terminal = Terminal(params, lambda text: None if self._closed else display.show(text))
+        await terminal.start(self._children, cwd)
+        terminal.child.ended.add_done_callback(
+            lambda _: None if self._closed else display.end(*terminal.exit_status().values())
+        )
+        self._open[terminal_id] = terminal
+        if self._closed:
+            self.close()
+        return {"terminalId": terminal_id}
+
+    async def serve(self, action: str, params: Json) -> Json:
+        """A kill is answered once the command has ended, so that its output is complete."""
+        if not (terminal := self._open.get(fields.text(params, "terminalId"))):
+            raise RefusalError("No such terminal", NOT_FOUND)
+        if action == "output":
+            return terminal.output()
+        if action in ("kill", "release"):
+            terminal.child.stop()
+        if action == "release":
+            del self._open[params["terminalId"]]
+        else:
+            await asyncio.shield(terminal.child.ended)
+        return terminal.exit_status() if action == "wait_for_exit" else {}
+
+    def close(self) -> None:
+        self._closed = True
+        while self._open:
+            self._open.popitem()[1].child.stop()

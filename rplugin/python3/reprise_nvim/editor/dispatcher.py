@@ -1,86 +1,100 @@
-"""The one ordered queue that every intent from Lua goes through."""
+"""Takes an editor's intents off the wire, and runs them in order for each session."""
 
 import asyncio
-import contextlib
+import dataclasses
+import functools
 import inspect
-from collections import deque
+import types
+import typing
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import msgpack
 
-import reprise_nvim.editor.intents  # noqa: F401
-from reprise_nvim.editor.registry import BACKGROUND, INTENTS
+from reprise_nvim.app import App
+from reprise_nvim.editor.client import Client
+from reprise_nvim.editor.intents import INTENTS, Order, history, prompts, review, sessions
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
-from reprise_nvim.sessions import outbox
-from reprise_nvim.sessions.config import Config
-from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.presenter import Presenter
-from reprise_nvim.sessions.shutdown import shut_down
-from reprise_nvim.store.database import StoreError
+from reprise_nvim.sessions.outbox import Edit
+from reprise_nvim.sessions.tasks import Lanes
+
+DECLARED_IN = (history, prompts, review, sessions)
+
+_hints = functools.cache(typing.get_type_hints)
 
 
 class Dispatcher:
-    def __init__(self, config: Json, send: Callable[[bytes], None]) -> None:
-        editor = Presenter(lambda events: send(msgpack.packb(events, unicode_errors="replace")))
-        self._hub = Hub(Config.from_data(config), editor)
-        self._waiting: deque[tuple[str, Json, int]] = deque()
-        self._worker: asyncio.Task[None] | None = self._hub.tasks.spawn(self._begin())
+    def __init__(self, app: App, send: Callable[[bytes], None]) -> None:
+        self._app = app
+        self._client = Client(
+            app,
+            lambda events: send(msgpack.packb(events, default=_plain, unicode_errors="replace")),
+        )
+        self._lanes = Lanes(app.tasks)
+        self._ready = app.tasks.spawn(app.take_outbox())
+        self._waiting: dict[int, tuple[str, Json]] = {}
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 
     def put(self, name: str, arguments: Json, reply_to: int) -> None:
         if name == "reply":  # an intent that is running may be waiting for it
-            self._hub.editor.on_reply(arguments)
-            return
-        self._waiting.append((name, arguments, reply_to))
-        if self._worker is None:
-            self._worker = self._hub.tasks.spawn(self._work())
+            return self._client.on_reply(arguments)
+        self._waiting[id(arguments)] = name, arguments
+        order = INTENTS[name].order
+        named = (arguments.get("id"), arguments.get("source"), *arguments.get("ids", ()))
+        lanes = [lane for lane in named if lane]
+        earlier = [self._ready, *(self._lanes.last.values() if order is Order.AFTER_ALL else ())]
 
-    async def _begin(self) -> None:
-        hub = self._hub
-        try:
-            with contextlib.suppress(StoreError):  # the files stay, and the first intent says why
-                if sent := outbox.left(hub.config, self._set_aside):
-                    await hub.db.write(outbox.keep, sent)
-                    outbox.discard(sent)
-        except Exception as error:
-            hub.report(error)
-        await self._work()
+        async def start() -> None:
+            if not all(task.done() for task in earlier):
+                await asyncio.wait(earlier)
+            await self._handle(name, arguments, reply_to)
 
-    def _set_aside(self, damaged: Path) -> None:
-        kept = damaged.rename(damaged.with_suffix(".damaged"))
-        self._hub.editor.notify(f"A prompt's file is damaged. What is left of it: {kept}", "warn")
+        async def set_off() -> None:
+            self._app.tasks.spawn(start())
+            await asyncio.sleep(0)  # let it start before the next one does
 
-    async def _work(self) -> None:
-        while self._waiting:
-            name, arguments, reply_to = self._waiting.popleft()
-            if name == "configure":
-                self._hub.config = Config.from_data(arguments)
-                self._hub.pool.set_timeouts(self._hub.config.timeouts)
-            elif name in BACKGROUND:
-                self._hub.tasks.spawn(self._handle(name, arguments, reply_to))
-                await asyncio.sleep(0)  # let it start before the next one does
-            else:
-                await self._handle(name, arguments, reply_to)
-        self._worker = None
+        self._lanes.run(lanes, start if order is Order.IN_LANE else set_off)
 
     async def _handle(self, name: str, arguments: Json, reply_to: int) -> None:
-        hub = self._hub
+        del self._waiting[id(arguments)]
+        run = INTENTS[name].run
         try:
-            result = INTENTS[name](hub, **arguments)
+            result = run(self._client, **_typed_fields(run, arguments))
             outcome = {"result": await result if inspect.isawaitable(result) else result}
         except Exception as error:
-            outcome = {"error": hub.describe(error)}
+            outcome = {"error": self._app.editors.describe(error)}
         if reply_to or "error" in outcome:
-            hub.editor.emit("reply", id=reply_to, **outcome)
+            self._client.emit("reply", {"id": reply_to, **outcome})
 
     def _on_loop_error(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
         abandoned = isinstance(error, RepriseError | ConnectionError)  # nobody waits for it now
-        if error and not abandoned and not self._hub.exiting:
-            self._hub.report(error)
+        if error and not abandoned:
+            self._app.editors.report(error)
 
     def shut_down(self) -> None:
-        shut_down(self._hub, [(name, arguments) for name, arguments, _ in self._waiting])
+        """The editor's last intents may hold what the user typed."""
+        waiting = self._waiting.values()
+        self._app.shut_down([Edit(**arguments) for name, arguments in waiting if name == "unsent"])
+
+
+def _plain(value: object) -> Json:
+    return {name: field for name, field in vars(value).items() if field is not None}
+
+
+def _typed_fields(owner: Any, data: Json) -> Json:
+    hints = _hints(owner)
+    absent = {n: None for n, hint in hints.items() if types.NoneType in typing.get_args(hint)}
+    absent.pop("return", None)
+    return absent | {name: _typed(hints[name], value) for name, value in data.items()}
+
+
+def _typed(hint: Any, value: Any) -> Any:
+    """Makes the dataclasses that a type hint names, from plain data."""
+    if typing.get_origin(hint) is list:
+        return [_typed(typing.get_args(hint)[0], item) for item in value]
+    for each in typing.get_args(hint) or (hint,):
+        if isinstance(each, type) and dataclasses.is_dataclass(each):
+            return each(**_typed_fields(each, value))
+    return value

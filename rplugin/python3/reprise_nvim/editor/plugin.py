@@ -37,9 +37,10 @@ class Plugin:
             return
         sys.setswitchinterval(SWITCH_SECONDS)
         try:
+            from reprise_nvim.app import App
             from reprise_nvim.editor.dispatcher import Dispatcher
 
-            self._dispatcher = Dispatcher(arguments, self._send)
+            self._dispatcher = Dispatcher(App(arguments["options"]), self._send)
         except Exception:  # such as a Python that is too old: Lua shows our stderr
             traceback.print_exc(file=sys.__stderr__)
             os._exit(1)

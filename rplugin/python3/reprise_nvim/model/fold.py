@@ -51,6 +51,14 @@ class Assembler:
             self.transcript.touch(call)
         return call
 
+    def asked_about(self, update: Json) -> ToolCall:
+        """The call of a permission request, which can leave out what earlier updates have said."""
+        ref = fields.text(update, "toolCallId")
+        if self.transcript.find(ToolCall, ref):
+            # As a new call, should its id be one of an earlier turn. Later statuses may be in.
+            return self._new_tool({**update, "status": None})
+        return self.update_tool(update)
+
     def _new_tool(self, update: Json) -> ToolCall:
         """An id that a finished call of an earlier turn had is being used again."""
         known = self.transcript.find(ToolCall, fields.text(update, "toolCallId"))
@@ -172,7 +180,7 @@ def scoped_to(subagent: str, update: Json) -> Json:
     return {**update, "toolCallId": f"{subagent}/{fields.text(update, 'toolCallId')}"}
 
 
-# Not bound to a Assembler: that cycle would keep its transcript in memory until a full collection.
+# Not bound to an Assembler: that cycle would keep its transcript until a full collection.
 _HANDLERS: dict[str, Callable[[Assembler, Json], object]] = {
     "agent_message_chunk": lambda assembler, update: assembler._chunk(Answer, update),
     "agent_thought_chunk": lambda assembler, update: assembler._chunk(Thought, update),

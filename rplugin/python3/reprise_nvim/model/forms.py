@@ -1,8 +1,9 @@
-"""The fields of a form that an agent asks the user to fill in."""
+"""What an agent can ask of the user: to fill in a form, or to visit a page."""
 
 import math
 import re
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
@@ -132,3 +133,17 @@ class Form:
             return "\n".join(field.title for field in self.fields)
         shown = ((field.label, field.show(self.answers.get(field.name))) for field in self.fields)
         return "\n".join(f"{label}: {answer or '(none)'}" for label, answer in shown)
+
+
+def host_line(url: str) -> str:
+    """Where a page is, for the user to judge. Raises ValueError for one that we do not open."""
+    try:
+        parts = urlsplit(url)
+        host = parts.hostname if parts.scheme in ("http", "https") else None
+    except ValueError:
+        host = None
+    # A browser reads a backslash as a slash, and would go to another host than the one shown.
+    if not host or not url.isprintable() or "\\" in url:
+        raise ValueError("Only well-formed http and https pages can be opened")
+    imitates = not host.isascii() or "xn--" in host
+    return f"Host: {host}" + " (an international name, which can imitate another)" * imitates

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import RunId, new_run_id
 
 Hold = Literal["", "failure", "user"]
@@ -20,16 +19,6 @@ class Attachment:
     data: str | None = None
     mime: str = ""
 
-    def block(self, capabilities: Json) -> Json:
-        if self.data is not None and capabilities.get("image"):
-            return {"type": "image", "data": self.data, "mimeType": self.mime}
-        if self.text is None:
-            return {"type": "resource_link", "uri": self.uri, "name": self.label}
-        if self.uri and capabilities.get("embeddedContext"):
-            return {"type": "resource", "resource": {"uri": self.uri, "text": self.text}}
-        source = f' ref="{self.uri}"' if self.uri else ""
-        return {"type": "text", "text": f"\n\n<context{source}>\n{self.text}\n</context>"}
-
 
 @dataclass
 class Queued:
@@ -37,8 +26,3 @@ class Queued:
     attachments: list[Attachment] = field(default_factory=list)
     run: RunId = field(default_factory=new_run_id)
     hold: Hold = ""
-
-    def blocks(self, capabilities: Json) -> list[Json]:
-        """The typed text comes first: agents find slash commands and titles there."""
-        extras = [attachment.block(capabilities) for attachment in self.attachments]
-        return [{"type": "text", "text": self.text}, *extras]

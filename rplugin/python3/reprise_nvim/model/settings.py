@@ -1,6 +1,6 @@
 """What an agent lets the user set or run in a session, in one shape for all three ACP styles."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
 
 from reprise_nvim.model import fields
@@ -33,12 +33,6 @@ class Option:
         name = str(wanted).casefold()
         return next((c["value"] for c in self.choices if c["name"].casefold() == name), wanted)
 
-    def request(self, value: Value) -> tuple[str, Json]:
-        if self.via != "config":
-            return f"session/set_{self.via}", {f"{self.via}Id": value}
-        typed = {"type": "boolean"} if isinstance(value, bool) else {}
-        return "session/set_config_option", {"configId": self.id, "value": value, **typed}
-
 
 @dataclass
 class Settings:
@@ -59,6 +53,9 @@ class Settings:
 
     def values(self) -> dict[str, Value]:
         return {option.id: option.value for option in self.options if option.value != ""}
+
+    def without_values(self) -> "Settings":
+        return replace(self, options=[replace(option, value="") for option in self.options])
 
     def absorb(self, response: Json) -> None:
         """Config options win over the older `modes` and `models` that mirror them."""

@@ -1,6 +1,5 @@
 """The options that Lua has validated, as the host needs them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from reprise_nvim.agent.errors import AgentError
@@ -9,24 +8,17 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.rows import Row
 
 
-@dataclass(frozen=True)
 class Config:
-    data_dir: Path
-    agents: dict[str, AgentSpec]
-    listed: list[str]
-    """The default agent and those named in setup(): a refresh always asks them."""
-    timeouts: Timeouts
-    checkpoints: Json
+    def __init__(self, data: Json) -> None:
+        self.data_dir = Path(data["data_dir"])
+        self.update(data)
 
-    @classmethod
-    def from_data(cls, data: Json) -> "Config":
-        return cls(
-            Path(data["data_dir"]),
-            {name: AgentSpec(name, **spec) for name, spec in data["agents"].items()},
-            data["listed"],
-            Timeouts(**data["timeouts"]),
-            data["checkpoints"],
-        )
+    def update(self, data: Json) -> None:
+        self.agents = {name: AgentSpec(name, **spec) for name, spec in data["agents"].items()}
+        self.listed: list[str] = data["listed"]
+        """The default agent and those named in setup(): a refresh always asks them."""
+        self.timeouts = Timeouts(**data["timeouts"])
+        self.checkpoints: Json = data["checkpoints"]
 
     def agent(self, name: str) -> AgentSpec:
         if name not in self.agents:

@@ -1,118 +1,138 @@
 """The one task that moves a session forward: attach it, then send its queue, a prompt at a time."""
 
 import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
 
+from reprise_nvim.agent.client import AgentClient
 from reprise_nvim.agent.errors import AgentGoneError
-from reprise_nvim.agent.link import Link
 from reprise_nvim.model.entries import Notice
-from reprise_nvim.sessions import attach, auth, options, turn
-from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.opening import SessionLostError
-from reprise_nvim.sessions.session import Phase, Session
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.sessions.attaching import Attacher
+from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.editors import Editors
+from reprise_nvim.sessions.provider import SessionLostError
+from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.state import Phase
+from reprise_nvim.sessions.turn import CancelIgnoredError, PromptRefusedError, Turns
 
 
-def drive(hub: Hub, session: Session) -> None:
-    if session.idle_timer:
-        session.idle_timer.cancel()
-    if session.driver is None:
-        session.driver = asyncio.create_task(_drive(hub, session))
-        session.driver.add_done_callback(lambda task: _on_done(hub, session, task))
-    session.changed()
+@dataclass
+class Driver:
+    config: Config
+    attacher: Attacher
+    turns: Turns
+    editors: Editors
+    open: Mapping[SessionId, Session]
 
+    def drive(self, session: Session) -> None:
+        state = session.state
+        if state.idle_timer:
+            state.idle_timer.cancel()
+        if state.driver is None:
+            state.driver = asyncio.create_task(self._drive(session))
+            state.driver.add_done_callback(lambda task: self._on_done(session, task))
+        session.record.changed()
 
-async def _drive(hub: Hub, session: Session) -> None:
-    reopened = False
-    while True:
-        if fresh := session.phase is not Phase.ATTACHED:
-            await attach.attach(hub, session)
-        binding = session.binding
-        if binding is None:
-            return
-        if not binding.link.gone:
-            await options.apply_wanted(session, binding)
-        if fresh and binding.link.gone:
-            raise AgentGoneError(binding.link.gone)  # starting it again could go on for ever
-        queued = session.next_prompt()
-        if queued is None:
-            return
-        if binding.link.gone or binding.link.retired:
-            attach.detach(hub, session)
-            continue
-        try:
-            await turn.run(hub, session, binding, queued)
-        except turn.CancelIgnoredError as error:
-            if not session.next_prompt():
-                raise
-            session.transcript.note("error", str(error))
-        except turn.PromptRefusedError as error:
-            if error.needs_sign_in:
-                await auth.sign_in(hub, session, binding, error)
-            elif reopened:
-                raise
-            else:  # the agent has closed the session behind our back
-                reopened, binding.opened = True, False
-                attach.detach(hub, session)
+    def cancel(self, session: Session) -> None:
+        state = session.state
+        session.queue.hold("user")
+        if state.turn:
+            state.turn.cancelled.set()
+        elif state.driver and (not state.attached or session.questions):
+            state.driver.cancel()
+        else:
+            session.questions.cancel()
 
+    async def stop(self, session: Session, *, stop_agent: bool = False) -> None:
+        """Cut off whatever the session is doing, and begin to let go of it."""
+        state = session.state
+        session.queue.hold("user")
+        while driver := state.driver:
+            if state.turn and state.binding:
+                await state.binding.channel.cancel()
+            session.queue.hold("user")
+            driver.cancel()
+            await asyncio.wait((driver,))
+        self.attacher.detach(session, stop=stop_agent)
 
-def _on_done(hub: Hub, session: Session, task: "asyncio.Task[None]") -> None:
-    session.driver = None
-    link = session.binding.link if session.binding else None
-    if task.cancelled():
-        attach.detach(hub, session)
-    elif error := task.exception():
-        _fail(hub, session, error)
-    elif link is None:
-        attach.detach(hub, session, session.phase)
-    else:
-        _rest_later(hub, session)
-        if link.gone:
-            hub.editor.notify(link.gone, "warn")
-    if link and (link.gone or link.retired):
-        _leave(hub, link)
-    more = session.next_prompt() or (session.wanted and session.phase is Phase.ATTACHED)
-    if more and hub.sessions.get(session.row.id) is session:
-        drive(hub, session)
-    session.changed()
+    async def _drive(self, session: Session) -> None:
+        state, reopened = session.state, False
+        while True:
+            if fresh := not state.attached:
+                await self.attacher.attach(session)
+            if not (state.attached and (binding := state.binding)):
+                return
+            if not binding.agent.gone:
+                await session.options.apply_wanted(binding.channel)
+            if fresh and binding.agent.gone:
+                raise AgentGoneError(binding.agent.gone)  # starting it again could go on for ever
+            if (queued := session.queue.next) is None:
+                return
+            if not binding.agent.usable:
+                self.attacher.detach(session)
+                continue
+            try:
+                async with state.exclusive:
+                    await self.turns.run(session, binding, queued)
+            except CancelIgnoredError as error:
+                if not session.queue.next:
+                    raise
+                session.transcript.note("error", str(error))
+            except PromptRefusedError as error:
+                if error.needs_sign_in:
+                    await self.attacher.sign_in(session, binding, error)
+                elif reopened:
+                    raise
+                else:  # the agent has closed the session behind our back
+                    reopened, binding.channel.opened = True, False
+                    self.attacher.detach(session)
 
+    def _on_done(self, session: Session, task: "asyncio.Task[None]") -> None:
+        state = session.state
+        state.driver, agent = None, state.binding.agent if state.binding else None
+        if not task.cancelled() and (error := task.exception()):
+            self._fail(session, error)
+        elif task.cancelled() or session.forgotten:
+            self.attacher.detach(session)
+        elif agent is None:
+            self.attacher.detach(session, state.phase)
+        else:
+            self._rest_later(session)
+            if agent.gone:
+                self.editors.notify(agent.gone)
+        if agent and not agent.usable:
+            self._leave(agent)
+        more = session.queue.next or (session.options.wanted and state.attached)
+        if more and not session.forgotten:
+            self.drive(session)
+        session.record.changed()
 
-def _fail(hub: Hub, session: Session, error: BaseException) -> None:
-    text, entries = hub.describe(error), session.transcript.entries
-    writable = session.lock is not None or session.draft
-    repeated = entries and isinstance(entries[-1], Notice) and str(entries[-1].body) == text
-    if writable and not repeated:
-        session.transcript.note("error", text)
-    hub.editor.emit("failed", id=session.row.id, text=text, in_transcript=writable)
-    session.hold_queue("failure")
-    session.wanted.clear()
-    attach.detach(hub, session, Phase.LOST if isinstance(error, SessionLostError) else Phase.FAILED)
+    def _fail(self, session: Session, error: BaseException) -> None:
+        text, entries = self.editors.describe(error), session.transcript.entries
+        writable = session.record.locked or session.record.draft
+        repeated = entries and isinstance(entries[-1], Notice) and str(entries[-1].body) == text
+        if writable and not repeated:
+            session.transcript.note("error", text)
+        self.editors.tell.failed(id=session.id, text=text, in_transcript=writable)
+        session.queue.hold("failure")
+        session.options.wanted.clear()
+        lost = isinstance(error, SessionLostError)
+        self.attacher.detach(session, Phase.LOST if lost else Phase.FAILED)
 
+    def _rest_later(self, session: Session) -> None:
+        def rest() -> None:
+            if session.questions:
+                self._rest_later(session)
+            else:
+                self.attacher.detach(session, stop=True)
 
-def _rest_later(hub: Hub, session: Session) -> None:
-    loop = asyncio.get_running_loop()
-    session.idle_timer = loop.call_later(hub.config.timeouts.idle, _rest, hub, session)
+        loop = asyncio.get_running_loop()
+        session.state.idle_timer = loop.call_later(self.config.timeouts.idle, rest)
 
-
-def _rest(hub: Hub, session: Session) -> None:
-    if session.questions:
-        _rest_later(hub, session)
-    else:
-        attach.detach(hub, session, stop_if_unused=True)
-
-
-def _leave(hub: Hub, link: Link) -> None:
-    """Resting sessions let go of the process, so that it ends. Busy ones do when they rest."""
-    for session in hub.sessions.values():
-        if session.binding and session.binding.link is link and not session.driver:
-            attach.detach(hub, session)
-
-
-async def stop(hub: Hub, session: Session, *, stop_if_unused: bool = False) -> None:
-    """Cut off whatever the session is doing. `hub.letting_go` then closes and unlocks it."""
-    session.hold_queue("user")
-    if driver := session.driver:
-        if session.turn and session.binding:
-            params = {"sessionId": session.binding.provider_id}
-            await session.binding.link.notify("session/cancel", params)
-        driver.cancel()
-        await asyncio.wait((driver,))
-    attach.detach(hub, session, stop_if_unused=stop_if_unused)
+    def _leave(self, agent: AgentClient) -> None:
+        """Resting sessions let go of the process, so that it ends. Busy ones do when they rest."""
+        for session in self.open.values():
+            state = session.state
+            if state.binding and state.binding.agent is agent and not state.driver:
+                self.attacher.detach(session)

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
-from reprise_nvim.sessions import handoff
 from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.queue import CARRIED, CONTEXT, INHERITED
 from reprise_nvim.store import notes, prompts, rows, transcripts
 from reprise_nvim.store.database import Connection
 
 
-class Edit(NamedTuple):
+@dataclass
+class Edit:
     """A change to a session's unsent text."""
 
     id: SessionId
@@ -87,15 +89,19 @@ def _queue(db: Connection, sent: Sent) -> None:
 
 
 def _hand_over(db: Connection, source: SessionId, target: SessionId) -> None:
-    inherited = notes.get(db, source, "inherited") or ""
-    for name, value in handoff.as_notes(hand_off(transcripts.load(db, source), inherited)).items():
-        notes.put(db, target, name, value)
+    handed = hand_off(transcripts.load(db, source), notes.get(db, source, INHERITED.name) or "")
+    notes.put(db, target, INHERITED.name, handed.transcript)
+    notes.put(db, target, CONTEXT.name, [(CARRIED, handed.context)])
 
 
 def discard(found: Found) -> None:
     for path in found:
         with contextlib.suppress(OSError):
             path.unlink()
+
+
+def first_title(prompt: str) -> str:
+    return one_line(prompt, 80)
 
 
 def _first_row(config: Config, sent: Json) -> Row | None:
@@ -107,7 +113,7 @@ def _first_row(config: Config, sent: Json) -> Row | None:
         agent=draft["agent"],
         history=spec.history if spec else draft["agent"],
         cwd=draft["cwd"],
-        agent_title=one_line(sent["text"], 80),
+        agent_title=first_title(sent["text"]),
         updated_at=time.time(),
         stored=True,
         parent=draft.get("source"),

@@ -1,158 +1,95 @@
-"""Everything that this Neovim knows about one conversation."""
+"""One conversation: the owners of its state, side by side."""
 
 import asyncio
-import enum
-import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
-from reprise_nvim.model.entries import Entry, Prompt
-from reprise_nvim.model.fold import Assembler
-from reprise_nvim.model.prompts import Hold, Queued
-from reprise_nvim.model.questions import Choice, Question
+from reprise_nvim.model.documents import Handoff, hand_off
+from reprise_nvim.model.entries import Entry
 from reprise_nvim.model.rows import Row
-from reprise_nvim.model.settings import Settings, Value
 from reprise_nvim.model.transcript import Transcript
-from reprise_nvim.sessions.unsaved import Unsaved
-from reprise_nvim.store.locks import Lock
-from reprise_nvim.view.patches import Patcher
+from reprise_nvim.sessions.options import Options
+from reprise_nvim.sessions.questions import Questions
+from reprise_nvim.sessions.queue import INHERITED, PromptQueue
+from reprise_nvim.sessions.record import Record, Stored
+from reprise_nvim.sessions.state import State
+from reprise_nvim.sessions.storage import Storage
+from reprise_nvim.sessions.workspace import Workspace
 
 if TYPE_CHECKING:
     from reprise_nvim.sessions.binding import Binding
 
 
-class Phase(enum.Enum):
-    """How things are with the agent. Only the session's driver moves it towards ATTACHED."""
-
-    DETACHED = "Not attached to the agent yet"
-    CONNECTING = "Connecting…"
-    ATTACHED = "The agent remembers this conversation"
-    LOCKED = "Open in another Neovim"
-    AGENT_LOCKED = "Open in another of the agent's processes"
-    FAILED = "Not attached: see the error above"
-    LOST = "The agent no longer has this conversation"
-
-
-@dataclass
-class Turn:
-    prompt: Prompt
-    cancelled: asyncio.Event = field(default_factory=asyncio.Event)
-    steered: list[Prompt] = field(default_factory=list)
-
-
 class Session:
-    def __init__(self, row: Row, on_change: Callable[["Session"], None], *, draft: bool) -> None:
-        self.row, self.draft, self._on_change = row, draft, on_change
-        self.revision = 0
-        """The store's revision that `transcript` has caught up with."""
-        self.notes: dict[str, Any] = {}
-        self.settings = Settings()
-        self.wanted: dict[str, Value] = {}
-        """Options that the user chose and the agent has not been told yet."""
-        self.queue: list[Queued] = []
-        self.questions: dict[Question, asyncio.Future[Choice | None]] = {}
+    """No part refers back to it, so its text is freed as soon as it is left."""
+
+    def __init__(self, row: Row, storage: Storage, shown: Callable[[Entry | None], None]) -> None:
+        self.id = row.id
+        self.state: State[Binding] = State(partial(shown, None))
+        self.record = Record(row, storage, self.state, shown)
+        self.queue = PromptQueue(self.record)
+        self.questions = Questions(self.state, partial(shown, None))
+        self.options = Options(self.record, self.queue, self.questions)
         self.fork_of: Session | None = None
-
-        self.phase = Phase.DETACHED
-        self.restored = False
-        """Attached by a load or resume, with no turn since."""
-        self.binding: Binding | None = None
-        self.turn: Turn | None = None
-        self.lock: Lock | None = None
-        self.driver: asyncio.Task[None] | None = None
-        self.idle_timer: asyncio.TimerHandle | None = None
-        self.setting = asyncio.Lock()
-
-        self.saving = asyncio.Lock()
-        self.view = Patcher()
-        self.adopt(Transcript())
-
-    def adopt(self, transcript: Transcript, *, completes_view: bool = False) -> None:
-        self.transcript, self.assembler, self.unsaved = transcript, Assembler(transcript), Unsaved()
-        # Weakly: in a cycle, a session that was left would keep its text until a full collection.
-        report = weakref.WeakMethod(self._entry_changed)
-        transcript.on_change = lambda entry: method(entry) if (method := report()) else None
-        (self.view.complete if completes_view else self.view.show)(transcript)
-
-    def _entry_changed(self, entry: Entry) -> None:
-        self.unsaved.entries[entry.key] = entry
-        self.view.mark(entry)
-        self._on_change(self)
-
-    def changed(self) -> None:
-        self._on_change(self)
-
-    def row_changed(self) -> None:
-        self.unsaved.row = True
-        self.changed()
-
-    def set_note(self, name: str, value: object) -> None:
-        self.notes[name] = self.unsaved.notes[name] = value
-        self.changed()
-
-    def keep_settings(self) -> None:
-        self.set_note("settings", self.settings.to_data())
-
-    def enter(self, phase: Phase) -> None:
-        self.phase = phase
-        self.changed()
-
-    def next_prompt(self) -> Queued | None:
-        return next((prompt for prompt in self.queue if not prompt.hold), None)
-
-    def hold_queue(self, why: Hold) -> None:
-        for prompt in self.queue:
-            prompt.hold = "user" if "user" in (prompt.hold, why) else why
-        self.changed()
-
-    async def ask(self, question: Question) -> Choice | None:
-        """Wait for the user. None means that the question was cancelled."""
-        if self.turn and self.turn.cancelled.is_set():
-            return None
-        answer: asyncio.Future[Choice | None] = asyncio.get_running_loop().create_future()
-        self.questions[question] = answer
-        self.changed()
-        try:
-            return await answer
-        finally:
-            self.questions.pop(question, None)
-            self.changed()
-
-    def answer(self, question: Question, choice: Choice | None) -> None:
-        answer = self.questions.pop(question, None)
-        if answer and not answer.done():
-            answer.set_result(choice)
-
-    def cancel_questions(self) -> None:
-        for question in list(self.questions):
-            self.answer(question, None)
+        self.forgotten = False
+        """No editor wants it any more, so nobody would see its questions."""
+        self._claiming = asyncio.Lock()
 
     @property
-    def state(self) -> str:
-        if self.questions:
-            return "waiting"
-        if self.turn:
-            return "running"
-        if self.driver:
-            return "running" if self.phase is Phase.ATTACHED and not self.draft else "connecting"
-        if self.phase in (Phase.FAILED, Phase.LOST):
-            return "failed"
-        if self.draft:
-            return "draft"
-        if self.phase is Phase.ATTACHED:
-            return "waiting" if self.queue else "idle"
-        return "stored"
+    def row(self) -> Row:
+        return self.record.row
 
     @property
-    def standing(self) -> str:
-        """The honest word on whether the agent knows this conversation."""
-        if self.turn and not self.questions:
-            return "Cancelling…" if self.turn.cancelled.is_set() else "Working…"
-        if self.phase is Phase.ATTACHED and not self.restored:
-            return "Press {history} for an earlier conversation" if self.draft else ""
-        if self.phase in (Phase.LOCKED, Phase.AGENT_LOCKED) and self.driver:
-            return f"{self.phase.value}; waiting for it"
-        if self.draft and self.phase is not Phase.CONNECTING:
-            return ""
-        return self.phase.value
+    def transcript(self) -> Transcript:
+        return self.record.transcript
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.row.cwd)
+
+    @property
+    def busy(self) -> bool:
+        """Something is at work on the session, or waits for the user."""
+        return self.state.worked_on or bool(self.questions)
+
+    @property
+    def turn_ahead(self) -> bool:
+        """A turn is under way and not about to end, or the next is about to begin."""
+        turn = self.state.turn
+        return bool((turn and not turn.ending) or (self.state.driver and self.queue.next))
+
+    def adopt(self, stored: Stored) -> None:
+        self.record.draft = False
+        self.record.adopt(stored)
+        self.options.read()
+
+    async def catch_up(self) -> None:
+        """Take over what other Neovims and list refreshes have written meanwhile."""
+        known = {prompt.run for prompt in self.queue}
+        stored = await self.record.read_again()
+        self.queue.merge(stored.queue, known)
+        if stored.entries is not None:
+            self.adopt(stored)
+        self.record.take_marks(stored.row)
+
+    async def claim(self) -> bool:
+        """Become the one Neovim that writes to the session, unless another is."""
+        record = self.record
+        async with self._claiming:
+            if not record.locked and record.lock() and not record.draft:
+                try:
+                    await self.catch_up()
+                except BaseException:
+                    record.unlock()
+                    raise
+                record.mark_cut_off()
+        return record.locked
+
+    def hand_off(self) -> Handoff:
+        return hand_off(self.transcript.entries, self.record.get(INHERITED))
+
+    def continue_from(self, source: "Session") -> None:
+        self.queue.carry(handed := source.hand_off())
+        text = f"Continues “{source.row.title}”. The first prompt carries its transcript. "
+        self.transcript.note("info", text + handed.left_out)

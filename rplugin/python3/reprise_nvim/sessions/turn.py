@@ -1,34 +1,40 @@
 """One turn: a queued prompt goes on the wire, and its response ends it."""
 
 import asyncio
+import time
+from dataclasses import dataclass, replace
+from typing import Protocol
 
-from reprise_nvim.agent import quirks
+from reprise_nvim.agent.client import AgentClient
 from reprise_nvim.agent.errors import (
-    AUTH_REQUIRED,
-    NOT_FOUND,
     AgentError,
     AgentRefusedError,
     AgentSilentError,
     NotReceivedError,
 )
-from reprise_nvim.agent.link import Link
-from reprise_nvim.model import fields
-from reprise_nvim.model.entries import INTERRUPTED
-from reprise_nvim.model.fields import Json
-from reprise_nvim.model.prompts import Queued
+from reprise_nvim.contract import Events
+from reprise_nvim.model.entries import INTERRUPTED, Body, Prompt
+from reprise_nvim.model.prompts import Hold, Queued
 from reprise_nvim.sessions.binding import Binding
-from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.sending import Sending
-from reprise_nvim.sessions.session import Session, Turn
+from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.state import Phase, Turn
 from reprise_nvim.store import prompts
-from reprise_nvim.store.database import StoreError
+from reprise_nvim.store.database import Database, StoreError
 
 _ENDINGS = {
     "cancelled": ("info", "Cancelled."),
     "max_tokens": ("warning", "Stopped: the answer reached the model's token limit."),
     "max_turn_requests": ("warning", "Stopped: the turn reached its limit of model requests."),
     "refusal": ("warning", "The model refused to go on."),
+    INTERRUPTED: ("warning", "This turn was cut off before it ended."),
 }
+
+
+class Recorder(Protocol):
+    """Finds out what a turn does to the files."""
+
+    async def before_turn(self, session: Session, prompt: Prompt) -> None: ...
+    async def after_turn(self, session: Session, prompt: Prompt) -> None: ...
 
 
 class PromptRefusedError(AgentError):
@@ -36,77 +42,134 @@ class PromptRefusedError(AgentError):
 
     def __init__(self, cause: AgentRefusedError) -> None:
         super().__init__(str(cause))
-        self.needs_sign_in = cause.code == AUTH_REQUIRED
+        self.needs_sign_in = cause.needs_sign_in
 
 
 class CancelIgnoredError(AgentSilentError):
-    def __init__(self, link: Link) -> None:
+    def __init__(self, agent: AgentClient) -> None:
         super().__init__(
-            f"{link.spec.name} did not stop within {link.timeouts.cancel:g} s of the cancel, "
+            f"{agent.spec.name} did not stop within {agent.timeouts.cancel:g} s of the cancel, "
             "so it is being ended. The next prompt starts it again."
         )
 
 
-async def run(hub: Hub, session: Session, binding: Binding, queued: Queued) -> None:
-    await hub.saver.flush(session)
-    if not await hub.db.read(prompts.is_queued, queued.run):
-        session.queue = [each for each in session.queue if each is not queued]
-    if queued is not session.next_prompt():
-        return  # edited, cancelled or dropped meanwhile, here or in another Neovim
-    binding.end_replay()
-    sending = Sending(session, binding, queued)
-    prompt = sending.prompt
-    turn = session.turn = Turn(prompt)
-    hub.editor.emit("turn_started", id=session.row.id)
+class Sending:
+    """A prompt that moves from the queue to the transcript, and can move back."""
+
+    def __init__(self, session: Session, binding: Binding, queued: Queued) -> None:
+        self._session, self._queued, row = session, queued, session.row
+        self._for_model = not session.options.settings.is_command(queued.text)
+        self._heard, self._context = row.heard, session.queue.context if self._for_model else []
+        self.whole = replace(queued, attachments=[*queued.attachments, *self._context])
+        session.queue.remove(queued)
+        row.provider_id, row.updated_at = binding.channel.provider_id, time.time()
+        labels = [attachment.label for attachment in self.whole.attachments]
+        self.prompt = session.transcript.add(
+            Prompt(body=Body(queued.text), run=queued.run, attachments=labels, at=row.updated_at)
+        )
+
+    def mark_heard(self) -> None:
+        """As late as can be: from here on, the row is tied to this provider session for life."""
+        session = self._session
+        session.row.heard |= self._for_model
+        session.record.row_changed()
+        if self._context:
+            session.queue.context = session.queue.context[len(self._context) :]
+
+    def mark_unheard(self) -> None:
+        session = self._session
+        session.row.heard = self._heard
+        if self._context:
+            session.queue.context = [*self._context, *session.queue.context]
+
+    def requeue(self, hold: Hold = "") -> bool:
+        """Return False if something has followed it in the transcript."""
+        if withdrawn := self._session.transcript.withdraw(self.prompt):
+            self.mark_unheard()
+            self._session.queue.put_back(self._queued, hold)
+        return withdrawn
+
+
+@dataclass
+class Turns:
+    db: Database
+    recorder: Recorder
+    tell: Events
+
+    async def run(self, session: Session, binding: Binding, queued: Queued) -> None:
+        record, state = session.record, session.state
+        await record.flush()
+        if not await self.db.read(prompts.is_queued, queued.run):
+            session.queue.remove(queued)
+        if queued is not session.queue.next:
+            return  # edited, cancelled or dropped meanwhile, here or in another Neovim
+        binding.end_replay(for_good=False)
+        sending = Sending(session, binding, queued)
+        state.enter(Phase.RUNNING, binding, turn := Turn(sending.prompt))
+        self.tell.turn_started(id=session.id)
+        try:
+            await self._carry_out(session, binding, turn, sending)
+        finally:
+            state.enter(Phase.ATTACHED, binding)
+            binding.end_replay(for_good=True)
+            record.turn_ended()
+            self.tell.disk_changed()
+            await self.recorder.after_turn(session, turn.prompt)  # also one that was cut off
+            await record.try_flush()
+            self.tell.turn_ended(id=session.id, outcome=turn.prompt.outcome or "failed")
+
+    async def _carry_out(
+        self, session: Session, binding: Binding, turn: Turn, sending: Sending
+    ) -> None:
+        try:
+            await self.recorder.before_turn(session, turn.prompt)
+            sending.mark_heard()
+            await session.record.flush()  # the record comes before the wire
+            if turn.cancelled.is_set():
+                sending.mark_unheard()
+                _end(session, turn, "cancelled")
+            else:
+                await _exchange(session, binding, turn, sending.whole)
+        except (AgentRefusedError, NotReceivedError, StoreError) as error:
+            if not isinstance(error, AgentRefusedError):
+                if sending.requeue():
+                    raise
+            elif (error.needs_sign_in or error.not_found) and sending.requeue():
+                raise PromptRefusedError(error) from None
+            _end(session, turn, "failed")
+            session.transcript.note("error", str(error))
+            session.queue.hold("failure")
+        except BaseException:
+            _end(session, turn, INTERRUPTED)
+            raise
+
+
+async def steer(session: Session, binding: Binding, turn: Turn, sending: Sending) -> None:
+    """Put a prompt into the turn that is running."""
+    await session.record.try_flush()
     try:
-        await hub.checkpoints.before_turn(session, prompt)
-        sending.mark_heard()
-        await hub.saver.flush(session)  # the record comes before the wire
-        if turn.cancelled.is_set():
-            sending.mark_unheard()
-            _end(session, turn, "cancelled")
-        else:
-            await _exchange(session, binding, turn, sending.params)
-    except (AgentRefusedError, NotReceivedError, StoreError) as error:
-        if not isinstance(error, AgentRefusedError):
-            if sending.requeue():
-                raise
-        elif error.code in (AUTH_REQUIRED, NOT_FOUND) and sending.requeue():
-            raise PromptRefusedError(error) from None
-        _end(session, turn, "failed")
-        session.transcript.note("error", str(error))
-        session.hold_queue("failure")
-    except BaseException:
-        _end(session, turn, INTERRUPTED)
-        session.transcript.note("warning", "This turn was cut off before it ended.")
-        raise
-    finally:
-        binding.drop_replay()
-        session.unsaved.consolidate()
-        session.turn = None
-        session.row_changed()
-        hub.editor.emit("disk_changed")
-        await hub.checkpoints.after_turn(session, prompt)  # also one that was cut off
-        await hub.saver.try_flush(session)
-        hub.editor.emit("turn_ended", id=session.row.id, outcome=prompt.outcome or "failed")
+        if await binding.channel.steer(sending.whole):
+            return
+        problem = "its turn had ended."
+    except (AgentRefusedError, NotReceivedError) as error:
+        problem = str(error)
+    if sending.requeue("user"):
+        turn.steered.remove(sending.prompt)
+    session.transcript.note("error", f"The agent did not take that prompt: {problem}")
 
 
-async def _exchange(session: Session, binding: Binding, turn: Turn, params: Json) -> None:
-    def on_result(result: Json) -> None:
-        _end(session, turn, fields.text(result, "stopReason") or "end_turn")
-
-    link = binding.link
-    request = binding.request("session/prompt", params, patient=True, on_result=on_result)
+async def _exchange(session: Session, binding: Binding, turn: Turn, prompt: Queued) -> None:
+    request = binding.channel.prompt(prompt, lambda outcome: _end(session, turn, outcome))
     response, cancelled = asyncio.create_task(request), asyncio.create_task(turn.cancelled.wait())
     try:
         await asyncio.wait((response, cancelled), return_when=asyncio.FIRST_COMPLETED)
         if not response.done():
-            await link.notify("session/cancel", {"sessionId": binding.provider_id})
-            session.cancel_questions()
-            await asyncio.wait((response,), timeout=link.timeouts.cancel)
+            await binding.channel.cancel()
+            session.questions.cancel()
+            await asyncio.wait((response,), timeout=binding.agent.timeouts.cancel)
         if not response.done():
-            link.retired = True
-            raise CancelIgnoredError(link)
+            binding.agent.retired = True
+            raise CancelIgnoredError(binding.agent)
         response.result()
     finally:
         response.cancel()
@@ -119,29 +182,6 @@ def _end(session: Session, turn: Turn, outcome: str) -> None:
     for prompt in (*turn.steered, turn.prompt):
         transcript.end_turn(prompt, outcome)
     if outcome != "end_turn":
-        session.cancel_questions()
-    if outcome not in ("end_turn", "failed", INTERRUPTED):
+        session.questions.cancel()
+    if outcome not in ("end_turn", "failed"):
         transcript.note(*_ENDINGS.get(outcome, ("warning", f"Stopped: {outcome}")))
-
-
-def steer(hub: Hub, session: Session, binding: Binding, turn: Turn, queued: Queued) -> None:
-    """Put a queued prompt into the turn that is running."""
-    sending = Sending(session, binding, queued)
-    sending.mark_heard()
-    turn.steered.append(sending.prompt)
-
-    async def send() -> None:
-        await hub.saver.try_flush(session)
-        try:
-            params = {**sending.params, **quirks.STEER_OR_DECLINE}
-            if quirks.was_steered(await binding.request(quirks.STEER, params)):
-                return
-            problem = "its turn had ended."
-        except (AgentRefusedError, NotReceivedError) as error:
-            problem = str(error)
-        queued.hold = "user"
-        if sending.requeue():
-            turn.steered.remove(sending.prompt)
-        session.transcript.note("error", f"The agent did not take that prompt: {problem}")
-
-    hub.tasks.spawn(send())

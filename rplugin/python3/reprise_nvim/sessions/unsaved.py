@@ -12,8 +12,6 @@ from reprise_nvim.store.database import Connection
 
 @dataclass
 class Batch(transcripts.Batch):
-    """A prompt moves between queue and transcript in one commit, so it is always in just one."""
-
     requeued: list[Queued] = field(default_factory=list)
 
     def save(self, db: Connection) -> int | None:
@@ -28,15 +26,14 @@ class Unsaved:
         self.row = False
         self.entries: dict[int, Entry] = {}
         self.notes: dict[str, object] = {}
-        self.dequeued: list[RunId] = []
-        self.requeued: list[Queued] = []
+        self.queue: dict[RunId, Queued | None] = {}  # None: it has left the queue
         self._saved: dict[int, tuple[int, int]] = {}  # revision, and length of the body
         self._in_pieces: dict[int, Entry] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.row or self.entries or self.notes or self.dequeued or self.requeued)
+        return bool(self.row or self.entries or self.notes or self.queue)
 
-    def take(self, batch: Batch) -> None:
+    def take(self, batch: Batch) -> Batch:
         """Move everything into the batch. An entry that only grew costs only its new text."""
         for key, entry in self.entries.items():
             revision, length = self._saved.get(key, (-1, 0))
@@ -46,8 +43,10 @@ class Unsaved:
                 batch.appended.append((key, text))
                 self._in_pieces[key] = entry
             self._saved[key] = (entry.revision, len(entry.body))
-        batch.notes, batch.dequeued, batch.requeued = self.notes, self.dequeued, self.requeued
-        self.row, self.entries, self.notes, self.dequeued, self.requeued = False, {}, {}, [], []
+        batch.notes, batch.dequeued = self.notes, list(self.queue)
+        batch.requeued = list(filter(None, self.queue.values()))
+        self.row, self.entries, self.notes, self.queue = False, {}, {}, {}
+        return batch
 
     def put_back(self, batch: Batch, transcript: Transcript) -> None:
         """The batch could not be written."""
@@ -56,8 +55,8 @@ class Unsaved:
         self._saved.clear()
         self.row = True
         self.notes = {**batch.notes, **self.notes}
-        self.dequeued += batch.dequeued
-        self.requeued += batch.requeued
+        requeued = {prompt.run: prompt for prompt in batch.requeued}
+        self.queue = {run: requeued.get(run) for run in batch.dequeued} | self.queue
 
     def consolidate(self) -> None:
         """Write streamed entries whole, once, so that they load in one read."""

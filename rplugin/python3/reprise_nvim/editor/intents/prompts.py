@@ -1,99 +1,94 @@
 """Prompts, the queue, and answers to questions."""
 
-from dataclasses import asdict
-
-from reprise_nvim.editor.registry import intent
+from reprise_nvim.editor.client import Client
+from reprise_nvim.editor.intents import after_all, intent
 from reprise_nvim.model import fields
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
-from reprise_nvim.sessions import handoff, outbox, prompting
-from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.session import Phase
+from reprise_nvim.sessions.outbox import Edit
+from reprise_nvim.sessions.queue import OUR_LABELS
 from reprise_nvim.store import prompts
 
 
 @intent
 async def send(
-    hub: Hub,
+    client: Client,
     id: SessionId,
     run: RunId,
     text: str,
-    attachments: list[Json],
+    attachments: list[Attachment],
     steer: bool,
-    edit: Json | None = None,
+    edit: Edit | None,
 ) -> None:
-    prompt = Queued(text, [Attachment(**item) for item in attachments], run)
-    await prompting.send(
-        hub, hub.session(id), prompt, outbox.Edit(**edit) if edit else None, steer=steer
-    )
+    session, prompt = client.app.sessions[id], Queued(text, attachments, run)
+    await client.app.prompting.send(session, prompt, edit)
+    if steer:
+        client.app.prompting.steer(session, prompt)
 
 
 @intent
-async def unsent(hub: Hub, id: SessionId, typed: Json, replaces: str) -> None:
-    await hub.db.write(prompts.keep_unsent, id, typed, replaces)
+async def unsent(client: Client, id: SessionId, typed: Json, replaces: str) -> None:
+    await client.app.db.write(prompts.keep_unsent, id, typed, replaces)
 
 
 @intent
-def typing(hub: Hub, id: SessionId) -> None:
-    if session := hub.sessions.get(id):
-        prompting.started_typing(hub, session)
+def typing(client: Client, id: SessionId) -> None:
+    if session := client.app.sessions.open.get(id):
+        client.app.recorder.warm_up(session)
+        client.app.prompting.prepare(session)
 
 
 @intent
-def cancel(hub: Hub, id: SessionId) -> None:
-    prompting.cancel(hub.session(id))
+def cancel(client: Client, id: SessionId) -> None:
+    client.app.driver.cancel(client.app.sessions[id])
 
 
 @intent
-def resume(hub: Hub, id: SessionId) -> None:
-    prompting.resume(hub, hub.session(id))
+def resume(client: Client, id: SessionId) -> None:
+    client.app.prompting.resume(client.app.sessions[id])
 
 
 @intent
-def queue(hub: Hub, id: SessionId) -> list[Json]:
-    return [{"run": p.run, "text": fields.one_line(p.text)} for p in hub.session(id).queue]
+def queue(client: Client, id: SessionId) -> list[Json]:
+    return [{"run": p.run, "text": fields.one_line(p.text)} for p in client.app.sessions[id].queue]
 
 
 @intent
-async def unqueue(hub: Hub, id: SessionId, run: str) -> Json:
-    prompt = await prompting.unqueue(hub, hub.session(id), run)
-    items = map(asdict, prompt.attachments)
-    attachments = [{k: v for k, v in item.items() if v is not None} for item in items]
-    return {"text": prompt.text, "attachments": attachments}
+async def unqueue(client: Client, id: SessionId, run: RunId) -> Queued:
+    return await client.app.prompting.unqueue(client.app.sessions[id], run)
 
 
 @intent
-def last_prompt(hub: Hub, id: SessionId) -> Json:
+def last_prompt(client: Client, id: SessionId) -> Json:
     """One that could not be sent is still in the queue, and is named by its run."""
-    session = hub.session(id)
-    failed = [prompt for prompt in session.queue if prompt.hold == "failure"]
-    if failed and session.phase is not Phase.ATTACHED:
-        return {"run": failed[-1].run}
+    session = client.app.sessions[id]
+    if session.queue.failed and not session.state.attached:
+        return {"run": session.queue.failed[-1].run}
     if prompt := session.transcript.last(Prompt):
-        labels = [label for label in prompt.attachments if label not in handoff.LABELS]
+        labels = [label for label in prompt.attachments if label not in OUR_LABELS]
         return {"text": str(prompt.body), "labels": labels}
     raise RepriseError("Nothing has been sent in this session yet.")
 
 
-@intent
-async def recall(hub: Hub, id: SessionId, typed: str) -> list[str]:
+@after_all
+async def recall(client: Client, id: SessionId, typed: str) -> list[str]:
     """What was `typed` is about to leave the prompt, so it joins the earlier ones."""
-    earlier = await hub.db.read(prompts.recall, id)
+    earlier = await client.app.db.read(prompts.recall, id)
     if typed.strip():
-        await hub.db.write(prompts.remember, new_run_id(), id, typed)
+        await client.app.db.write(prompts.remember, new_run_id(), id, typed)
     return earlier
 
 
 @intent
-def answer(hub: Hub, id: SessionId, choice: int | str, question: int | None = None) -> None:
-    prompting.answer(hub.session(id), question, choice)
+def answer(client: Client, id: SessionId, choice: int | str, question: int | None) -> None:
+    client.app.sessions[id].questions.answer(question, choice)
 
 
 @intent
-def oldest_question(hub: Hub, id: SessionId) -> Json:
-    oldest = prompting.open_question(hub.session(id), None)
+def oldest_question(client: Client, id: SessionId) -> Json:
+    oldest = client.app.sessions[id].questions.find(None)
     names = [fields.one_line(choice.name) for choice in oldest.choices]
     return {"id": oldest.id, "title": fields.one_line(oldest.title), "choices": names}

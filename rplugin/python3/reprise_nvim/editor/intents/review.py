@@ -3,62 +3,63 @@
 import base64
 
 from reprise_nvim.checkpoints.values import path_from_hex
-from reprise_nvim.editor.registry import background, intent
+from reprise_nvim.editor.client import Client
+from reprise_nvim.editor.intents import background, intent
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.sessions import review, undo, undo_lock
-from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.undo_plan import Consent
+from reprise_nvim.review import comparing, undo
+from reprise_nvim.review.holding import holding, settle
+from reprise_nvim.review.plan import Consent
 
 
 @intent
-def file_saved(hub: Hub, path: str) -> None:
-    hub.checkpoints.note_saved(path_from_hex(path))
-
-
-@intent
-async def settle_changes(hub: Hub, id: SessionId) -> None:
-    await undo_lock.settle(hub, hub.session(id))
+def file_saved(client: Client, path: str) -> None:
+    client.app.recorder.note_saved(path_from_hex(path))
 
 
 @background
-async def changed_files(
-    hub: Hub, id: SessionId, key: int | None = None, whole: bool = False
-) -> Json:
-    session = hub.session(id)
-    return await review.listing(hub, session, review.choose(hub, session, key, whole))
+async def changed_files(client: Client, id: SessionId, key: int | None, whole: bool | None) -> Json:
+    recorder, session = client.app.recorder, client.app.sessions[id]
+    await settle(recorder, client.app.attacher, session)
+    turns = comparing.choose(recorder, session, key, bool(whole))
+    return await comparing.listing(recorder, session, turns)
 
 
 @background
-async def old_contents(hub: Hub, id: SessionId, files: list[Json]) -> list[bytes | bool]:
-    return await review.old_contents(hub, hub.session(id), files)
+async def old_contents(client: Client, id: SessionId, files: list[Json]) -> list[bytes | bool]:
+    return await comparing.old_contents(client.app.recorder, client.app.sessions[id], files)
 
 
-@intent
+@background
 async def undo_(
-    hub: Hub, id: SessionId, consent: Json, key: int | None = None, file: Json | None = None
+    client: Client, id: SessionId, consent: Json, key: int | None, file: Json | None
 ) -> Json:
     """With `file`, one file of a review; with `key`, that entry's turn and all later ones."""
-    async with undo_lock.holding(hub, hub.session(id)) as session:
-        given = Consent.from_data(consent)
+    recorder, session = client.app.recorder, client.app.sessions[id]
+    given = Consent.from_data(consent)
+    async with holding(recorder, client.app.attacher, session):
         if file:
-            return await undo.revert_file(
-                hub, session, file["runs"], path_from_hex(file["path"]), given
-            )
-        return await undo.undo(hub, session, key, given)
+            path = path_from_hex(file["path"])
+            return await undo.revert_file(recorder, session, file["runs"], path, given)
+        return await undo.undo(recorder, session, key, given)
 
 
-@intent
-async def redo(hub: Hub, id: SessionId, consent: Json) -> Json:
-    async with undo_lock.holding(hub, hub.session(id)) as session:
-        return await undo.redo(hub, session, Consent.from_data(consent))
+@background
+async def redo(client: Client, id: SessionId, consent: Json) -> Json:
+    recorder, session = client.app.recorder, client.app.sessions[id]
+    async with holding(recorder, client.app.attacher, session):
+        return await undo.redo(recorder, session, Consent.from_data(consent))
 
 
-@intent
+@background
 async def revert_hunk(
-    hub: Hub, id: SessionId, runs: list[str], path: str, was: str, now: str, diff: str
+    client: Client, id: SessionId, runs: list[str], path: str, was: str, now: str, diff: str
 ) -> None:
     """`was` and `now` are the file's bytes with the hunk and without, in base64."""
+    recorder, session = client.app.recorder, client.app.sessions[id]
     hunk = undo.Hunk(path_from_hex(path), base64.b64decode(was), base64.b64decode(now), diff)
-    async with undo_lock.holding(hub, hub.session(id)) as session:
-        await undo.revert_hunk(hub, session, runs, hunk)
+    try:
+        async with holding(recorder, client.app.attacher, session):
+            await undo.revert_hunk(recorder, session, runs, hunk)
+    finally:
+        client.app.editors.tell.disk_changed()

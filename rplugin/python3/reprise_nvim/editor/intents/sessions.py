@@ -1,103 +1,171 @@
-"""Starting, opening, leaving and drawing sessions."""
+"""Starting, opening, leaving and drawing sessions, and their agents."""
 
-import asyncio
+from dataclasses import dataclass
 
-from reprise_nvim.editor.registry import background, intent
+from reprise_nvim.agent.client import Ability
+from reprise_nvim.editor.client import Client, View
+from reprise_nvim.editor.intents import background, intent
+from reprise_nvim.history.search import first_hit
 from reprise_nvim.model.entries import Answer
-from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Queued
-from reprise_nvim.sessions import (
-    driver,
-    finding,
-    lifecycle,
-    prompting,
-)
-from reprise_nvim.sessions.hub import Hub
-from reprise_nvim.sessions.restore import NoSuchSessionError, load, up_to_date
+from reprise_nvim.model.settings import Option, Value
+from reprise_nvim.sessions.record import UNSENT, NoSuchSessionError
+
+
+@dataclass
+class Draft:
+    agent: str
+    cwd: str
+    source: SessionId | None
+
+
+@dataclass
+class Hit:
+    position: int
+    query: str
+
+
+@dataclass
+class Opened:
+    unsent: Json | None
+    hit: Json | None  # where the cursor goes: key, line, column
 
 
 @intent
-def new(hub: Hub, id: SessionId, agent: str, cwd: str) -> None:
-    lifecycle.start_draft(hub, id, agent, cwd)
+def configure(client: Client, options: Json) -> None:
+    client.app.config.update(options)
+    client.app.pool.set_timeouts(client.app.config.timeouts)
 
 
 @intent
-async def open_(
-    hub: Hub, id: SessionId, hit: Json | None = None, draft: Json | None = None
-) -> Json:
+def new(client: Client, id: SessionId, agent: str, cwd: str) -> None:
+    client.show(client.app.sessions.start_draft(id, agent, cwd))
+
+
+@intent
+async def open_(client: Client, id: SessionId, hit: Hit | None, draft: Draft | None) -> Opened:
     """`draft` says what to start if there is no such row, as after a restart of the host."""
+    sessions = client.app.sessions
     try:
-        session = await lifecycle.open_session(hub, id)
+        view = client.show(await sessions.load(id, client.preview))
+        await sessions.look_over(view.session)
     except NoSuchSessionError:
         if draft is None:
             raise
-        if source := draft.get("source"):
-            old = hub.sessions.get(source) or await load(hub, source, shown=False)
-            session = lifecycle.branch(hub, id, old, draft["agent"], fork=False)
+        if draft.source:
+            session = sessions.branch(
+                id, await sessions.latest(draft.source), draft.agent, fork=False
+            )
         else:
-            session = lifecycle.start_draft(hub, id, draft["agent"], draft["cwd"])
-    found = {
-        "unsent": session.notes.get("unsent"),
-        "hit": hit and finding.locate_hit(session, **hit),
-    }
-    return {name: value for name, value in found.items() if value}
+            session = sessions.start_draft(id, draft.agent, draft.cwd)
+        view = client.show(session)
+    return Opened(view.session.record.get(UNSENT), _locate(view, hit) if hit else None)
+
+
+def _locate(view: View, hit: Hit) -> Json | None:
+    """A hit inside a collapsed entry expands it."""
+    session, patcher = view.session, view.follow()
+    if hit.position >= len(session.transcript.entries):
+        return None
+    entry = session.transcript.entries[hit.position]
+    place = first_hit(patcher.block(hit.position, session.row), hit.query)
+    if place is None and entry.key not in patcher.expanded:
+        patcher.toggle(entry)
+        session.record.changed()
+        place = first_hit(patcher.block(hit.position, session.row), hit.query)
+    line, column = place or (0, 0)
+    return {"key": entry.key, "line": line, "column": column}
 
 
 @intent
-async def branch(hub: Hub, id: SessionId, source: SessionId, fork: bool, agent: str = "") -> None:
+async def branch(
+    client: Client, id: SessionId, source: SessionId, fork: bool, agent: str | None
+) -> None:
     """Prompts that the lost session could not take go to the one that takes over."""
-    old = await up_to_date(hub, hub.session(source))
-    session = lifecycle.branch(hub, id, old, agent or hub.config.agent_for(old.row).name, fork=fork)
-    for kept in [prompt for prompt in old.queue if prompt.hold == "failure"]:
-        await prompting.send(hub, session, Queued(kept.text, kept.attachments))
-        await prompting.unqueue(hub, old, kept.run)
+    app = client.app
+    old = await app.sessions.latest(source)
+    session = app.sessions.branch(id, old, agent or app.config.agent_for(old.row).name, fork=fork)
+    client.show(session)
+    for kept in old.queue.failed:
+        await app.prompting.send(session, Queued(kept.text, kept.attachments))
+        await app.prompting.unqueue(old, kept.run)
 
 
 @intent
-def forget(hub: Hub, id: SessionId) -> bool:
+def forget(client: Client, id: SessionId) -> bool:
     """Return False for a session that is still at work, or whose text is not saved."""
-    if session := hub.sessions.get(id):
-        if not session.draft and (session.driver or session.questions or session.unsaved):
-            return False
-        lifecycle.forget(hub, session)
+    session = client.app.sessions.open.get(id)
+    if session and not session.record.draft and (session.busy or session.record.unsaved):
+        return False
+    client.hide(id)
+    if session and not client.app.editors.show(id):
+        client.app.sessions.forget(session)
     return True
 
 
-@intent
-def redraw(hub: Hub, id: SessionId) -> None:
-    if session := hub.sessions.get(id):
-        hub.editor.redraw(session)
-
-
 @background
-async def release(hub: Hub, id: SessionId) -> None:
-    session = hub.session(id)
-    if session.turn:
-        raise RepriseError("A turn is running. Wait for it, or cancel it, before you release.")
-    await driver.stop(hub, session, stop_if_unused=True)
-    await asyncio.shield(hub.letting_go[id])
+async def release(client: Client, id: SessionId) -> None:
+    session = client.app.sessions[id]
+    session.state.refuse_in_turn("release")
+    await client.app.driver.stop(session, stop_agent=True)
+    await client.app.attacher.letting_go.cleared(id)
 
 
 @intent
-def drawn(hub: Hub, id: SessionId) -> None:
-    if session := hub.sessions.get(id):
-        hub.editor.drawn(session)
+def redraw(client: Client, id: SessionId) -> None:
+    if view := client.views.get(id):
+        client.redraw(view)
 
 
 @intent
-def toggle(hub: Hub, id: SessionId, key: int) -> None:
-    session = hub.session(id)
-    if entry := session.transcript.by_key(key):
-        session.view.toggle(entry)
-        session.changed()
+def drawn(client: Client, id: SessionId) -> None:
+    if view := client.views.get(id):
+        client.drawn(view)
 
 
 @intent
-def answer_text(hub: Hub, id: SessionId, key: int) -> str:
+def toggle(client: Client, id: SessionId, key: int) -> None:
+    if (view := client.views.get(id)) and (entry := view.session.transcript.by_key(key)):
+        view.follow().toggle(entry)
+        client.changed(id)
+
+
+@intent
+def answer_text(client: Client, id: SessionId, key: int) -> str:
     """All that the agent said in the turn that holds this entry, else in the last turn."""
-    transcript = hub.session(id).transcript
+    transcript = client.app.sessions[id].transcript
     entry = transcript.by_key(key)
     turn = transcript.turn_at(entry.position if entry else len(transcript.entries) - 1)
     return "\n\n".join(str(each.body).strip("\n") for each in turn if isinstance(each, Answer))
+
+
+@background
+async def option_choices(client: Client, id: SessionId) -> list[Option]:
+    return (await client.app.prompting.offered(client.app.sessions[id])).options
+
+
+@intent
+def set_option(client: Client, id: SessionId, name: str, value: Value) -> None:
+    client.app.prompting.set_option(client.app.sessions[id], name, value)
+
+
+@background
+async def logout(client: Client, id: SessionId) -> str:
+    app, row = client.app, client.app.sessions[id].row
+    async with app.pool.using(app.config.agent_for(row), row.cwd, shared=True) as agent:
+        await agent.sign_out()
+        return f"Signed out of {agent.spec.name}."
+
+
+@background
+async def handshake(client: Client, agent: str, cwd: str) -> Json:
+    async with client.app.pool.using(client.app.config.agent(agent), cwd, shared=False) as started:
+        abilities: list[Ability] = ["load", "resume", "list", "fork"]
+        return {"name": started.product, "offers": list(filter(started.offers, abilities))}
+
+
+@intent
+def log(client: Client) -> str:
+    return client.app.log.text()

@@ -1,0 +1,216 @@
+"""One provider session in ACP version 1: our requests about it, and the updates that it sends."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Protocol
+
+from reprise_nvim.agent import quirks
+from reprise_nvim.agent.client import AgentClient, SignIn
+from reprise_nvim.agent.errors import AgentError, AgentRefusedError
+from reprise_nvim.agent.filler import FILLER
+from reprise_nvim.agent.serving import Server
+from reprise_nvim.agent.transport import OnResult
+from reprise_nvim.model import fields, settings
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.fold import Assembler, scoped_to
+from reprise_nvim.model.ids import ProviderSessionId
+from reprise_nvim.model.prompts import Attachment, Queued
+from reprise_nvim.model.replay import ReplayBuilder
+
+
+class Listener(Protocol):
+    def assembler(self) -> Assembler: ...
+    def on_tool(self, ref: str, *, finished: bool, located: bool) -> None: ...
+    def on_settings(self) -> None: ...
+    def on_title(self, title: str) -> None: ...
+    def on_replayed(self) -> None: ...
+    def on_lost(self, reason: str) -> None: ...
+
+
+class Channel:
+    def __init__(
+        self, agent: AgentClient, listener: Listener, server: Server, known: settings.Settings
+    ) -> None:
+        self.provider_id: ProviderSessionId | None = None
+        self.opened = False
+        """The agent has the session open for us."""
+        self.settings = known.without_values()
+        """The agent's present values."""
+        self.replay: ReplayBuilder | None = None
+        self._agent, self._listener, self._server = agent, listener, server
+        self._translator = quirks.Translator()
+        self._replaying = False
+
+    @property
+    def awaits_response(self) -> bool:
+        return self in self._agent.callers
+
+    async def new(self, cwd: str) -> ProviderSessionId:
+        self.unroute()
+        return await self._create("session/new", self._place(cwd))
+
+    async def fork(self, source: ProviderSessionId, cwd: str) -> ProviderSessionId:
+        self._begin_replay()
+        return await self._create("session/fork", {**self._place(cwd), "sessionId": source})
+
+    async def reopen(self, provider_id: ProviderSessionId, cwd: str) -> None:
+        self._begin_replay()
+        self._route(provider_id)
+        method = "session/load" if self._agent.offers("load") else "session/resume"
+        await self._ask(method, self._place(cwd), on_result=self.settings.absorb)
+        self.opened = True
+
+    async def read(self, provider_id: ProviderSessionId, cwd: str) -> None:
+        """Get the replay, and leave the session closed."""
+        if self._agent.offers("read"):
+            self._begin_replay()
+            self._route(provider_id)
+            await self._ask(quirks.READ_WITHOUT_OPENING, {})
+        else:
+            await self.reopen(provider_id, cwd)
+            if self._agent.offers("close"):
+                with contextlib.suppress(AgentRefusedError):
+                    await self._ask("session/close", {})
+
+    async def prompt(self, prompt: Queued, on_end: Callable[[str], None]) -> None:
+        """`on_end` gets the outcome as the response is read, before any update that follows."""
+        await self._ask(
+            "session/prompt",
+            self._content(prompt),
+            patient=True,
+            on_result=lambda result: on_end(fields.text(result, "stopReason") or "end_turn"),
+        )
+
+    async def steer(self, prompt: Queued) -> bool:
+        """Return False if the turn had ended."""
+        params = {**self._content(prompt), **quirks.STEER_OR_DECLINE}
+        return quirks.was_steered(await self._ask(quirks.STEER, params))
+
+    async def cancel(self) -> None:
+        await self._agent.notify("session/cancel", {"sessionId": self.provider_id})
+
+    async def set_option(self, option: settings.Option, value: settings.Value) -> None:
+        def on_result(result: Json) -> None:
+            if current := self.settings.find(option.id):
+                current.value = value
+            self.settings.absorb(result)
+
+        method, params = f"session/set_{option.via}", {f"{option.via}Id": value}
+        if option.via == "config":
+            typed = {"type": "boolean"} if isinstance(value, bool) else {}
+            method, params = f"{method}_option", {"configId": option.id, "value": value, **typed}
+        await self._ask(method, params, on_result=on_result)
+
+    async def sign_in(self, way: SignIn) -> None:
+        await self._request("authenticate", {"methodId": way.id}, patient=True)
+
+    async def close_on_agent(self) -> None:
+        agent = self._agent
+        if self.opened and agent.offers("close") and not agent.retired:
+            with contextlib.suppress(AgentError):
+                params = {"sessionId": self.provider_id}
+                await agent.request("session/close", params, agent.timeouts.cancel)
+
+    def end_replay(self, *, for_good: bool) -> None:
+        """Until it is `for_good`, what continues the replay's last entry is still replay."""
+        self._replaying, self.replay = False, None if for_good else self.replay
+
+    def unroute(self) -> None:
+        routes = self._agent.routes
+        if self.provider_id and routes.receivers.get(self.provider_id) is self:
+            routes.remove(self.provider_id)
+        self.end_replay(for_good=True)
+
+    def on_update(self, update: Json, subagent: str) -> bool:
+        update, listener = self._translator.translate(update), self._listener
+        kind = update["sessionUpdate"]
+        if kind == "subagent_update":
+            self._server.place_subagent(update, subagent)
+        if subagent:
+            if not self._replaying:
+                listener.assembler().apply_from_subagent(subagent, update)
+                self._report_tool(scoped_to(subagent, update))
+        elif kind in settings.UPDATE_KINDS:
+            self.settings.apply(update)
+            listener.on_settings()
+        elif kind == "session_info_update":
+            listener.on_title(quirks.title_of(update))
+        elif self.replay and (self._replaying or self.replay.continues(update)):
+            self.replay.feed(update)
+            listener.on_replayed()
+        elif kind != "user_message_chunk":  # live, that only echoes our own prompt
+            listener.assembler().apply(update)
+            self._report_tool(update)
+            return kind in ("agent_message_chunk", "agent_thought_chunk")
+        return False
+
+    async def on_request(self, method: str, params: Json, subagent: str) -> Json:
+        return await self._server.serve(method, params, subagent)
+
+    def on_lost(self, reason: str) -> None:
+        self._listener.on_lost(reason)
+
+    def _report_tool(self, update: Json) -> None:
+        if update["sessionUpdate"] in ("tool_call", "tool_call_update"):
+            ref, status = fields.text(update, "toolCallId"), update.get("status")
+            finished = status in ("completed", "failed")
+            self._listener.on_tool(ref, finished=finished, located="locations" in update)
+
+    def _begin_replay(self) -> None:
+        self.replay, self._replaying = ReplayBuilder(FILLER), True
+
+    def _route(self, provider_id: ProviderSessionId) -> None:
+        self.provider_id = provider_id
+        self._agent.routes.add(provider_id, self)
+
+    async def _create(self, method: str, params: Json) -> ProviderSessionId:
+        def on_result(result: Json) -> None:
+            if provider_id := fields.text(result, "sessionId"):
+                self.opened = True
+                self.settings.absorb(result)
+                self._route(ProviderSessionId(provider_id))
+
+        with self._agent.routes.holding():
+            await self._request(method, params, on_result=on_result)
+        if not self.opened or self.provider_id is None:
+            raise AgentError(f"{self._agent.spec.name} answered {method} without a session id.")
+        return self.provider_id
+
+    def _place(self, cwd: str) -> Json:
+        return self._agent.spec.session_params(cwd, self._agent.capabilities)
+
+    def _content(self, prompt: Queued) -> Json:
+        """The typed text comes first: agents find slash commands and titles there."""
+        takes = fields.child(self._agent.capabilities, "promptCapabilities")
+        extras = [_block(attachment, takes) for attachment in prompt.attachments]
+        return {"prompt": [{"type": "text", "text": prompt.text}, *extras]}
+
+    async def _ask(
+        self, method: str, params: Json, *, patient: bool = False, on_result: OnResult | None = None
+    ) -> Json:
+        params = {"sessionId": self.provider_id, **params}
+        return await self._request(method, params, patient=patient, on_result=on_result)
+
+    async def _request(
+        self, method: str, params: Json, *, patient: bool = False, on_result: OnResult | None = None
+    ) -> Json:
+        """A `patient` request can take any time: a turn, or a sign-in."""
+        agent = self._agent
+        agent.callers.append(self)
+        try:
+            timeout = None if patient else agent.timeouts.request
+            return await agent.request(method, params, timeout, on_result)
+        finally:
+            agent.callers.remove(self)
+
+
+def _block(attachment: Attachment, takes: Json) -> Json:
+    uri, text = attachment.uri, attachment.text
+    if attachment.data is not None and takes.get("image"):
+        return {"type": "image", "data": attachment.data, "mimeType": attachment.mime}
+    if text is None:
+        return {"type": "resource_link", "uri": uri, "name": attachment.label}
+    if uri and takes.get("embeddedContext"):
+        return {"type": "resource", "resource": {"uri": uri, "text": text}}
+    source = f' ref="{uri}"' if uri else ""
+    return {"type": "text", "text": f"\n\n<context{source}>\n{text}\n</context>"}

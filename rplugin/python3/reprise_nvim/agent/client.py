@@ -1,0 +1,140 @@
+"""An agent as ACP version 1 presents it. `Channel` has what concerns a single session."""
+
+import re
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Literal
+
+from reprise_nvim.agent import quirks
+from reprise_nvim.agent.errors import AgentError
+from reprise_nvim.agent.link import Link
+from reprise_nvim.model import fields
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import ProviderSessionId
+from reprise_nvim.model.rows import Listed
+
+MAX_PAGES = 10_000
+INITIALIZE = {
+    "protocolVersion": 1,
+    "clientInfo": {"name": "reprise.nvim", "version": "0.1.0"},
+    "clientCapabilities": {
+        "fs": {"readTextFile": True, "writeTextFile": True},
+        "terminal": True,
+        "session": {"compaction": {}, "notices": {}, "configOptions": {"boolean": {}}},
+        "subagents": {},
+        "plan": {},
+        "auth": {"terminal": True},
+        "elicitation": {"form": {}, "url": {}},
+    },
+}
+
+Ability = Literal["load", "resume", "list", "fork", "close", "delete", "read", "steer"]
+
+
+@dataclass(frozen=True)
+class SignIn:
+    """A way to sign in. With `cmd`, the user does it by running that in a terminal."""
+
+    id: object
+    label: str
+    cmd: list[str] | None
+    env: dict[str, str]
+
+
+class AgentClient(Link):
+    initialized: Json | None = None
+
+    async def start(self, cwd: str) -> None:
+        await super().start(cwd)
+        self.initialized = await self.request("initialize", INITIALIZE, self.timeouts.start)
+        if (version := self.initialized.get("protocolVersion")) != 1:
+            shown = fields.readable(version)[:20]
+            raise AgentError(f"{self.spec.name} speaks ACP version {shown}; we need version 1.")
+
+    @property
+    def about(self) -> Json:
+        return self.initialized or {}
+
+    @property
+    def capabilities(self) -> Json:
+        return fields.child(self.about, "agentCapabilities")
+
+    @property
+    def product(self) -> str:
+        info = fields.child(self.about, "agentInfo")
+        return fields.one_line(f"{fields.text(info, 'name')} {fields.text(info, 'version')}")
+
+    @property
+    def touches_sessions_for(self) -> float:
+        return quirks.touches_sessions_for(self.about)
+
+    def offers(self, ability: Ability) -> bool:
+        if ability == "load":
+            return self.capabilities.get("loadSession") is True
+        if ability in ("read", "steer"):
+            return quirks.has_extension(self.about, ability)
+        offered = fields.child(self.capabilities, "sessionCapabilities").get(ability)
+        return offered is not None and offered is not False
+
+    def unsupported(self) -> list[str]:
+        """What the user configured for its sessions, and it cannot take."""
+        return self.spec.unsupported(self.capabilities)
+
+    def ways_to_sign_in(self) -> list[SignIn]:
+        return list(map(self._sign_in, fields.children(self.about, "authMethods")))
+
+    def _sign_in(self, method: Json) -> SignIn:
+        name, description = fields.text(method, "name"), fields.text(method, "description")
+        cmd, env = [*self.spec.cmd, *fields.strings(method, "args")], fields.child(method, "env")
+        return SignIn(
+            method.get("id"),
+            f"{name}: {description}" if description else name,
+            cmd if method.get("type") == "terminal" else None,
+            {**self.spec.env, **{fields.scrub(key): fields.text(env, key) for key in env}},
+        )
+
+    async def sign_out(self) -> None:
+        if fields.child(self.capabilities, "auth").get("logout") is None:
+            raise AgentError(f"{self.spec.name} offers no logout.")
+        await self.request("logout", {}, self.timeouts.request)
+        self.retired = True  # its open sessions may still hold the credentials
+
+    async def delete(self, provider_id: ProviderSessionId) -> None:
+        if not self.offers("delete"):
+            raise AgentError("it cannot delete sessions.")
+        await self.request("session/delete", {"sessionId": provider_id}, self.timeouts.request)
+
+    async def sessions(self, cwd: str) -> AsyncIterator[list[Listed]]:
+        """Page by page. A page can be empty, rows can repeat, and so can a cursor."""
+        if not self.offers("list"):
+            return
+        for params in [{}, {"cwd": cwd}] if quirks.lists_only_its_project(self.about) else [{}]:
+            cursors: set[str] = set()
+            while True:
+                page = await self.request("session/list", params, self.timeouts.request)
+                listed = map(_listed, fields.children(page, "sessions"))
+                yield [each for each in listed if each.provider_id]
+                cursor = fields.text(page, "nextCursor")
+                if not cursor or cursor in cursors:
+                    break
+                cursors.add(cursor)
+                params["cursor"] = cursor
+                if len(cursors) == MAX_PAGES:
+                    raise AgentError(f"its list did not end after {MAX_PAGES:,} pages.")
+
+
+def _listed(info: Json) -> Listed:
+    provider_id = ProviderSessionId(fields.text(info, "sessionId"))
+    updated = _seconds(fields.text(info, "updatedAt"))
+    return Listed(provider_id, fields.text(info, "cwd"), quirks.title_of(info), updated)
+
+
+def _seconds(iso: str) -> float:
+    # Python 3.10 reads neither "Z" nor a fraction that is not three or six digits long.
+    iso = re.sub(r"\.(\d+)", lambda found: f".{found[1]:0<6.6}", iso.replace("Z", "+00:00"))
+    try:
+        moment = datetime.fromisoformat(iso)
+    except ValueError:
+        return 0.0
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()

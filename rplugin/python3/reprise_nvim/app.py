@@ -1,0 +1,83 @@
+"""Wires the host's parts together, and ends them. It works with no editor, or with several."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from reprise_nvim.agent.log import Log
+from reprise_nvim.agent.pool import Pool
+from reprise_nvim.history.organise import Organiser
+from reprise_nvim.history.sync import Sync
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.review.recording import Recorder
+from reprise_nvim.sessions import outbox
+from reprise_nvim.sessions.attaching import Attacher
+from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.driver import Driver
+from reprise_nvim.sessions.editors import Editors
+from reprise_nvim.sessions.prompting import Prompting
+from reprise_nvim.sessions.registry import Registry
+from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.storage import Storage
+from reprise_nvim.sessions.tasks import Lanes, Tasks
+from reprise_nvim.sessions.turn import Turns
+from reprise_nvim.store.database import Connection, StoreError
+
+
+class App:
+    def __init__(self, options: Json) -> None:
+        config = self.config = Config(options)
+        log = self.log = Log()
+        editors = self.editors = Editors(log)
+        tasks = self.tasks = Tasks(editors.report)
+        storage = self.storage = Storage(config.data_dir, tasks, editors)
+        db = self.db = storage.db
+        pool = self.pool = Pool(config.timeouts, log, editors.notify)
+        recorder = self.recorder = Recorder(config, tasks)
+        attacher = self.attacher = Attacher(config, db, pool, editors, log, Lanes(tasks))
+        opened: dict[SessionId, Session] = {}
+        self.driver = Driver(config, attacher, Turns(db, recorder, editors.tell), editors, opened)
+        self.sessions = Registry(config, storage, attacher, self.driver, editors, opened)
+        self.prompting = Prompting(db, self.driver, editors, tasks)
+        self.organiser = Organiser(config, storage, self.sessions, pool, recorder, editors)
+        self.sync = Sync(config, storage, self.sessions, pool, editors)
+
+    async def take_outbox(self) -> None:
+        """Queue what was sent to a host that did not live to commit it."""
+        with contextlib.suppress(StoreError):  # the files stay, and the first intent says why
+            if sent := outbox.left(self.config, self._set_aside):
+                await self.db.write(outbox.keep, sent)
+                outbox.discard(sent)
+
+    def _set_aside(self, damaged: Path) -> None:
+        kept = damaged.rename(damaged.with_suffix(".damaged"))
+        self.editors.notify(f"A prompt's file is damaged. What is left of it: {kept}")
+
+    def shut_down(self, typed: Iterable[outbox.Edit]) -> None:
+        """All synchronous: when Neovim has gone, the event loop has too."""
+        self.tasks.exiting = True
+        self.editors.connected.clear()
+        with self.pool.children.ending(), contextlib.suppress(StoreError):
+            self._save(typed)
+        for session in self.sessions.open.values():
+            session.record.unlock()
+
+    def _save(self, typed: Iterable[outbox.Edit]) -> None:
+        batches, sent = [], outbox.left(self.config)
+        for session in self.sessions.open.values():
+            if session.state.turn:
+                session.record.mark_cut_off()
+            if binding := session.state.binding:
+                session.record.expect_touch(binding.agent.touches_sessions_for)
+            batches.append(session.record.take_batch())
+
+        def save(db: Connection) -> None:
+            for batch in filter(None, batches):
+                batch.save(db)
+            for edit in typed:
+                edit.keep(db)
+            outbox.keep(db, sent)
+
+        self.db.write_at_exit(save)
+        outbox.discard(sent)

@@ -1,0 +1,84 @@
+"""What the host tells an editor and asks of it. What an editor asks for is in editor/intents/.
+
+`make contract` writes the Lua types of both into lua/reprise/host/contract.lua. A field that is
+None is left out on the wire, and one that is left out is None.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.settings import Option
+
+Level = Literal["info", "warn", "error"]
+StateName = Literal["connecting", "draft", "running", "waiting", "idle", "stored", "failed"]
+
+
+@dataclass
+class SessionStatus:
+    id: SessionId
+    agent: str
+    title: str
+    state: StateName
+    cwd: str
+    draft: bool | None
+    provider_session_id: str | None
+    pinned: bool | None
+    archived: bool | None
+    queued: int | None
+    requests: int | None
+    mode: str | None
+    model: str | None
+    usage: Json | None
+
+
+@dataclass
+class Work:
+    """What is going on in a session, for an editor to act on and not to show."""
+
+    busy: bool
+    in_turn: bool
+
+
+class Events(Protocol):
+    def session(
+        self,
+        id: SessionId,
+        patch: list[Json] | None = None,
+        more: bool | None = None,
+        status: SessionStatus | None = None,
+        work: Work | None = None,
+        commands: list[Json] | None = None,
+        options: list[Option] | None = None,
+    ) -> None:
+        """Whatever has changed. With `more`, the next patch waits for the `drawn` intent."""
+
+    def question(self, id: SessionId, title: str) -> None: ...
+    def turn_started(self, id: SessionId) -> None: ...
+    def turn_ended(self, id: SessionId, outcome: str) -> None: ...
+    def failed(self, id: SessionId, text: str, in_transcript: bool) -> None: ...
+    def location(self, id: SessionId, place: Json) -> None: ...
+    def deleted(self, id: SessionId) -> None: ...
+    def notify(self, text: str, level: Level) -> None: ...
+    def progress(self, text: str) -> None: ...
+    def disk_changed(self) -> None: ...
+    def history_changed(self) -> None: ...
+
+
+class Procedures(Protocol):
+    async def cwd(self) -> str: ...
+    async def read_file(self, path: str) -> Json | None: ...
+    async def write_file(self, path: str, text: str, seen: Json) -> Json: ...
+    async def open_url(self, url: str) -> None: ...
+    async def run_in_terminal(self, cmd: list[str], env: dict[str, str], cwd: str) -> int: ...
+    async def ask_field(
+        self,
+        prompt: str,
+        choices: list[str],
+        chosen: list[int],
+        multiple: bool,
+        optional: bool,
+        default: str,
+    ) -> str | list[int] | None:
+        """The text, or the indexes of `choices`, from 0. None if the user left the dialog."""

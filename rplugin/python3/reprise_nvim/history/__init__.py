@@ -1,0 +1,1 @@
+"""All sessions, open or not: searching, organising, and syncing with the agents."""

@@ -1,0 +1,123 @@
+"""Renaming, marking, exporting and deleting sessions. None of it needs an agent."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+
+from reprise_nvim.agent.errors import AgentError
+from reprise_nvim.agent.pool import Pool
+from reprise_nvim.model import documents
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.rows import Row, provider_session_id_for_history_load
+from reprise_nvim.review.recording import Recorder
+from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.editors import Editors
+from reprise_nvim.sessions.registry import Registry
+from reprise_nvim.sessions.storage import Storage
+from reprise_nvim.store import rows, search
+from reprise_nvim.store.database import Connection, StoreError
+from reprise_nvim.store.locks import try_lock
+
+
+@dataclass
+class Organiser:
+    config: Config
+    storage: Storage
+    sessions: Registry
+    pool: Pool
+    recorder: Recorder
+    editors: Editors
+
+    async def mark(self, ids: Sequence[SessionId], name: rows.UserField, value: str | bool) -> None:
+        await self.storage.db.write(rows.set_field, ids, name, value)
+        for session in filter(None, map(self.sessions.open.get, ids)):
+            setattr(session.row, name, value)
+            session.record.changed()
+        self.editors.tell.history_changed()
+
+    async def export(self, session_id: SessionId, path: str, *, overwrite: bool) -> None:
+        session = await self.sessions.latest(session_id)
+        if not session.row.stored:
+            raise RepriseError("This session has no text to export yet.")
+        as_text = documents.to_json if path.lower().endswith(".json") else documents.to_markdown
+        text = as_text(session.row, session.transcript.entries)
+
+        def write() -> None:
+            with open(path, "w" if overwrite else "x", encoding="utf-8", newline="") as file:
+                file.write(text)
+
+        try:
+            await asyncio.to_thread(write)
+        except FileExistsError:
+            raise RepriseError(f"{path} exists. :Reprise! export overwrites it.") from None
+        except OSError as error:
+            raise RepriseError(f"Cannot write {path}: {error.strerror}") from None
+
+    async def agents_that_may_delete(self, ids: Sequence[SessionId]) -> list[str]:
+        """An installed agent that is not running counts: only starting it would tell."""
+        names = set()
+        for session_id in ids:
+            row = await self.storage.db.read(rows.get, session_id)
+            if row and row.provider_id and (spec := self.config.agents.get(row.agent)):
+                agent = self.pool.running(spec)
+                if agent.offers("delete") if agent and agent.about else shutil.which(spec.cmd[0]):
+                    names.add(spec.name)
+        return sorted(names)
+
+    async def delete(self, ids: Sequence[SessionId], *, on_agent: bool) -> None:
+        db, tasks, doomed, locks = self.storage.db, self.storage.tasks, [], []
+        try:
+            for session_id in ids:
+                if session := self.sessions.open.get(session_id):
+                    await self.sessions.driver.stop(session)
+                    async with session.state.exclusive:  # an undo is not left half done
+                        session.record.unlock()
+                if (row := await db.read(rows.get, session_id)) is None:
+                    continue
+                if lock := try_lock(self.storage.data_dir, session_id):
+                    locks.append(lock)
+                    doomed.append(row)
+                else:
+                    self.editors.notify(f"“{row.title}” is open in another Neovim: not deleted.")
+            await db.write(_erase, doomed)
+        finally:
+            for lock in locks:
+                lock.release()
+        for row in doomed:
+            if session := self.sessions.open.get(row.id):
+                self.sessions.forget(session)
+            self.editors.tell.deleted(id=row.id)
+            tasks.spawn(self.recorder.drop(row.id))
+        self.editors.tell.history_changed()
+        if on_agent:
+            tasks.spawn(self._delete_on_agents(doomed))
+        if doomed:
+            tasks.spawn(self._watch_scrub(db.scrub()))
+
+    async def _watch_scrub(self, scrub: Awaitable[None]) -> None:
+        try:
+            await scrub
+        except StoreError as error:
+            path, cause = self.storage.db.path, error.__cause__ or error
+            self.editors.notify(f"Deleted, but scraps of it may stay in {path}: {cause}")
+
+    async def _delete_on_agents(self, doomed: Sequence[Row]) -> None:
+        for row in doomed:
+            if (provider_id := provider_session_id_for_history_load(row)) is None:
+                continue
+            await self.sessions.attacher.letting_go.cleared(row.id)
+            try:
+                spec = self.config.agent_for(row)
+                async with self.pool.using(spec, os.path.expanduser("~"), shared=True) as agent:
+                    await agent.delete(provider_id)
+            except AgentError as error:
+                self.editors.notify(f"{row.agent} still has “{row.title}”: {error}")
+
+
+def _erase(db: Connection, doomed: Sequence[Row]) -> None:
+    for row in doomed:
+        rows.delete(db, row)
+    search.forget(db)

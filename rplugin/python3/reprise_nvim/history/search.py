@@ -1,0 +1,112 @@
+"""Rows, previews and hits, for the picker and the Lua API. They need no editor or agent."""
+
+from dataclasses import dataclass, replace
+
+from reprise_nvim.model import documents
+from reprise_nvim.model.entries import Body, Notice
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.query import spans
+from reprise_nvim.sessions.storage import Storage
+from reprise_nvim.store import listing, rows, transcripts
+from reprise_nvim.store.database import Database
+from reprise_nvim.view.block import Block
+from reprise_nvim.view.render import render
+
+PREVIEW_ENTRIES = 30
+PREVIEW_LINES = 150
+PREVIEW_LINE_LENGTH = 2000
+ONLY_LISTED = "Its text is not stored yet. Open it, or fetch them all with :Reprise import."
+
+
+@dataclass
+class Row:
+    id: SessionId
+    agent: str
+    provider_session_id: str | None
+    title: str
+    cwd: str
+    updated_at: int
+    pinned: bool
+    archived: bool
+    stored: bool  # else it is only listed, and its text is not fetched
+    changed_outside: bool
+    parent: SessionId | None
+    snippet: str | None
+    hit: int | None  # the position of the entry that holds the snippet
+
+
+async def find(
+    storage: Storage, wanted: listing.Filter, keep: SessionId | None = None
+) -> list[Row]:
+    """`keep` is the picker's selected row: it stays, even if new rows push it past the limit."""
+    if wanted.query.strip():
+        await storage.index()
+    found = await storage.db.read(listing.find, wanted)
+    if keep and len(found) == wanted.limit and all(each.row.id != keep for each in found):
+        everything = await storage.db.read(listing.find, replace(wanted, limit=None))
+        found += [each for each in everything if each.row.id == keep]
+    return list(map(_describe, found))
+
+
+def _describe(found: listing.Found) -> Row:
+    names = ("pinned", "archived", "stored", "changed_outside", "parent")
+    data = documents.describe(found.row) | {name: getattr(found.row, name) for name in names}
+    return Row(**data, snippet=found.snippet or None, hit=found.position)
+
+
+async def preview(db: Database, session_id: SessionId, hit: int | None, query: str) -> Json:
+    """The end of the transcript, or what surrounds the hit; `focus` is the line to show."""
+    row = await db.read(rows.get, session_id)
+    if row is None:
+        return {"blocks": []}
+    if not row.stored:
+        notice = Notice(key=1, body=Body(ONLY_LISTED))
+        return {"blocks": [render(notice, None, row).to_data()]}
+    start = -PREVIEW_ENTRIES if hit is None else max(0, hit - 2)
+    stop = None if hit is None else start + PREVIEW_ENTRIES
+    entries = await db.read(transcripts.load, session_id, start, stop)
+    blocks, result = list[Block](), dict[str, object]()
+    for previous, entry in zip([None, *entries], entries, strict=False):
+        block = render(entry, previous, row)
+        if entry.position == hit:
+            block = block if first_hit(block, query) else render(entry, previous, row, True)
+            line, _ = first_hit(block, query) or (0, 0)
+            line -= _shorten(block, line, query)
+            result["focus"] = sum(len(each.lines) for each in blocks) + line
+        else:
+            _shorten(block, len(block.lines) - 1, query)
+        blocks.append(block)
+    for block in blocks if query else ():
+        _mark_hits(block, query)
+    return {**result, "blocks": [block.to_data() for block in blocks]}
+
+
+def _shorten(block: Block, around: int, query: str) -> int:
+    """Cut a long block down to what surrounds a line. Return how many lines went from its top."""
+    start = max(0, around - PREVIEW_LINES) if len(block.lines) > 2 * PREVIEW_LINES else 0
+    if len(block.lines) > 2 * PREVIEW_LINES:
+        block.lines = block.lines[start : start + 2 * PREVIEW_LINES]
+        block.marks, block.labels, block.targets, block.markdown = [], [], [], None
+    for index, line in enumerate(block.lines):
+        if len(line) > PREVIEW_LINE_LENGTH:
+            first = max(0, min(spans(query, line), default=(0, 0))[0] - 100)
+            block.lines[index] = line[first : first + PREVIEW_LINE_LENGTH]
+    return start
+
+
+def _mark_hits(block: Block, query: str) -> None:
+    for index, line in enumerate(block.lines):
+        for start, stop in spans(query, line):
+            offsets = len(line[:start].encode()), len(line[:stop].encode())
+            block.marks.append((index, *offsets, "RepriseMatch"))
+
+
+def first_hit(block: Block, query: str) -> tuple[int, int] | None:
+    """The line with the most matches, and the byte at which its first one starts."""
+    best, most = None, 0
+    for index, line in enumerate(block.lines):
+        found = spans(query, line)
+        if (count := len({line[start:stop].lower() for start, stop in found})) > most:
+            best, most = (index, len(line[: min(found)[0]].encode())), count
+    return best

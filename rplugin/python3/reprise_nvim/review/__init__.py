@@ -1,0 +1,1 @@
+"""What turns did to the files: recording, comparing and undoing it."""

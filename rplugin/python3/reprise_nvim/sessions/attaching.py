@@ -1,0 +1,192 @@
+"""Attaching a session to its agent, and letting go of the agent and of the session's lock."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from reprise_nvim.agent.client import AgentClient, SignIn
+from reprise_nvim.agent.errors import AgentError, AgentRefusedError
+from reprise_nvim.agent.log import Log
+from reprise_nvim.agent.pool import Pool
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.questions import Choice, Question, yes_or_no
+from reprise_nvim.sessions import options, provider
+from reprise_nvim.sessions.binding import Binding
+from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.editors import Editors
+from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.state import Phase
+from reprise_nvim.sessions.tasks import Lanes
+from reprise_nvim.store import rows
+from reprise_nvim.store.database import Database
+
+RETRY_SECONDS = {Phase.LOCKED: 0.25, Phase.AGENT_LOCKED: 2.0}
+
+
+@dataclass
+class Attacher:
+    config: Config
+    db: Database
+    pool: Pool
+    editors: Editors
+    log: Log
+    letting_go: Lanes
+    """By session, its closing on the agent, and then its last save and its unlocking."""
+
+    async def attach(self, session: Session) -> None:
+        """On return the session is attached, or it is held elsewhere and no prompt waits for it."""
+        state = session.state
+        await self.letting_go.cleared(session.id)
+        while not await session.claim():
+            if not await self._wait(session, Phase.LOCKED):
+                return
+        state.enter(Phase.CONNECTING)
+        if not session.workspace.exists:
+            if not (session.record.draft or session.queue.next or session.options.wanted):
+                return await self._only_read(session)
+            await self._move(session)
+        while not (state.attached or session.forgotten):
+            binding = state.binding or await self._bind(session)
+            try:
+                await self._open(session, binding)
+            except AgentRefusedError as error:
+                if error.final and not session.forgotten:
+                    raise
+                if error.locked and not await self._wait(session, Phase.AGENT_LOCKED):
+                    return self._unbind(session, Phase.AGENT_LOCKED)
+                if error.needs_sign_in and not session.forgotten:
+                    await self.sign_in(session, binding, error)
+                    if binding.agent.retired:
+                        self._unbind(session, Phase.CONNECTING)
+        return None
+
+    def detach(
+        self, session: Session, phase: Phase = Phase.DETACHED, *, stop: bool = False
+    ) -> None:
+        """The session attaches again on demand. With `stop`, an agent that nobody uses ends."""
+        if session.state.idle_timer:
+            session.state.idle_timer.cancel()
+        self._unbind(session, phase, stop=stop)
+        if session.record.locked:
+            self.letting_go.run([session.id], session.record.save_and_unlock)
+
+    @contextlib.asynccontextmanager
+    async def borrowing(self, session: Session) -> AsyncIterator[bool]:
+        """Hold the session between turns, with its lock if that can be had, and no agent."""
+        state = session.state
+        try:
+            async with state.exclusive:
+                await self.letting_go.cleared(session.id)
+                yield await session.claim()
+        finally:
+            if session.record.locked and not state.needs_lock:
+                self.detach(session, state.phase if state.failed else Phase.DETACHED)
+            session.record.changed()
+
+    async def fetch_text(self, session: Session, agent: AgentClient) -> None:
+        await provider.fetch_text(session, Binding(session, agent, self.editors, lambda _: None))
+
+    async def sign_in(self, session: Session, binding: Binding, cause: AgentError) -> None:
+        """Offer the agent's ways until one works."""
+        agent, phase, problem = binding.agent, session.state.phase, str(cause)
+        ways = agent.ways_to_sign_in()
+        choices = [
+            Choice(str(n), way.label, "" if n else "allow_once") for n, way in enumerate(ways)
+        ]
+        choices.append(Choice("", "Not now", "reject_once"))
+        session.state.enter(Phase.CONNECTING, binding)  # so that a cancel ends it
+        while ways:
+            question = Question(f"Sign in to {agent.spec.name}", choices, problem)
+            if not (choice := await session.questions.ask(question)) or not choice.id:
+                break
+            if not (problem := await self._try(session, binding, ways[int(choice.id)])):
+                return session.state.enter(phase, binding)
+        agent.retired = True  # so that a sign-in made elsewhere counts at the next try
+        raise AgentError(f"{agent.spec.name} needs you to sign in: {problem}")
+
+    async def _try(self, session: Session, binding: Binding, way: SignIn) -> str:
+        """Return what went wrong, if anything."""
+        if way.cmd:
+            editor, cwd = self.editors.ask(session.id), session.workspace.folder
+            if code := await editor.run_in_terminal(cmd=way.cmd, env=way.env, cwd=cwd):
+                return f"The sign-in ended with code {code}."
+            binding.agent.retired = True  # a running agent does not notice the new credentials
+            return ""
+        try:
+            await binding.channel.sign_in(way)
+        except AgentRefusedError as error:
+            return str(error)
+        return ""
+
+    async def _open(self, session: Session, binding: Binding) -> None:
+        if session.forgotten:
+            return
+        agent, channel = binding.agent, binding.channel
+        remembers = await provider.obtain(self.db, session, binding)
+        for what in agent.unsupported():
+            self.log.add(agent.spec.name, f"left out, since the agent does not support it: {what}")
+        if not channel.settings.options and not session.record.draft:
+            offered = await self.db.read(options.last_offered, session.row.history)
+            channel.settings.options = offered.options
+        if not session.forgotten:
+            await session.options.reapply(channel, agent.spec.options)
+        session.state.enter(Phase.RELOADED if remembers else Phase.ATTACHED, binding)
+
+    async def _wait(self, session: Session, phase: Phase) -> bool:
+        """Return False, at once, if there is nothing to wait for."""
+        session.state.enter(phase, session.state.binding)
+        if waits := session.queue.next is not None:
+            await asyncio.sleep(RETRY_SECONDS[phase])
+        return waits
+
+    async def _only_read(self, session: Session) -> None:
+        """Its folder is gone. That can wait until there is something to send."""
+        if not session.row.stored:
+            spec = self.config.agent_for(session.row)
+            async with self.pool.using(spec, os.sep, shared=False) as agent:
+                await self.fetch_text(session, agent)
+        session.state.enter(Phase.DETACHED)
+
+    async def _move(self, session: Session) -> None:
+        row, here = session.row, await self.editors.ask(session.id).cwd()
+        title = "This session's folder no longer exists."
+        question = yes_or_no(title, row.cwd, f"Continue in {here}", "Not now")
+        if not await session.questions.confirm(question):
+            raise RepriseError(f"The folder {row.cwd} no longer exists.")
+        await self.db.write(rows.move, row.id, here)
+        row.cwd = here
+
+    async def _bind(self, session: Session) -> Binding:
+        def on_lost(reason: str) -> None:
+            session.questions.cancel()
+            if not session.state.driver:  # a driver learns it from its own request
+                if not session.record.draft:
+                    self.editors.notify(reason)
+                self.detach(session)
+
+        spec = self.config.agent_for(session.row)
+        agent = await self.pool.acquire(spec, session.workspace.folder)
+        session.state.enter(
+            Phase.CONNECTING, binding := Binding(session, agent, self.editors, on_lost)
+        )
+        return binding
+
+    def _unbind(self, session: Session, phase: Phase, *, stop: bool = False) -> None:
+        """End the provider session, keeping our own lock."""
+        binding = session.state.binding
+        session.state.enter(phase)
+        if binding is None:
+            return
+        binding.close()
+        session.questions.cancel()
+        session.record.expect_touch(binding.agent.touches_sessions_for)
+
+        async def close() -> None:
+            try:
+                await binding.channel.close_on_agent()
+            finally:
+                self.pool.release(binding.agent, stop_if_unused=stop)
+
+        self.letting_go.run([session.id], close)

@@ -1,0 +1,111 @@
+"""Getting a provider session: a new one, a fork, or the row's own by load or resume."""
+
+import time
+
+from reprise_nvim.agent.errors import AgentError, AgentRefusedError
+from reprise_nvim.model.entries import Changes, from_data, to_data
+from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.rows import provider_session_id_for_history_load
+from reprise_nvim.sessions.binding import Binding
+from reprise_nvim.sessions.queue import INHERITED
+from reprise_nvim.sessions.session import Session
+from reprise_nvim.store import rows
+from reprise_nvim.store.database import Database
+
+
+class SessionLostError(AgentError):
+    """The agent cannot continue this conversation."""
+
+    def __init__(self, agent: str, reason: str) -> None:
+        super().__init__(
+            f"{agent} could not restore this conversation, so its context is gone: {reason}\n"
+            ":Reprise handoff carries the transcript into a new session."
+        )
+
+
+async def obtain(db: Database, session: Session, binding: Binding) -> bool:
+    """Return whether the agent remembers an earlier conversation in it."""
+    if session.fork_of and await _fork(db, session, binding, session.fork_of):
+        return True
+    row = session.row
+    try:
+        if row.heard or provider_session_id_for_history_load(row):
+            await _reopen(session, binding)
+            return True
+    except SessionLostError:
+        # Agents do not keep a session that only ran their own commands. No model saw those.
+        if row.heard:
+            raise
+    provider_id = await binding.channel.new(session.workspace.folder)
+    await db.write(rows.record_opened, row.history, provider_id)
+    return False
+
+
+async def fetch_text(session: Session, binding: Binding) -> None:
+    """Store a session's text, and leave it as it was: not attached, not moved."""
+    agent, provider_id = binding.agent, provider_session_id_for_history_load(session.row)
+    if provider_id is None or not (agent.offers("read") or agent.offers("load")):
+        raise AgentError(f"{agent.spec.name} cannot replay its sessions.")
+    try:
+        await binding.channel.read(provider_id, session.workspace.folder)
+        await hydrate_and_activate_session(session, binding)
+        session.record.expect_touch(agent.touches_sessions_for)
+    finally:
+        binding.close()
+
+
+async def hydrate_and_activate_session(session: Session, binding: Binding) -> None:
+    """Merge a replay, and commit it together with its row in one transaction.
+
+    The row is inserted if it is absent and not deleted. The editor has shown this session since
+    it was picked, so nothing here can pull back a user who has moved on.
+    """
+    row = session.row
+    if binding.merge_replay() and row.stored:
+        row.updated_at = row.listed_at if row.changed_outside else time.time()
+    row.stored, row.synced_at = True, max(time.time(), row.listed_at)
+    if not row.title and (first := next(iter(session.transcript.entries), None)):
+        row.agent_title = one_line(first.body.head(2000))
+    session.record.row_changed()
+    await session.record.try_flush()
+
+
+async def _reopen(session: Session, binding: Binding) -> None:
+    agent, provider_id = binding.agent, provider_session_id_for_history_load(session.row)
+    if provider_id is None:
+        raise SessionLostError(agent.spec.name, "it gave this conversation no id of its own.")
+    if not (agent.offers("load") or agent.offers("resume")):
+        raise SessionLostError(agent.spec.name, "it can neither load nor resume sessions.")
+    try:
+        await binding.channel.reopen(provider_id, session.workspace.folder)
+    except AgentRefusedError as error:
+        if error.final:
+            raise SessionLostError(agent.spec.name, str(error)) from error
+        raise
+    await hydrate_and_activate_session(session, binding)
+
+
+async def _fork(db: Database, session: Session, binding: Binding, source: Session) -> bool:
+    """Return False where the agent cannot fork; the session is then a hand-off instead."""
+    row, original, copy = session.row, provider_session_id_for_history_load(source.row), None
+    entries = [entry for entry in source.transcript.entries if not isinstance(entry, Changes)]
+    if original and binding.agent.offers("fork"):
+        try:
+            copy = await binding.channel.fork(original, session.workspace.folder)
+        except AgentRefusedError as error:
+            if not error.final:
+                raise
+    if copy is None:
+        session.fork_of = None
+        session.transcript.note("info", "The agent could not fork this conversation.")
+        session.continue_from(source)
+        return False
+    await db.write(rows.record_opened, row.history, copy)
+    session.fork_of, session.queue.context = None, []  # the copy needs no transcript carried
+    session.record.put(INHERITED, source.record.get(INHERITED))
+    session.transcript.insert(0, [from_data(to_data(entry)) for entry in entries])
+    session.transcript.note("info", f"Forked from “{source.row.title}”.")
+    row.provider_id, row.heard, row.updated_at = copy, True, time.time()
+    row.user_title, session.record.draft = f"{source.row.title} (fork)", False
+    await hydrate_and_activate_session(session, binding)
+    return True

@@ -1,0 +1,208 @@
+"""A session's row, notes and transcript, kept in step with the store by the holder of its lock."""
+
+import asyncio
+import contextlib
+import time
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from reprise_nvim.model.entries import INTERRUPTED, RUNNING, Entry, Prompt
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.fold import Assembler
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.prompts import Queued
+from reprise_nvim.model.rows import Row
+from reprise_nvim.model.transcript import Transcript
+from reprise_nvim.sessions.state import State
+from reprise_nvim.sessions.storage import Storage
+from reprise_nvim.sessions.unsaved import Batch, Unsaved
+from reprise_nvim.store import notes, prompts, rows, transcripts
+from reprise_nvim.store.database import Connection, StoreError
+from reprise_nvim.store.locks import Lock, try_lock
+
+SAVE_SECONDS = 0.1
+RETRY_SECONDS = 1.0
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Note(Generic[T]):
+    """A named value that is stored with a session. Replace it; never change it in place."""
+
+    name: str
+    default: T
+
+
+UNSENT = Note[Json | None]("unsent", None)
+
+
+class NoSuchSessionError(RepriseError):
+    def __init__(self) -> None:
+        super().__init__("That session is not in the history. It may have been deleted.")
+
+
+class Stored(NamedTuple):
+    row: Row
+    revision: int
+    notes: dict[str, Any]
+    queue: list[Queued]
+    entries: list[Entry] | None
+
+
+def read(db: Connection, session_id: SessionId, known: int | None = None, start: int = 0) -> Stored:
+    """The entries are read only if the store is at another revision than `known`."""
+    row, revision = rows.get(db, session_id), rows.revision(db, session_id)
+    if row is None or revision is None:
+        raise NoSuchSessionError
+    entries = None if revision == known else transcripts.load(db, session_id, start)
+    return Stored(
+        row, revision, notes.get_all(db, session_id), prompts.queued(db, session_id), entries
+    )
+
+
+class Record:
+    def __init__(
+        self, row: Row, storage: Storage, state: State[Any], shown: Callable[[Entry | None], None]
+    ) -> None:
+        self.draft = True
+        """A draft is no row, and nothing of it is saved."""
+        self._storage, self._state, self._shown = storage, state, shown
+        self._lock: Lock | None = None
+        self._saving = asyncio.Lock()
+        self._save_due = self._unlock_when_saved = False
+        self.adopt(Stored(row, 0, {}, [], []))
+
+    def adopt(self, stored: Stored) -> None:
+        self.row, self.revision, self._notes = stored.row, stored.revision, stored.notes
+        self.transcript = Transcript(stored.entries or ())
+        self.assembler, self._unsaved = Assembler(self.transcript), Unsaved()
+        # Weakly: in a cycle, a session that was left would keep its text until a full collection.
+        report = weakref.WeakMethod(self.changed)
+        self.transcript.on_change = lambda entry: method(entry) if (method := report()) else None
+
+    def changed(self, entry: Entry | None = None) -> None:
+        if entry:
+            self._unsaved.entries[entry.key] = entry
+        self._shown(entry)
+        if not self._save_due and self._has_work:
+            self._save_due = True
+            seconds = RETRY_SECONDS if self in self._storage.failing else SAVE_SECONDS
+            self._storage.tasks.later(seconds, self._save_as_due)
+
+    def row_changed(self) -> None:
+        self._unsaved.row = True
+        self.changed()
+
+    def queue_changed(self, prompt: Queued, *, queued: bool) -> None:
+        """Saved with the transcript in one commit, so that a prompt is always in just one."""
+        if self._lock:
+            self._unsaved.queue[prompt.run] = prompt if queued else None
+        self.changed()
+
+    def get(self, note: Note[T]) -> T:
+        value: T = self._notes.get(note.name, note.default)
+        return value
+
+    def put(self, note: Note[T], value: T) -> None:
+        self._notes[note.name] = self._unsaved.notes[note.name] = value
+        self.changed()
+
+    def turn_ended(self) -> None:
+        self._unsaved.consolidate()
+        self.row_changed()
+
+    def mark_cut_off(self) -> None:
+        """For when we hold the lock and nobody will end the last turn."""
+        prompt = self.transcript.last(Prompt)
+        if prompt and prompt.outcome == RUNNING:
+            self.transcript.end_turn(prompt, INTERRUPTED)
+            self.transcript.note("warning", "This turn was cut off before it ended.")
+
+    def expect_touch(self, seconds: float) -> None:
+        """The agent may touch the session within so long; that is no change made outside."""
+        if seconds:
+            self.row.synced_at = max(time.time(), self.row.listed_at) + seconds
+            self.row_changed()
+
+    def take_marks(self, stored: Row) -> None:
+        """The fields that change without the session's lock."""
+        row = self.row
+        row.user_title, row.pinned, row.archived = stored.user_title, stored.pinned, stored.archived
+        row.listed_at = stored.listed_at
+        if not self._unsaved.row:
+            row.agent_title = stored.agent_title
+        self.changed()
+
+    async def read_again(self) -> Stored:
+        async with self._saving:
+            return await self._storage.db.read(read, self.row.id, self.revision)
+
+    @property
+    def locked(self) -> bool:
+        return self._lock is not None
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self._unsaved) or self._saving.locked()
+
+    def lock(self) -> bool:
+        self._lock = self._lock or try_lock(self._storage.data_dir, self.row.id)
+        return self.locked
+
+    def unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+        self._lock = None
+
+    async def flush(self) -> None:
+        if error := await asyncio.shield(self._storage.tasks.spawn(self._write())):
+            raise error
+
+    async def try_flush(self) -> None:
+        with contextlib.suppress(StoreError):
+            await self.flush()
+
+    async def save_and_unlock(self) -> None:
+        """The lock stays until all is saved, or another writer would bury the rest."""
+        self._unlock_when_saved = True
+        await self.try_flush()
+
+    def take_batch(self) -> Batch | None:
+        if not self._has_work:
+            return None
+        if self._state.attached:
+            self.row.synced_at = max(time.time(), self.row.listed_at, self.row.synced_at)
+        return self._unsaved.take(Batch(replace(self.row), len(self.transcript.entries)))
+
+    @property
+    def _has_work(self) -> bool:
+        return bool(self._lock and not self.draft and self._unsaved)
+
+    async def _save_as_due(self) -> None:
+        self._save_due = False
+        await self.try_flush()
+
+    async def _write(self) -> StoreError | None:
+        storage = self._storage
+        async with self._saving:
+            if batch := self.take_batch():
+                try:
+                    revision = await storage.db.write(batch.save)
+                except StoreError as error:
+                    self._unsaved.put_back(batch, self.transcript)
+                    storage.on_failure(self, error)
+                    self.changed()
+                    return error
+                self.revision = revision or 0
+                storage.on_saved(self)
+                if not self._state.turn:
+                    storage.index_soon()
+        if self._unlock_when_saved and not self._has_work:
+            self._unlock_when_saved = False
+            if not self._state.needs_lock:  # else it is in use again
+                self.unlock()
+        return None

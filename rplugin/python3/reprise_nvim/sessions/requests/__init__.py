@@ -1,0 +1,1 @@
+"""What a session does about the requests of its agent."""

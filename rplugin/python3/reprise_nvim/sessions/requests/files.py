@@ -1,0 +1,81 @@
+"""Who may read and write what. The editor does the reading and writing, through its buffers."""
+
+import os
+
+from reprise_nvim.model.entries import ToolCall
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.questions import Choice, Question, yes_or_no
+from reprise_nvim.sessions.editors import Editors
+from reprise_nvim.sessions.session import Session
+
+_CONSENT = [
+    Choice("yes", "Allow", "allow_once"),
+    Choice("always", "Allow, and do not ask again for this file", "allow_always"),
+    Choice("no", "Refuse", "reject_once"),
+]
+
+
+class Files:
+    def __init__(self, session: Session, editors: Editors, other_folders: list[str]) -> None:
+        self._session, self._editor = session, editors.ask(session.id)
+        self._other_folders = other_folders
+        self._seen: dict[str, Json] = {}  # by path: see lua/reprise/files/versions.lua
+        self._granted: set[tuple[str, str]] = set()  # a verb, and a file outside the roots
+
+    async def read(self, path: str, lines: slice) -> str | None:
+        path = await self._allowed(path, None)
+        if (file := await self._editor.read_file(path=path)) is None:
+            self._seen[path] = {"digest": ""}
+            return None
+        *ended, last = file["content"].split("\n")
+        content = "".join([*(line + "\n" for line in ended), last][lines])
+        if content == file["content"]:
+            self._seen[path] = file["version"]
+        else:  # a part shows neither all unsaved edits, nor all that was saved since the last read
+            self._seen.setdefault(path, {key: file["version"][key] for key in ("digest", "saves")})
+        return content
+
+    async def write(self, path: str, content: str) -> None:
+        path = await self._allowed(path, content)
+        seen = self._seen.get(path, {})
+        while True:
+            outcome = await self._editor.write_file(path=path, text=content, seen=seen)
+            if "written" in outcome:
+                break
+            seen = outcome["unseen"]
+            await self._confirm(path, content, unsaved="edits" in seen)
+        if path in self._seen:  # else the agent reads the disk itself, and we cannot tell when
+            self._seen[path] = outcome["written"]
+
+    async def _confirm(self, path: str, content: str, *, unsaved: bool) -> None:
+        work = "unsaved edits" if unsaved else "newly saved edits"
+        title = f"Replace your {work}? The agent has not read them."
+        replace = "Replace them (u brings them back)" if unsaved else "Replace them"
+        question = yes_or_no(title, "", replace, "Refuse")
+        question.call = await self._edit(path, content)
+        if not await self._session.questions.confirm(question):
+            raise RepriseError(f"{path} has {work} in the editor. Read it again first.")
+
+    async def _allowed(self, path: str, content: str | None) -> str:
+        """The real path, if the agent may read it, or given `content` write it."""
+        real, verb = os.path.realpath(path), "Read" if content is None else "Write"
+        inside = self._session.workspace.holds(real, self._other_folders)
+        if inside or (verb, real) in self._granted:
+            return real
+        question = Question(f"{verb} a file outside this session's folders?", _CONSENT)
+        if content is None:
+            question.detail = real
+        else:
+            question.call = await self._edit(real, content)
+        choice = await self._session.questions.ask(question)
+        if not choice or choice.id == "no":
+            raise RepriseError(f"The user did not allow access to {path}, outside the session.")
+        if choice.id == "always":
+            self._granted.add((verb, real))
+        return real
+
+    async def _edit(self, path: str, content: str) -> ToolCall:
+        """A write as a diff, for the user to judge."""
+        file = await self._editor.read_file(path=path)
+        return ToolCall(diffs=[{"path": path, "old": file and file["content"], "new": content}])

@@ -1,0 +1,52 @@
+"""The agent asks whether it may make a tool call."""
+
+import asyncio
+import copy
+
+from reprise_nvim.model.entries import UNFINISHED_STATUSES, Activity, ToolCall
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.questions import Choice, Question
+from reprise_nvim.sessions.session import Session
+
+_DECISIONS = {"allow": "allowed", "reject": "rejected"}
+
+
+class Permissions:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    async def ask(self, ref: str, call: Json, choices: list[Choice], by: str) -> Choice | None:
+        session = self._session
+        if session.state.cancelling:
+            return None
+        known = session.transcript.find(ToolCall, ref)
+        for question in session.questions:
+            if known and question.call is known:  # it goes on showing what it asked for
+                question.call = copy.copy(known)
+        asked = session.record.assembler.asked_about(call)
+        title = _title(asked)
+        if subagent := session.transcript.find(Activity, by):
+            title += f" ({subagent.title})"
+        try:
+            choice = await session.questions.ask(Question(title, choices, call=asked))
+        except asyncio.CancelledError:
+            self._record(asked, "withdrawn")
+            raise
+        if choice:
+            self._record(asked, _DECISIONS.get(choice.kind.partition("_")[0], ""))
+        return choice
+
+    def _record(self, call: ToolCall, decision: str) -> None:
+        call.decision = decision
+        if decision in ("rejected", "withdrawn") and call.status in UNFINISHED_STATUSES:
+            call.status = "cancelled"  # not every agent sends a final status
+        self._session.transcript.touch(call)
+
+
+def _title(call: ToolCall) -> str:
+    """Not the command or the path, which the lines under it show."""
+    if call.command and call.title in ("", call.command):
+        return "Run this command"
+    if call.diffs and call.title in call.paths:
+        return "Edit this file"
+    return call.title or "Permission needed"

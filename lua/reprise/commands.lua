@@ -18,12 +18,12 @@ local function on_demand(module)
   end)
 end
 
----@module "reprise.choosing"
-local choosing = on_demand("reprise.choosing")
----@module "reprise.prompting"
-local prompting = on_demand("reprise.prompting")
----@module "reprise.sessions"
-local sessions = on_demand("reprise.sessions")
+---@module "reprise.session.choosing"
+local choosing = on_demand("reprise.session.choosing")
+---@module "reprise.session.sending"
+local sending = on_demand("reprise.session.sending")
+---@module "reprise.session.switching"
+local switching = on_demand("reprise.session.switching")
 ---@module "reprise.review"
 local review = on_demand("reprise.review")
 
@@ -84,17 +84,17 @@ local function with_text(run, complete)
   }
 end
 
----@param run fun(session: reprise.SessionStatus, call: reprise.Call)
+---@param run fun(status: reprise.SessionStatus, call: reprise.Call)
 ---@param complete? fun(lead: string): string[]
 ---@return reprise.Subcommand
 local function on_stored(run, complete)
   return {
     function(call)
-      local view = sessions.shown()
-      if view and view.status.draft and view.sending == 0 then
+      local session = switching.shown()
+      if session and session.status.draft and session.sending == 0 then
         notify.warn("this is a draft: it joins the history with its first prompt")
-      elseif view then
-        run(view.status, call)
+      elseif session then
+        run(session.status, call)
       end
     end,
     complete = complete,
@@ -104,8 +104,8 @@ end
 ---@param name "pinned"|"archived"
 ---@return reprise.Subcommand
 local function toggling(name)
-  return on_stored(function(session)
-    history.toggle({ session }, name, function(value)
+  return on_stored(function(status)
+    history.toggle({ status }, name, function(value)
       notify.info((value and "this session is " or "this session is no longer ") .. name)
     end)
   end)
@@ -113,20 +113,20 @@ end
 
 ---@param steer boolean
 ---@return reprise.Subcommand
-local function sending(steer)
+local function sender(steer)
   return {
     function(call)
-      local function send(view)
+      local function send(session)
         if call.text then
-          prompting.send(view, call.text, steer)
+          sending.send(session, call.text, steer)
         else
-          prompting.send_typed(view, steer)
+          sending.send_typed(session, steer)
         end
       end
       if call.range > 0 then
-        prompting.add("selection", call, send)
+        sending.add("selection", call, send)
       else
-        send(sessions.show())
+        send(switching.show())
       end
     end,
     complete = anything,
@@ -149,31 +149,31 @@ M.subcommands = {
   open = with_text(reprise.open, anything),
   toggle = calling(reprise.toggle),
   new = with_text(reprise.new, config.agent_names),
-  next = calling(sessions.step, 1),
-  previous = calling(sessions.step, -1),
+  next = calling(switching.step, 1),
+  previous = calling(switching.step, -1),
   last = calling(history.open_last),
   history = with_text(reprise.history, anything),
 
-  send = sending(false),
-  steer = sending(true),
+  send = sender(false),
+  steer = sender(true),
   cancel = calling(reprise.cancel),
-  resume = calling(sessions.request, "resume"),
-  retry = calling(prompting.retry),
-  queue = calling(prompting.pick_queued),
+  resume = calling(switching.request, "resume"),
+  retry = calling(sending.retry),
+  queue = calling(sending.pick_queued),
   add = {
     function(call)
-      prompting.add(path_in(call) or call.range > 0 and "selection" or "buffer", call)
+      sending.add(path_in(call) or call.range > 0 and "selection" or "buffer", call)
     end,
     complete = function(lead)
       return vim.list_extend(vim.deepcopy(require("reprise.context").sources), files(lead))
     end,
   },
   drop = calling(function()
-    prompting.drop_attachment(sessions.show())
+    sending.drop_attachment(switching.show())
   end),
 
-  allow = calling(sessions.request, "answer", { choice = "allow_once" }),
-  reject = calling(sessions.request, "answer", { choice = "reject_once" }),
+  allow = calling(switching.request, "answer", { choice = "allow_once" }),
+  reject = calling(switching.request, "answer", { choice = "reject_once" }),
   answer = with_text(function(number)
     choosing.answer(number and number:find("^%d+$") and tonumber(number) or nil)
   end, anything),
@@ -195,21 +195,21 @@ M.subcommands = {
       return choosing.complete(line:match("option%s+(%S+)%s"))
     end,
   },
-  logout = calling(sessions.request, "logout", nil, notify.info),
+  logout = calling(switching.request, "logout", nil, notify.info),
   follow = calling(function()
-    require("reprise.ui.code").toggle_following()
+    require("reprise.panel.code").toggle_following()
   end),
 
-  rename = on_stored(function(session, call)
-    history.rename({ session }, call.text)
+  rename = on_stored(function(status, call)
+    history.rename({ status }, call.text)
   end, anything),
   pin = toggling("pinned"),
   archive = toggling("archived"),
-  delete = on_stored(function(session)
-    history.delete({ session })
+  delete = on_stored(function(status)
+    history.delete({ status })
   end),
-  export = on_stored(function(session, call)
-    history.export(session, path_in(call), call.bang)
+  export = on_stored(function(status, call)
+    history.export(status, path_in(call), call.bang)
   end, files),
   import = with_text(function(word)
     if word == "cancel" then
@@ -220,11 +220,11 @@ M.subcommands = {
   end, function()
     return { "cancel" }
   end),
-  fork = calling(sessions.branch, "fork"),
+  fork = calling(switching.branch, "fork"),
   handoff = with_text(function(agent)
-    sessions.branch("handoff", agent)
+    switching.branch("handoff", agent)
   end, config.agent_names),
-  release = calling(sessions.request, "release", nil, function()
+  release = calling(switching.request, "release", nil, function()
     notify.info("released: another Neovim can continue this session")
   end),
 

@@ -16,15 +16,15 @@ end
 ---@param id? string
 function M.open(id)
   vim.validate("id", id, "string", true)
-  local sessions = require("reprise.sessions")
+  local switching = require("reprise.session.switching")
   if id then
-    sessions.open(id)
+    switching.open(id)
   end
-  sessions.show({ focus = true })
+  switching.show({ focus = true })
 end
 
 function M.toggle()
-  local panel = require("reprise.ui.panel")
+  local panel = require("reprise.panel")
   if panel.is_visible() then
     panel.hide()
   else
@@ -35,7 +35,7 @@ end
 ---@param agent? string
 function M.new(agent)
   vim.validate("agent", agent, "string", true)
-  if require("reprise.sessions").start_draft(agent) then
+  if require("reprise.session.switching").start_draft(agent) then
     M.open()
   end
 end
@@ -44,19 +44,19 @@ end
 ---@param text string
 function M.send(text)
   vim.validate("text", text, "string")
-  require("reprise.prompting").send(require("reprise.sessions").show(), text)
+  require("reprise.session.sending").send(require("reprise.session.switching").show(), text)
 end
 
 function M.cancel()
-  if require("reprise.views").current then
-    require("reprise.sessions").request("cancel")
+  if require("reprise.session.registry").current then
+    require("reprise.session.switching").request("cancel")
   end
 end
 
 ---@param query? string
 function M.history(query)
   vim.validate("query", query, "string", true)
-  require("reprise.ui.history").open(query)
+  require("reprise.history.picker").open(query)
 end
 
 ---@class reprise.SessionsOptions
@@ -78,12 +78,13 @@ end
 
 ---@return reprise.Status
 function M.status()
-  return require("reprise.status").get()
+  return require("reprise.session.status").get()
 end
 
 ---@return string text For 'statusline', with `%` escaped. Empty until the plugin is used.
 function M.statusline()
-  return package.loaded["reprise.views"] and require("reprise.status").line() or ""
+  return package.loaded["reprise.session.registry"] and require("reprise.session.status").line()
+    or ""
 end
 
 return M

@@ -58,7 +58,9 @@ def test_model_errors_steering_and_commands_stay_as_they_were_after_a_load(real_
 
     # A session that no model has seen is one that Codex does not keep.
     editor.command("Reprise")
-    editor.wait(lambda: editor.lua("return require('reprise.views').current.commands[1]"))
+    editor.wait(
+        lambda: editor.lua("return require('reprise.session.registry').current.commands[1]")
+    )
     session = editor.ask("/status")
     release(editor, agent)
     editor.ask("apple")

@@ -191,7 +191,9 @@ def test_text_that_a_recalled_prompt_replaced_can_be_recalled(editor):
 def test_text_typed_in_a_draft_stays_when_a_command_sends_the_first_prompt(editor, start):
     editor.keys(":Reprise<CR>iunsent<Esc>")
     editor.wait_state("draft")
-    editor.wait(lambda: editor.lua("return require('reprise.views').current.prompt.saved"))
+    editor.wait(
+        lambda: editor.lua("return require('reprise.session.registry').current.prompt.saved")
+    )
     session = editor.ask("one")
     editor.sessions()
     editor.kill()

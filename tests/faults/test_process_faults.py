@@ -127,7 +127,9 @@ def test_a_draft_left_while_its_session_is_being_made_is_closed_and_never_listed
     editor.command("Reprise")
     editor.wait(lambda: agent.sent("session/new"))
     editor.command("Reprise new")
-    editor.wait(lambda: editor.lua("return vim.tbl_count(require('reprise.views').all)") == 1)
+    editor.wait(
+        lambda: editor.lua("return vim.tbl_count(require('reprise.session.registry').all)") == 1
+    )
     agent.open_gate("made")
     [closed] = editor.wait(lambda: agent.sent("session/close"))
     session = editor.ask("hello")

@@ -2,7 +2,7 @@ import pytest
 
 # Draws the current buffer, from its second row on, as the transcript does, and notes the marks.
 SETUP = """
-local markdown = require("reprise.ui.markdown")
+local markdown = require("reprise.render.markdown")
 function _G.show(text)
   vim.api.nvim_buf_set_lines(0, 0, -1, false, vim.split("# not ours\\n" .. text, "\\n"))
   _G.region = { row = 1, count = vim.fn.line("$") - 1, version = 0, cache = {} }
@@ -105,6 +105,6 @@ def test_the_language_is_carried_to_the_end_of_a_long_block(view):
 
 def test_code_block_finds_the_inside_of_a_fence(view):
     view.lua("show(...)", "text\n```c\na\nb\n```\n```\n```\n~~~\nstill streaming")
-    code = "return { require('reprise.ui.markdown').code_block(0, region, ...) }"
+    code = "return { require('reprise.render.markdown').code_block(0, region, ...) }"
     found = [view.lua(code, row) for row in range(11)]
     assert found == [[], [], *[[3, 4]] * 4, [], [], [9, 9], [9, 9], []]

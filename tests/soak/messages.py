@@ -7,14 +7,14 @@ from soak.generator import Generator
 BATCH = 1000
 
 LOOK_AT_ALL = """
-local view = require("reprise.views").current
-local document, win = view.transcript.document, vim.fn.bufwinid(view.transcript.document.buf)
+local session = require("reprise.session.registry").current
+local document, win = session.transcript.document, vim.fn.bufwinid(session.transcript.document.buf)
 for index = document.first, document.last, 10 do
   vim.api.nvim_win_set_cursor(win, { document:row_of(document.blocks[index]) + 1, 0 })
   vim.cmd.redraw()
 end
 for key in pairs(... and document.by_key or {}) do
-  require("reprise.host").request("toggle", { id = view.id, key = key })
+  require("reprise.host").request("toggle", { id = session.id, key = key })
 end
 """
 

@@ -7,8 +7,8 @@ local M = {}
 ---Insert mode hides messages, so the panel's winbar shows the step too.
 ---@param step? string
 local function set_status(step)
-  if package.loaded["reprise.status"] then
-    local status = require("reprise.status")
+  if package.loaded["reprise.session.status"] then
+    local status = require("reprise.session.status")
     status.progress = step
     status.changed()
   end

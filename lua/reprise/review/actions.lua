@@ -3,7 +3,7 @@ local hunks = require("reprise.review.hunks")
 local items = require("reprise.context.items")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
-local prompt = require("reprise.ui.prompt")
+local prompt = require("reprise.panel.prompt")
 local request = require("reprise.review.request")
 local undo = require("reprise.review.undo")
 
@@ -63,7 +63,7 @@ end
 ---@param review reprise.review.Review
 local function revert_file(review)
   local file = { runs = review.runs, path = review.files[review.index].id }
-  undo.run(review.view, "undo", { file = file })
+  undo.run(review.session, "undo", { file = file })
 end
 
 ---@param review reprise.review.Review
@@ -77,7 +77,7 @@ local function revert_hunk(review, pair, hunk)
   end
   local diff = pair:quote(hunk)
   request("revert_hunk", {
-    id = review.view.id,
+    id = review.session.id,
     path = pair.file.id,
     runs = review.runs,
     was = vim.base64.encode(pair.new),
@@ -116,7 +116,7 @@ local function quote(review)
     if comment then
       local text = comment ~= "" and ("%s: %s"):format(place, comment) or ""
       prompt.put(
-        review.view,
+        review.session,
         { text = text, attachments = { { label = item.label, ready = item } } }
       )
       vim.cmd.redraw()
@@ -166,11 +166,11 @@ function M.of(review, close)
     quote = with(quote),
     close = close,
     redo = function()
-      undo.run(review.view, "redo")
+      undo.run(review.session, "redo")
     end,
     quickfix = function()
       close()
-      require("reprise.review.quickfix").fill(review.view, review)
+      require("reprise.review.quickfix").fill(review.session, review)
     end,
     help = function()
       keys.show_help("review", "review_list")

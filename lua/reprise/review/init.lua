@@ -1,7 +1,7 @@
 -- The entry points of review and undo.
 local notify = require("reprise.notify")
 local request = require("reprise.review.request")
-local sessions = require("reprise.sessions")
+local switching = require("reprise.session.switching")
 
 local M = {}
 
@@ -27,24 +27,24 @@ local WORDS = { "session", "quickfix" }
 ---@field runs string[]
 ---@field files reprise.review.File[]
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param options { key?: integer, whole?: boolean, quickfix?: boolean, path?: string }
-local function open(view, options)
-  local arguments = { id = view.id, key = options.key, whole = options.whole }
+local function open(session, options)
+  local arguments = { id = session.id, key = options.key, whole = options.whole }
   request("changed_files", arguments, function(listing)
     if options.quickfix then
-      require("reprise.review.quickfix").fill(view, listing)
+      require("reprise.review.quickfix").fill(session, listing)
     else
-      require("reprise.review.tab").open(view, listing, options.path)
+      require("reprise.review.tab").open(session, listing, options.path)
     end
   end, require("reprise.review.undo").refused)
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return integer? key, string? path Of the entry and the file under the cursor, in the transcript.
-local function pointed_at(view)
-  if view.transcript and view.transcript.document.buf == vim.api.nvim_get_current_buf() then
-    local block, target = require("reprise.ui.actions").under_cursor(view)
+local function pointed_at(session)
+  if session.transcript and session.transcript.document.buf == vim.api.nvim_get_current_buf() then
+    local block, target = require("reprise.panel.actions").under_cursor(session)
     return block.key, target.path
   end
 end
@@ -57,12 +57,12 @@ function M.review(argument)
       return notify.error(("review takes `session`, `quickfix` or both, not `%s`"):format(word))
     end
   end
-  local view = sessions.shown()
-  if view then
-    local key, path = pointed_at(view)
+  local session = switching.shown()
+  if session then
+    local key, path = pointed_at(session)
     local whole, quickfix =
       vim.list_contains(words, "session"), vim.list_contains(words, "quickfix")
-    open(view, { key = key, path = path, whole = whole, quickfix = quickfix })
+    open(session, { key = key, path = path, whole = whole, quickfix = quickfix })
   end
 end
 
@@ -74,25 +74,25 @@ function M.complete(lead)
   end, WORDS)
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param key integer
-function M.review_turn(view, key)
-  open(view, { key = key, path = select(2, pointed_at(view)) })
+function M.review_turn(session, key)
+  open(session, { key = key, path = select(2, pointed_at(session)) })
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param key integer
-function M.undo_from(view, key)
-  require("reprise.review.undo").run(view, "undo", { key = key })
+function M.undo_from(session, key)
+  require("reprise.review.undo").run(session, "undo", { key = key })
 end
 
 ---@param name "undo"|"redo"
 ---@return fun()
 local function on_shown(name)
   return function()
-    local view = sessions.shown()
-    if view then
-      require("reprise.review.undo").run(view, name)
+    local session = switching.shown()
+    if session then
+      require("reprise.review.undo").run(session, name)
     end
   end
 end

@@ -30,22 +30,22 @@ local function entries_of(path, file, old)
   end, hunks.between(before, after))
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param listing reprise.review.Listing
-function M.fill(view, listing)
+function M.fill(session, listing)
   local files = vim.tbl_filter(function(file)
     return not file.reverted
   end, listing.files)
   local compared = vim.tbl_map(function(file)
     return { id = file.id, snapshot = file.snapshot }
   end, vim.list_slice(files, 1, MOST_COMPARED_FILES))
-  request("old_contents", { id = view.id, files = compared }, function(contents)
+  request("old_contents", { id = session.id, files = compared }, function(contents)
     local entries = {}
     for index, file in ipairs(files) do
       vim.list_extend(entries, entries_of(Pair.path_of(listing.root, file), file, contents[index]))
     end
     vim.fn.setqflist({}, " ", { title = "Reprise: " .. listing.title, items = entries })
-    local code = require("reprise.ui.code").find()
+    local code = require("reprise.panel.code").find()
     if code then -- An entry opens in the window that was used last.
       vim.api.nvim_set_current_win(code)
     end

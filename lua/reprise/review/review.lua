@@ -11,7 +11,7 @@ local request = require("reprise.review.request")
 ---@alias reprise.review.Place "first"|"last"|integer A hunk that is still open, or a line.
 
 ---@class reprise.review.Review: reprise.review.Listing
----@field view reprise.View
+---@field session reprise.Session
 ---@field windows reprise.review.Windows
 ---@field list integer The list's buffer.
 ---@field index integer The file that is shown, or on its way.
@@ -27,7 +27,7 @@ function Review:show(index, place)
   self.index = index
   vim.api.nvim_win_set_cursor(self.windows.list, { index, 0 })
   local file = self.files[index]
-  local arguments = { id = self.view.id, files = { { id = file.id, snapshot = file.snapshot } } }
+  local arguments = { id = self.session.id, files = { { id = file.id, snapshot = file.snapshot } } }
   request("old_contents", arguments, function(contents)
     if not self.closed and self.index == index then
       self.display(contents[1] or nil)

@@ -1,18 +1,18 @@
 -- Tells the host which files the user saves during a turn: those changes are not the agent's.
 local host = require("reprise.host")
-local views = require("reprise.views")
+local registry = require("reprise.session.registry")
 
 local M = {}
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return boolean
-local function is_busy(view)
-  return vim.list_contains({ "connecting", "running", "waiting" }, views.state(view))
+local function is_busy(session)
+  return vim.list_contains({ "connecting", "running", "waiting" }, registry.state(session))
 end
 
 ---@return boolean
 local function any_busy()
-  return vim.iter(vim.tbl_values(views.all)):any(is_busy)
+  return vim.iter(vim.tbl_values(registry.all)):any(is_busy)
 end
 
 ---@param name string

@@ -176,15 +176,15 @@ local function watch(own)
   )
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param listing reprise.review.Listing
 ---@param path? string The file to start on.
-function M.open(view, listing, path)
+function M.open(session, listing, path)
   M.close()
   local review = setmetatable(listing, Review) --[[@as reprise.review.Review]]
   local own = { review = review, origin = vim.api.nvim_get_current_win(), loaded = {} }
   own.handlers = actions.of(review, M.close)
-  review.view, review.list, review.index = view, buffers.create("review"), 1
+  review.session, review.list, review.index = session, buffers.create("review"), 1
   function review.display(old)
     display(own, old)
   end

@@ -130,17 +130,17 @@ local function report(name, outcome)
   end
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param name "undo"|"redo"
 ---@param arguments? table
-function M.run(view, name, arguments)
+function M.run(session, name, arguments)
   local answers = { yes = {}, no = {} }
   local function attempt()
     local unsaved = modified_buffers()
     local consent = vim.tbl_extend("keep", answers, {
       unsaved = vim.tbl_map(vim.text.hexencode, vim.tbl_keys(unsaved)),
     })
-    local asked = vim.tbl_extend("keep", { id = view.id, consent = consent }, arguments or {})
+    local asked = vim.tbl_extend("keep", { id = session.id, consent = consent }, arguments or {})
     ---@param outcome reprise.review.Outcome
     request(name, asked, function(outcome)
       if #outcome.doubts > 0 then

@@ -1,8 +1,8 @@
 -- Highlights and labels for the visible part of each document, worked out at redraw. No extmark
 -- is kept, so the cost does not grow with the transcript.
-local Document = require("reprise.ui.document")
+local Document = require("reprise.render.document")
 local keys = require("reprise.ui.keys")
-local markdown = require("reprise.ui.markdown")
+local markdown = require("reprise.render.markdown")
 local text = require("reprise.text")
 
 local namespace = vim.api.nvim_create_namespace("reprise.decorations")

@@ -1,10 +1,10 @@
 -- The history picker: opening and closing it, and what its keys do.
-local Picker = require("reprise.ui.history.picker")
+local Picker = require("reprise.history.picker_state")
 local config = require("reprise.config")
 local history = require("reprise.history")
 local keys = require("reprise.ui.keys")
-local list = require("reprise.ui.history.list")
-local windows = require("reprise.ui.history.windows")
+local list = require("reprise.history.list")
+local windows = require("reprise.history.windows")
 
 local M = {}
 
@@ -150,7 +150,7 @@ local function watch(picker)
   -- Another float may be a dialog of ours, so only going to a split or the panel closes the picker.
   on("WinEnter", {}, function()
     local win = vim.api.nvim_get_current_win()
-    if vim.fn.win_gettype(win) == "" or require("reprise.ui.panel").owns(win) then
+    if vim.fn.win_gettype(win) == "" or require("reprise.panel").owns(win) then
       vim.schedule(function()
         if current == picker then
           close()

@@ -48,23 +48,23 @@ end
 ---@param row reprise.Row
 ---@param query? string
 function M.open(row, query)
-  local sessions = require("reprise.sessions")
+  local switching = require("reprise.session.switching")
   local hit = row.hit and query and { position = row.hit, query = query } or nil
-  sessions.open(row.id, hit, row)
-  sessions.show({ focus = true })
+  switching.open(row.id, hit, row)
+  switching.show({ focus = true })
   if hit then
-    require("reprise.ui.panel").focus("transcript")
+    require("reprise.panel").focus("transcript")
   end
 end
 
 ---Reopens the newest session of this project, other than the one that is shown.
 function M.open_last()
-  local shown = require("reprise.views").current
+  local shown = require("reprise.session.registry").current
   M.list({ archived = false, limit = 2 }, function(rows)
     local row = shown and rows[2] and rows[1].id == shown.id and rows[2] or rows[1]
     if not row then
       notify.info("this project has no session yet")
-    elseif require("reprise.views").current == shown then
+    elseif require("reprise.session.registry").current == shown then
       M.open(row)
     end
   end)

@@ -109,7 +109,7 @@ function Document:target_at(row)
 end
 
 ---@param block reprise.Block
----@return table? region Its Markdown, as reprise.ui.markdown takes it.
+---@return table? region Its Markdown, as reprise.render.markdown takes it.
 function Document:markdown_of(block)
   if not block.markdown then
     return nil

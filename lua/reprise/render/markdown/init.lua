@@ -2,10 +2,10 @@
 -- Treesitter on the whole transcript takes a core in a long chat, so prose is scanned by line
 -- and only the code in view is parsed. In the sub-modules, a "line" counts from the block's start.
 
-local code = require("reprise.ui.markdown.code")
-local fences = require("reprise.ui.markdown.fences")
-local prose = require("reprise.ui.markdown.prose")
-local source = require("reprise.ui.markdown.source")
+local code = require("reprise.render.markdown.code")
+local fences = require("reprise.render.markdown.fences")
+local prose = require("reprise.render.markdown.prose")
+local source = require("reprise.render.markdown.source")
 
 local M = {}
 

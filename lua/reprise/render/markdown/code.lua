@@ -1,7 +1,7 @@
 -- Highlights fenced code with Treesitter, in slices of a few dozen lines.
 
-local fences = require("reprise.ui.markdown.fences")
-local source = require("reprise.ui.markdown.source")
+local fences = require("reprise.render.markdown.fences")
+local source = require("reprise.render.markdown.source")
 
 local M = {}
 

@@ -1,6 +1,6 @@
 -- Where a block's fenced code is. Each line is scanned once, the last again when it grows.
 
-local source = require("reprise.ui.markdown.source")
+local source = require("reprise.render.markdown.source")
 
 local M = {}
 

@@ -50,7 +50,7 @@ local function give_up(dead, message, crashed)
       callbacks[2]("", crashed)
     end
   end
-  require("reprise.events").host_lost()
+  require("reprise.host.events").host_lost()
 end
 
 ---@param dead reprise.Host
@@ -116,7 +116,7 @@ function M.start()
   local new = { unsent = {}, waiting = {}, data_dir = config.data_dir(), stderr = "" }
   host = new
   if started_before then
-    require("reprise.events").host_restarted()
+    require("reprise.host.events").host_restarted()
   end
   started_before = true
   python.find(function(interpreter, failure)
@@ -187,7 +187,7 @@ local function handle(from, name, event)
       on_result(event.result)
     end
   else
-    require("reprise.events")[name](event)
+    require("reprise.host.events")[name](event)
   end
 end
 

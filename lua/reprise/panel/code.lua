@@ -1,7 +1,7 @@
 -- The window beside the panel in which files are shown.
 local config = require("reprise.config")
 local notify = require("reprise.notify")
-local panel = require("reprise.ui.panel")
+local panel = require("reprise.panel")
 
 local M = {}
 
@@ -82,7 +82,7 @@ end
 local function visit(place, focus)
   local path = place.path --[[@as string]]
   if not vim.startswith(path, "/") then
-    path = vim.fs.joinpath(require("reprise.views").current.status.cwd, path)
+    path = vim.fs.joinpath(require("reprise.session.registry").current.status.cwd, path)
   end
   local stat = not path:find("%z") and vim.uv.fs_stat(path)
   if not stat or not (stat.type == "file" or (focus and stat.type == "directory")) then

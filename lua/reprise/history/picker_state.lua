@@ -1,10 +1,10 @@
 -- The picker's state, kept in step with the store. The selection is a row's id, not a line.
-local Document = require("reprise.ui.document")
+local Document = require("reprise.render.document")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
-local list = require("reprise.ui.history.list")
-local windows = require("reprise.ui.history.windows")
-require("reprise.ui.decorations")
+local list = require("reprise.history.list")
+local windows = require("reprise.history.windows")
+require("reprise.render.decorations")
 
 local PAGE = 60
 

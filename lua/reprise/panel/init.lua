@@ -1,12 +1,12 @@
 -- The panel: two windows that show the current session. Hiding it loses nothing.
-local bars = require("reprise.ui.bars")
+local bars = require("reprise.panel.bars")
 local buffers = require("reprise.ui.buffers")
 local config = require("reprise.config")
-local layout = require("reprise.ui.layout")
+local layout = require("reprise.panel.layout")
 local notify = require("reprise.notify")
-local prompt = require("reprise.ui.prompt")
-local transcript = require("reprise.ui.transcript")
-local views = require("reprise.views")
+local prompt = require("reprise.panel.prompt")
+local registry = require("reprise.session.registry")
+local transcript = require("reprise.panel.transcript")
 
 local M = {}
 
@@ -60,7 +60,7 @@ end
 
 function M.draw_bars()
   local open = open_windows()
-  if open and views.current then
+  if open and registry.current then
     bars.draw(open)
   end
 end
@@ -78,16 +78,16 @@ function M.fit_prompt()
 end
 
 ---@param open reprise.Windows
----@param view reprise.View
+---@param session reprise.Session
 ---@param fresh? boolean The windows were opened on these buffers just now.
-local function display(open, view, fresh)
-  local buf = transcript.of(view).document.buf
+local function display(open, session, fresh)
+  local buf = transcript.of(session).document.buf
   if fresh or vim.api.nvim_win_get_buf(open.transcript) ~= buf then
     vim.api.nvim_win_set_buf(open.transcript, buf)
-    transcript.shown_in(view, open.transcript)
+    transcript.shown_in(session, open.transcript)
   end
-  if vim.api.nvim_win_get_buf(open.prompt) ~= prompt.buffer(view) then
-    vim.api.nvim_win_set_buf(open.prompt, prompt.buffer(view))
+  if vim.api.nvim_win_get_buf(open.prompt) ~= prompt.buffer(session) then
+    vim.api.nvim_win_set_buf(open.prompt, prompt.buffer(session))
   end
   buffers.dress(
     open.prompt,
@@ -95,7 +95,7 @@ local function display(open, view, fresh)
     { scrolloff = 0, statusline = buffers.own_statusline(open.prompt, " Prompt") }
   )
   if M.is_visible() then
-    view.unseen = nil
+    session.unseen = nil
   end
   M.draw_bars()
   M.fit_prompt()
@@ -104,8 +104,8 @@ end
 ---Puts the current session in the panel, if that is open.
 function M.refresh()
   local open = open_windows()
-  if open and views.current then
-    display(open, views.current)
+  if open and registry.current then
+    display(open, registry.current)
   end
 end
 
@@ -125,24 +125,24 @@ end
 
 ---@param focus? boolean
 function M.show(focus)
-  local view = assert(views.current)
+  local session = assert(registry.current)
   if M.is_visible() or (open_windows() and config.options.panel.position == "tab") then
     M.refresh()
   else
     local ok, opened = pcall(function()
       M.hide()
-      return layout.open(transcript.of(view).document.buf, prompt.buffer(view))
+      return layout.open(transcript.of(session).document.buf, prompt.buffer(session))
     end)
     if not ok then
       return notify.warn("the panel cannot open here: " .. opened)
     end
     windows, origin = opened, vim.api.nvim_get_current_win()
-    display(opened, view, true)
+    display(opened, session, true)
     focus = focus or opened.floating -- or keys would go to the window that it covers
   end
   if focus then
     M.focus("prompt")
-    view.unseen = nil
+    session.unseen = nil
   end
 end
 
@@ -158,13 +158,13 @@ end
 ---A file that is opened in the panel moves to a code window.
 ---@param win integer
 local function evict(win)
-  local view = views.current
-  if not (view and open_windows() and M.owns(win)) then
+  local session = registry.current
+  if not (session and open_windows() and M.owns(win)) then
     return
   end
   local buf, cursor = vim.api.nvim_win_get_buf(win), vim.api.nvim_win_get_cursor(win)
   if not vim.b[buf].reprise then
-    require("reprise.ui.code").show(buf, cursor, win == vim.api.nvim_get_current_win())
+    require("reprise.panel.code").show(buf, cursor, win == vim.api.nvim_get_current_win())
   end
   M.refresh()
 end
@@ -231,8 +231,8 @@ end)
 while_open("WinResized", M.draw_bars)
 
 while_open("TabEnter", function()
-  if views.current and M.is_visible() then
-    views.current.unseen = nil
+  if registry.current and M.is_visible() then
+    registry.current.unseen = nil
   end
 end)
 

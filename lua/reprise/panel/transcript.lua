@@ -1,8 +1,8 @@
 -- Each session's transcript buffer, and where the cursor is in it.
-local Document = require("reprise.ui.document")
+local Document = require("reprise.render.document")
 local buffers = require("reprise.ui.buffers")
 local host = require("reprise.host")
-require("reprise.ui.decorations")
+require("reprise.render.decorations")
 
 local M = {}
 
@@ -63,23 +63,23 @@ local function spare_wrapping(own, win, line, incoming)
   end
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param own reprise.Transcript
-local function ask_for_redraw(view, own)
+local function ask_for_redraw(session, own)
   if not own.stale then
     own.stale = true
-    host.request("redraw", { id = view.id })
+    host.request("redraw", { id = session.id })
   end
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return reprise.Transcript
-local function create(view)
+local function create(session)
   local buf = buffers.create("transcript")
   -- With 'breakindentopt', a line that wraps goes on under its text, not under its mark.
   vim.bo[buf].formatlistpat = [=[^\s*\%([▸▾] \)\?\%([-*+?!$·↑○●✓✗–]\|\d\+\.\) ]=]
   local own = { document = Document.new(buf), follows = true }
-  require("reprise.ui.actions").map(view, buf, "transcript")
+  require("reprise.panel.actions").map(session, buf, "transcript")
   local function on(event, callback)
     vim.api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
   end
@@ -91,29 +91,29 @@ local function create(view)
   end)
   on("TextChanged", function()
     if not own.document:is_intact() then
-      ask_for_redraw(view, own)
+      ask_for_redraw(session, own)
     end
   end)
   buffers.on_unload(buf, function()
     Document.all[buf] = nil
-    if view.transcript == own then
-      view.transcript, view.lost_transcript = nil, true
-      require("reprise.ui.panel").replace_buffer(buf)
+    if session.transcript == own then
+      session.transcript, session.lost_transcript = nil, true
+      require("reprise.panel").replace_buffer(buf)
     end
   end)
   return own
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return reprise.Transcript
-function M.of(view)
-  if not view.transcript then
-    view.transcript = create(view)
-    if view.lost_transcript then
-      ask_for_redraw(view, view.transcript)
+function M.of(session)
+  if not session.transcript then
+    session.transcript = create(session)
+    if session.lost_transcript then
+      ask_for_redraw(session, session.transcript)
     end
   end
-  return view.transcript
+  return session.transcript
 end
 
 ---@param own reprise.Transcript
@@ -130,11 +130,11 @@ local function try_landing(own)
   end
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param place reprise.Place
-function M.land(view, place)
-  M.of(view).landing = place
-  try_landing(view.transcript)
+function M.land(session, place)
+  M.of(session).landing = place
+  try_landing(session.transcript)
 end
 
 ---@param document reprise.Document
@@ -147,13 +147,13 @@ local function place_of_cursor(document, win)
 end
 
 ---The view follows the stream only in windows whose cursor is on the last line.
----@param view reprise.View
+---@param session reprise.Session
 ---@param patch table[]
-function M.apply(view, patch)
-  local own, resets = M.of(view), patch[1].op == "reset"
+function M.apply(session, patch)
+  local own, resets = M.of(session), patch[1].op == "reset"
   local document, following = own.document, {}
   if not resets and (own.stale or not document:is_intact()) then
-    return ask_for_redraw(view, own)
+    return ask_for_redraw(session, own)
   end
   local lines = vim.api.nvim_buf_line_count(document.buf)
   for _, win in ipairs(vim.fn.win_findbuf(document.buf)) do
@@ -183,9 +183,9 @@ function M.apply(view, patch)
 end
 
 ---Goes to the end, and so follows the stream again.
----@param view reprise.View
-function M.follow(view)
-  local own = M.of(view)
+---@param session reprise.Session
+function M.follow(session)
+  local own = M.of(session)
   own.follows, own.landing = true, nil
   for _, win in ipairs(vim.fn.win_findbuf(own.document.buf)) do
     go_to_end(win)
@@ -194,15 +194,15 @@ function M.follow(view)
 end
 
 ---Call when the buffer has been put in a window.
----@param view reprise.View
+---@param session reprise.Session
 ---@param win integer
-function M.shown_in(view, win)
+function M.shown_in(session, win)
   buffers.dress(
     win,
     "reprise",
     { scrolloff = 0, statusline = buffers.own_statusline(win, " Transcript%=%P ") }
   )
-  local own = M.of(view)
+  local own = M.of(session)
   own.document.shown_at = vim.uv.hrtime() / 1e6
   spare_wrapping(own, win, own.follows and vim.api.nvim_buf_line_count(own.document.buf) or nil)
   if own.follows then
@@ -212,10 +212,10 @@ function M.shown_in(view, win)
   try_landing(own)
 end
 
----@param view reprise.View
-function M.discard(view)
-  local own = view.transcript
-  view.transcript = nil
+---@param session reprise.Session
+function M.discard(session)
+  local own = session.transcript
+  session.transcript = nil
   buffers.wipe(own and own.document.buf)
 end
 

@@ -91,9 +91,9 @@ end
 
 ---@param windows reprise.Windows
 function M.draw(windows)
-  local status = require("reprise.status").get()
+  local status = require("reprise.session.status").get()
   local right = { { " " .. status.state .. " ", STATE_GROUPS[status.state] or "RepriseMuted" } }
-  local elsewhere = require("reprise.status").elsewhere(status)[1]
+  local elsewhere = require("reprise.session.status").elsewhere(status)[1]
   if elsewhere then
     local group = status.background.waiting > 0 and "RepriseWarning" or "RepriseMuted"
     table.insert(right, { "· " .. elsewhere .. " ", group })

@@ -1,7 +1,7 @@
 -- The picker's rows as lines.
 local buffers = require("reprise.ui.buffers")
+local registry = require("reprise.session.registry")
 local text = require("reprise.text")
-local views = require("reprise.views")
 
 local M = {}
 
@@ -28,9 +28,9 @@ end
 ---@param row reprise.Row
 ---@return reprise.Chunk
 local function sign(row)
-  local view = views.all[row.id]
-  return view and LIVE[views.state(view)]
-    or view and view.unseen and { "✓", "RepriseSuccess" }
+  local session = registry.all[row.id]
+  return session and LIVE[registry.state(session)]
+    or session and session.unseen and { "✓", "RepriseSuccess" }
     or (not row.stored or row.changed_outside) and { "○", "RepriseMuted" }
     or { " " }
 end

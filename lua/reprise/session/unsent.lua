@@ -1,7 +1,7 @@
 -- A session's unsent text and attachments, mirrored to the store.
 local host = require("reprise.host")
-local outbox = require("reprise.outbox")
-local views = require("reprise.views")
+local outbox = require("reprise.host.outbox")
+local registry = require("reprise.session.registry")
 
 local M = {}
 
@@ -28,19 +28,19 @@ local NOTHING = { text = "", attachments = {} }
 ---@field restored_text? string Finding it in the buffer again is not typing.
 ---@field recall? { texts: string[], at: integer } Going through earlier prompts; 1 is what was typed.
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return string
-function M.text(view)
-  local buf = view.prompt.buf
+function M.text(session)
+  local buf = session.prompt.buf
   return buf and table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), "\n")
-    or view.prompt.text
+    or session.prompt.text
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return reprise.Saved typed
 ---@return boolean changed Since `saved`. If not, `typed` is that same table.
-local function current(view)
-  local own, text = view.prompt, M.text(view)
+local function current(session)
+  local own, text = session.prompt, M.text(session)
   local saved = own.saved or NOTHING
   if text == saved.text and vim.deep_equal(own.attachments, saved.attachments) then
     return saved, false
@@ -52,27 +52,27 @@ local function current(view)
   return { text = text, attachments = own.attachments, at = own.awaits_stored and 0 or at }, true
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param typed reprise.Saved
 ---@return table arguments For the `unsent` intent.
-local function message_of(view, typed)
-  return { id = view.id, typed = typed, replaces = (view.prompt.saved or NOTHING).text }
+local function message_of(session, typed)
+  return { id = session.id, typed = typed, replaces = (session.prompt.saved or NOTHING).text }
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return table? arguments For the `unsent` intent, unless the store has the text.
-function M.pending(view)
-  local typed, changed = current(view)
-  return (changed or view.prompt.unconfirmed) and message_of(view, typed) or nil
+function M.pending(session)
+  local typed, changed = current(session)
+  return (changed or session.prompt.unconfirmed) and message_of(session, typed) or nil
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param again? boolean Also if the store should have it already.
-function M.save(view, again)
-  local own = view.prompt
-  local typed, changed = current(view)
+function M.save(session, again)
+  local own = session.prompt
+  local typed, changed = current(session)
   if not own.awaits_stored and (again or own.failing or changed) then
-    local arguments = message_of(view, typed)
+    local arguments = message_of(session, typed)
     own.saved, own.unconfirmed = typed, true
     host.request("unsent", arguments, function()
       own.failing, own.unconfirmed = nil, own.saved ~= typed
@@ -82,23 +82,28 @@ function M.save(view, again)
       end
       own.failing = true
       vim.defer_fn(function()
-        if message ~= "" and own.failing and own.saved == typed and views.all[view.id] == view then
-          M.save(view)
+        if
+          message ~= ""
+          and own.failing
+          and own.saved == typed
+          and registry.all[session.id] == session
+        then
+          M.save(session)
         end
       end, RETRY_MS)
     end)
   end
 end
 
----@param view reprise.View
-function M.save_soon(view)
-  local own = view.prompt
+---@param session reprise.Session
+function M.save_soon(session)
+  local own = session.prompt
   if not own.save_due then
     own.save_due = true
     vim.defer_fn(function()
       own.save_due = nil
-      if views.all[view.id] == view then
-        M.save(view)
+      if registry.all[session.id] == session then
+        M.save(session)
       end
     end, SAVE_DELAY_MS)
   end
@@ -107,10 +112,10 @@ end
 vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("reprise.unsent", {}),
   callback = function()
-    for _, view in pairs(views.all) do
-      local edit = M.pending(view)
+    for _, session in pairs(registry.all) do
+      local edit = M.pending(session)
       if edit and not outbox.leave_unsent(edit) then
-        M.save(view)
+        M.save(session)
       end
     end
   end,

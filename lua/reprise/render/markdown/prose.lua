@@ -1,6 +1,6 @@
 -- The markup of one line outside code. No line depends on another, so appending is cheap.
 
-local LINE_END = require("reprise.ui.markdown.source").LINE_END
+local LINE_END = require("reprise.render.markdown.source").LINE_END
 
 local M = {}
 

@@ -1,7 +1,7 @@
 -- Keys that answer a request. They count only for one that the user has had the chance to see.
 local host = require("reprise.host")
 local notify = require("reprise.notify")
-local transcript = require("reprise.ui.transcript")
+local transcript = require("reprise.panel.transcript")
 
 local M = {}
 
@@ -71,11 +71,11 @@ local function is_in_view(document, request)
   end)
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param request reprise.DrawnRequest
-local function bring_into_view(view, request)
-  transcript.follow(view)
-  for _, win in ipairs(windows_of(transcript.of(view).document)) do
+local function bring_into_view(session, request)
+  transcript.follow(session)
+  for _, win in ipairs(windows_of(transcript.of(session).document)) do
     if not shows(win, request) then
       vim.api.nvim_win_call(win, function()
         vim.fn.winrestview({ lnum = request.first, col = 0, topline = request.first, skipcol = 0 })
@@ -95,23 +95,23 @@ local function is_deliberate(document)
   return since_press >= REPEAT_MS and since_drawn >= READING_MS
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param choice integer|"allow_once"|"reject_once" An index from 0, or a kind.
 ---@param question? integer By default the oldest, as it is drawn.
-function M.by_key(view, choice, question)
-  local document = transcript.of(view).document
+function M.by_key(session, choice, question)
+  local document = transcript.of(session).document
   local deliberate, request = is_deliberate(document), next_request(document)
   if not request then
     return notify.info("No request is waiting for an answer here.")
   elseif not question and not is_in_view(document, request) then
-    bring_into_view(view, request)
+    bring_into_view(session, request)
     return notify.info("not answered: read this request, then press again")
   elseif not deliberate then
     return notify.info("not answered: too soon. Read the request, then press again")
   end
   vim.api.nvim_echo({ { "" } }, false, {}) -- "not answered" may still be on the command line
-  host.request("answer", { id = view.id, question = question or request.id, choice = choice })
-  transcript.follow(view) -- off the options, where the next request's will be
+  host.request("answer", { id = session.id, question = question or request.id, choice = choice })
+  transcript.follow(session) -- off the options, where the next request's will be
 end
 
 return M

@@ -1,6 +1,6 @@
 -- What statuslines, the winbar and User autocommands are told.
+local registry = require("reprise.session.registry")
 local text = require("reprise.text")
-local views = require("reprise.views")
 
 local M = {}
 
@@ -14,16 +14,17 @@ M.progress = nil
 ---@return reprise.Status status Only `background` is certain: there may be no session yet.
 function M.get()
   local background = { running = 0, waiting = 0, finished = 0 }
-  for _, view in pairs(views.all) do
-    local state = view.unseen and view.status.state == "idle" and "finished" or views.state(view)
-    if view ~= views.current and background[state] then
+  for _, session in pairs(registry.all) do
+    local state = session.unseen and session.status.state == "idle" and "finished"
+      or registry.state(session)
+    if session ~= registry.current and background[state] then
       background[state] = background[state] + 1
     end
   end
-  local view = views.current
+  local session = registry.current
   local live =
-    { state = view and views.state(view), background = background, progress = M.progress }
-  return vim.tbl_extend("keep", live, view and vim.deepcopy(view.status) or {})
+    { state = session and registry.state(session), background = background, progress = M.progress }
+  return vim.tbl_extend("keep", live, session and vim.deepcopy(session.status) or {})
 end
 
 ---@param status reprise.Status
@@ -62,7 +63,7 @@ function M.changed()
   local status = M.get()
   if not vim.deep_equal(status, last) then
     last = status
-    require("reprise.ui.panel").draw_bars()
+    require("reprise.panel").draw_bars()
     vim.cmd("redrawstatus!")
     M.announce("SessionChanged", status)
   end

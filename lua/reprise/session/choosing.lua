@@ -1,7 +1,7 @@
 -- Menus for what the agent offers: its options, and the answers to its questions.
 local host = require("reprise.host")
 local notify = require("reprise.notify")
-local sessions = require("reprise.sessions")
+local switching = require("reprise.session.switching")
 local text = require("reprise.text")
 
 local M = {}
@@ -47,13 +47,13 @@ local function find(options, name)
   end)
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@param option reprise.AgentOption
 ---@param wanted? string
-local function set(view, option, wanted)
+local function set(session, option, wanted)
   local function apply(choice)
     if choice then
-      host.request("set_option", { id = view.id, name = option.id, value = choice.value })
+      host.request("set_option", { id = session.id, name = option.id, value = choice.value })
     end
   end
   if wanted then
@@ -79,12 +79,12 @@ end
 ---@param value? string Likewise.
 function M.option(name, value)
   ---@param options reprise.AgentOption[]
-  sessions.request("option_choices", nil, function(options, view)
+  switching.request("option_choices", nil, function(options, session)
     local named = find(options, name)
     if named then
-      return set(view, named, value)
+      return set(session, named, value)
     elseif name or #options == 0 then
-      return notify.warn(("%s offers no %s to set"):format(view.status.agent, name or "option"))
+      return notify.warn(("%s offers no %s to set"):format(session.status.agent, name or "option"))
     end
     vim.ui.select(options, {
       prompt = "Set which option?",
@@ -94,7 +94,7 @@ function M.option(name, value)
       end,
     }, function(option)
       if option then
-        set(view, option)
+        set(session, option)
       end
     end)
   end)
@@ -104,8 +104,8 @@ end
 ---@param name? string
 ---@return string[]
 function M.complete(name)
-  local view = require("reprise.views").current
-  local options = view and view.options or {}
+  local session = require("reprise.session.registry").current
+  local options = session and session.options or {}
   if name then
     local option = find(options, name)
     return option and values_of(option) or {}
@@ -119,12 +119,12 @@ end
 ---@param number? integer The option's number in the transcript. Asked for, if not given.
 function M.answer(number)
   if number then
-    return sessions.request("answer", { choice = number - 1 })
+    return switching.request("answer", { choice = number - 1 })
   end
-  sessions.request("oldest_question", nil, function(question, view)
+  switching.request("oldest_question", nil, function(question, session)
     vim.ui.select(question.choices, { prompt = question.title }, function(_, index)
       if index then
-        host.request("answer", { id = view.id, question = question.id, choice = index - 1 })
+        host.request("answer", { id = session.id, question = question.id, choice = index - 1 })
       end
     end)
   end)

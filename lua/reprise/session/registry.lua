@@ -17,30 +17,30 @@ local M = {}
 ---@field model? string
 ---@field usage? { used?: integer, size?: integer, cost?: number, currency?: string }
 
----@class reprise.View
+---@class reprise.Session
 ---@field id string
 ---@field status reprise.SessionStatus As the host last told it.
 ---@field commands table[] The agent's slash commands.
 ---@field options? reprise.AgentOption[] For completion: their `value` may be out of date.
 ---@field sending integer Prompts that the host has not confirmed yet.
 ---@field number integer Its place in the order of opening.
----@field used integer Higher for a view that was shown later.
+---@field used integer Higher for a session that was shown later.
 ---@field source? string The session that it was forked or handed off from.
 ---@field unseen? boolean A turn ended while it was out of sight.
 ---@field transcript? reprise.Transcript
 ---@field lost_transcript? boolean The user unloaded its buffer, so the next needs drawing anew.
 ---@field prompt reprise.Prompt
 
----@type table<string, reprise.View>
+---@type table<string, reprise.Session>
 M.all = {}
 
----@type reprise.View?
+---@type reprise.Session?
 M.current = nil
 
 local clock = 0
 
 ---@param status reprise.SessionStatus
----@return reprise.View
+---@return reprise.Session
 function M.add(status)
   clock = clock + 1
   M.all[status.id] = {
@@ -55,14 +55,14 @@ function M.add(status)
   return M.all[status.id]
 end
 
----@param view reprise.View
-function M.make_current(view)
+---@param session reprise.Session
+function M.make_current(session)
   clock = clock + 1
-  M.current, view.used = view, clock
+  M.current, session.used = session, clock
 end
 
 ---@param field "number"|"used"
----@return reprise.View[]
+---@return reprise.Session[]
 function M.sorted_by(field)
   local list = vim.tbl_values(M.all)
   table.sort(list, function(a, b)
@@ -71,19 +71,19 @@ function M.sorted_by(field)
   return list
 end
 
----@param view reprise.View
+---@param session reprise.Session
 ---@return table? draft What a new host needs to make it again, while it has no row.
-function M.draft_of(view)
-  local status = view.status
-  return status.draft and { agent = status.agent, cwd = status.cwd, source = view.source } or nil
+function M.draft_of(session)
+  local status = session.status
+  return status.draft and { agent = status.agent, cwd = status.cwd, source = session.source } or nil
 end
 
 ---A prompt on its way to the host counts already, so `send()` is never followed by a stale "idle".
----@param view reprise.View
+---@param session reprise.Session
 ---@return string
-function M.state(view)
-  local state = view.status.state
-  if view.sending == 0 or state == "running" or state == "waiting" then
+function M.state(session)
+  local state = session.status.state
+  if session.sending == 0 or state == "running" or state == "waiting" then
     return state
   end
   return state == "idle" and "running" or "connecting"

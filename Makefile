@@ -42,6 +42,7 @@ lint: lua-tools
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=rplugin/python3 $(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/python scripts/lua_requires.py
 	$(LUA_TOOLS)/stylua --check .
 	VIMRUNTIME="$$($(NVIM_BIN) --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)" \
 		$(LUA_TOOLS)/lua-language-server --check=. --checklevel=Warning \

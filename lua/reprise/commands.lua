@@ -8,24 +8,29 @@ local reprise = require("reprise")
 
 ---A module's functions, each of which loads it when called. These bring in the whole panel, which
 ---the picker and command-line completion do without.
----@param module string
----@return any
-local function on_demand(module)
+---@generic T
+---@param load fun(): T
+---@return T
+local function on_demand(load)
   return vim.defaulttable(function(name)
     return function(...)
-      return require(module)[name](...)
+      return load()[name](...)
     end
   end)
 end
 
----@module "reprise.session.choosing"
-local choosing = on_demand("reprise.session.choosing")
----@module "reprise.session.sending"
-local sending = on_demand("reprise.session.sending")
----@module "reprise.session.switching"
-local switching = on_demand("reprise.session.switching")
----@module "reprise.review"
-local review = on_demand("reprise.review")
+local choosing = on_demand(function()
+  return require("reprise.session.choosing")
+end)
+local review = on_demand(function()
+  return require("reprise.review")
+end)
+local sending = on_demand(function()
+  return require("reprise.session.sending")
+end)
+local switching = on_demand(function()
+  return require("reprise.session.switching")
+end)
 
 local M = {}
 

@@ -1,4 +1,5 @@
 -- :checkhealth reprise. It installs nothing, and every wait has a limit.
+require("reprise") -- wires up the host's events
 local health = vim.health
 
 local M = {}

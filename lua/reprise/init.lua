@@ -1,10 +1,49 @@
--- The public API; see `:help reprise-lua`. Requiring it loads nothing else.
+-- The public API (see `:help reprise-lua`), and the wiring of the layers below it.
+-- Each layer is loaded when it is first needed.
+local hooks = require("reprise.hooks")
+
 local M = {}
+
+---What setup() is given while Neovim starts. Checking it would add 2 ms to the start, so that
+---waits for the first use of the plugin, or until the first screen is up.
+local early_setups = {}
+
+function hooks.early_setups()
+  return early_setups
+end
+
+function hooks.install_step(step)
+  if package.loaded["reprise.session.status"] then
+    require("reprise.session.status").set_progress(step)
+  end
+end
+
+function hooks.host_event(name, event)
+  require("reprise.host.events")[name](event)
+end
+
+function hooks.status_changed()
+  require("reprise.panel").draw_bars()
+end
+
+function hooks.buffer_made(session, buf, scope)
+  require("reprise.panel.actions").map(session, buf, scope)
+  require("reprise.panel").replace_when_unloaded(buf)
+end
+
+function hooks.prompt_drawn()
+  require("reprise.panel").fit_prompt()
+end
 
 ---@param options? table See `:help reprise-options`.
 function M.setup(options)
   if vim.v.vim_did_enter == 0 and not package.loaded["reprise.config"] then
-    return require("reprise.config.early").keep(options)
+    table.insert(early_setups, { options = options and vim.deepcopy(options) })
+    local check = vim.schedule_wrap(function()
+      require("reprise.config")
+    end)
+    vim.api.nvim_create_autocmd("SafeState", { once = true, callback = check })
+    return
   end
   require("reprise.config").set(options)
   if package.loaded["reprise.host"] then

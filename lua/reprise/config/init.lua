@@ -1,4 +1,5 @@
 -- The options in force. setup() calls add up, and a wrong option is named and left out.
+local hooks = require("reprise.hooks")
 local notify = require("reprise.notify")
 local presets = require("reprise.config.presets")
 local schema = require("reprise.config.schema")
@@ -136,7 +137,7 @@ function M.for_host(python)
   }
 end
 
-for _, call in ipairs(require("reprise.config.early").calls) do
+for _, call in ipairs(hooks.early_setups() or {}) do
   M.set(call.options)
 end
 

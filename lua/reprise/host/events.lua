@@ -119,17 +119,15 @@ function M.history_changed()
 end
 
 function M.progress(event)
-  status.progress = event.text ~= "" and event.text or nil
   vim.api.nvim_echo({ { event.text } }, false, {})
-  status.changed()
+  status.set_progress(event.text ~= "" and event.text or nil)
 end
 
 function M.host_lost()
   for _, session in pairs(registry.all) do
     session.status.state = "failed"
   end
-  status.progress = nil
-  status.changed()
+  status.set_progress(nil)
 end
 
 M.host_restarted = switching.reopen_all

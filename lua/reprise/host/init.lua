@@ -1,5 +1,6 @@
 -- Starts the Python host, and carries intents to it and events from it. Nothing here waits.
 local config = require("reprise.config")
+local hooks = require("reprise.hooks")
 local notify = require("reprise.notify")
 local python = require("reprise.python")
 
@@ -50,7 +51,7 @@ local function give_up(dead, message, crashed)
       callbacks[2]("", crashed)
     end
   end
-  require("reprise.host.events").host_lost()
+  hooks.host_event("host_lost")
 end
 
 ---@param dead reprise.Host
@@ -116,7 +117,7 @@ function M.start()
   local new = { unsent = {}, waiting = {}, data_dir = config.data_dir(), stderr = "" }
   host = new
   if started_before then
-    require("reprise.host.events").host_restarted()
+    hooks.host_event("host_restarted")
   end
   started_before = true
   python.find(function(interpreter, failure)
@@ -187,7 +188,7 @@ local function handle(from, name, event)
       on_result(event.result)
     end
   else
-    require("reprise.host.events")[name](event)
+    hooks.host_event(name, event)
   end
 end
 

@@ -44,14 +44,13 @@ function M.leave_unsent(typed)
   return write(path, vim.mpack.encode(typed))
 end
 
----@param session reprise.Session
 ---@param prompt table The arguments of the `send` intent, but for `run`.
+---@param draft? table What makes the session again, while it has no row.
 ---@param on_kept fun()
 ---@param on_refused reprise.OnFailure Nothing keeps the prompt.
-function M.send(session, prompt, on_kept, on_refused)
+function M.send(prompt, draft, on_kept, on_refused)
   local run, path = new_file(host.start().data_dir)
   prompt.run = run
-  local draft = require("reprise.session.registry").draft_of(session)
   local written = write(path, vim.mpack.encode(vim.tbl_extend("keep", prompt, { draft = draft })))
   host.request("send", prompt, function()
     vim.uv.fs_unlink(path)

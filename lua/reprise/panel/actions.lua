@@ -12,13 +12,6 @@ local M = {}
 
 local FOLDED = { "thought", "tool", "activity", "unknown", "changes" }
 
----@param session reprise.Session
----@return reprise.Block block, reprise.Target target, reprise.Document document, integer row
-function M.under_cursor(session)
-  local document, row = transcript.of(session).document, vim.fn.line(".") - 1
-  return document:block_at(row), document:target_at(row), document, row
-end
-
 ---@param register string
 ---@param lines string[]
 local function yank(register, lines)
@@ -32,7 +25,7 @@ end
 ---@param session reprise.Session
 ---@param direction 1|-1
 local function go_to_turn(session, direction)
-  local block, _, document, row = M.under_cursor(session)
+  local block, _, document, row = transcript.under_cursor(session)
   local left, goal = vim.v.count1, direction > 0 and vim.fn.line("$") - 1 or 0
   for index = block.index, direction > 0 and document.last or document.first, direction do
     local each = document.blocks[index]
@@ -57,7 +50,7 @@ local function in_transcript(session)
   end
   local handlers = {}
   function handlers.open()
-    local block, target, document = M.under_cursor(session)
+    local block, target, document = transcript.under_cursor(session)
     if target.choice then
       requests.by_key(session, target.choice, target.question)
     elseif target.queued then
@@ -74,7 +67,7 @@ local function in_transcript(session)
     end
   end
   function handlers.jump()
-    local _, target = M.under_cursor(session)
+    local _, target = transcript.under_cursor(session)
     local named = vim.fn.expand("<cfile>")
     local line = vim.api.nvim_get_current_line():match(vim.pesc(named) .. ":(%d+)")
     if target.path or named ~= "" then
@@ -84,7 +77,7 @@ local function in_transcript(session)
     end
   end
   function handlers.remove()
-    local _, target = M.under_cursor(session)
+    local _, target = transcript.under_cursor(session)
     if target.queued then
       request("unqueue", { run = target.queued })
     end
@@ -96,7 +89,7 @@ local function in_transcript(session)
     go_to_turn(session, -1)
   end
   function handlers.yank_code()
-    local block, _, document, row = M.under_cursor(session)
+    local block, _, document, row = transcript.under_cursor(session)
     local region = document:markdown_of(block)
     if region then
       local first, last = require("reprise.render.markdown").code_block(document.buf, region, row)
@@ -108,7 +101,7 @@ local function in_transcript(session)
   end
   function handlers.yank_answer()
     local register = vim.v.register
-    request("answer_text", { key = M.under_cursor(session).key }, function(answer)
+    request("answer_text", { key = transcript.under_cursor(session).key }, function(answer)
       if answer == "" then
         return notify.warn("this turn has no answer")
       end
@@ -116,10 +109,10 @@ local function in_transcript(session)
     end)
   end
   function handlers.review()
-    require("reprise.review").review_turn(session, M.under_cursor(session).key)
+    require("reprise.review").review_turn(session, transcript.under_cursor(session).key)
   end
   function handlers.undo()
-    require("reprise.review").undo_from(session, M.under_cursor(session).key)
+    require("reprise.review").undo_from(session, transcript.under_cursor(session).key)
   end
   function handlers.compose()
     panel.focus("prompt")

@@ -1,4 +1,4 @@
--- The window beside the panel in which files are shown.
+-- Goes to a place in a file, beside the panel: on request, or to follow the agent.
 local config = require("reprise.config")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
@@ -9,41 +9,6 @@ local LARGEST_FOLLOWED_BYTES = 10 * 1024 * 1024
 
 ---@type boolean? Set by `:Reprise follow`, over the option.
 local following
-
----@return integer? win The last one used, if it shows a file.
-function M.find()
-  local candidates = { vim.api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
-  return vim.iter(vim.list_extend(candidates, vim.api.nvim_tabpage_list_wins(0))):find(function(win)
-    return win ~= 0
-      and not panel.owns(win)
-      and vim.fn.win_gettype(win) == ""
-      and not vim.wo[win].winfixbuf
-      and vim.bo[vim.api.nvim_win_get_buf(win)].buftype == ""
-  end)
-end
-
----@param buf integer
----@param cursor? integer[]
----@param focus? boolean
----@return integer win
-function M.show(buf, cursor, focus)
-  local win = M.find()
-  if not (win and pcall(vim.api.nvim_win_set_buf, win, buf)) then
-    local side = config.options.panel.position == "left" and "right" or "left"
-    win = vim.api.nvim_open_win(buf, false, { split = side, win = -1 })
-  end
-  if cursor then
-    local line = math.max(1, math.min(cursor[1], vim.api.nvim_buf_line_count(buf)))
-    vim.api.nvim_win_set_cursor(win, { line, cursor[2] })
-  end
-  if focus then
-    if panel.is_floating() then
-      panel.hide()
-    end
-    vim.api.nvim_set_current_win(win)
-  end
-  return win
-end
 
 ---@class reprise.Spot
 ---@field path? string
@@ -91,13 +56,13 @@ local function visit(place, focus)
     return false
   end
   local buf = load(path)
-  local win, line = M.find(), line_of(buf, place)
+  local win, line = panel.code_window(), line_of(buf, place)
   if win and focus then
     vim.api.nvim_win_call(win, function()
       vim.cmd("normal! m'")
     end)
   end
-  vim.api.nvim_win_call(M.show(buf, line and { line, 0 }, focus), function()
+  vim.api.nvim_win_call(panel.show_file(buf, line and { line, 0 }, focus), function()
     vim.cmd(line and "normal! ^zvzz" or "")
   end)
   return true
@@ -113,7 +78,7 @@ end
 ---Shows where the agent is, unless the user is at work in that window.
 ---@param place reprise.Spot|reprise.Target
 function M.follow(place)
-  local win = vim.F.if_nil(following, config.options.follow) and M.find()
+  local win = vim.F.if_nil(following, config.options.follow) and panel.code_window()
   local at_work = win == vim.api.nvim_get_current_win()
     and (vim.fn.mode(true) ~= "n" or vim.bo.modified)
   if win and not at_work then

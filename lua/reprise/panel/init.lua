@@ -37,7 +37,7 @@ function M.is_visible()
 end
 
 ---@return boolean
-function M.is_floating()
+local function is_floating()
   return windows ~= nil and windows.floating
 end
 
@@ -146,13 +146,50 @@ function M.show(focus)
   end
 end
 
----The user is unloading one of our buffers. If the panel is still there, it gets a new one.
+---If the user unloads this buffer of a session while the panel is there, the panel gets a new one.
 ---@param buf integer
-function M.replace_buffer(buf)
-  vim.schedule(function()
-    M.refresh()
-    buffers.wipe(buf)
+function M.replace_when_unloaded(buf)
+  buffers.on_unload(buf, function()
+    vim.schedule(function()
+      M.refresh()
+      buffers.wipe(buf)
+    end)
   end)
+end
+
+---@return integer? win The one beside the panel that was last used for a file.
+function M.code_window()
+  local candidates = { vim.api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
+  return vim.iter(vim.list_extend(candidates, vim.api.nvim_tabpage_list_wins(0))):find(function(win)
+    return win ~= 0
+      and not M.owns(win)
+      and vim.fn.win_gettype(win) == ""
+      and not vim.wo[win].winfixbuf
+      and vim.bo[vim.api.nvim_win_get_buf(win)].buftype == ""
+  end)
+end
+
+---@param buf integer
+---@param cursor? integer[]
+---@param focus? boolean
+---@return integer win
+function M.show_file(buf, cursor, focus)
+  local win = M.code_window()
+  if not (win and pcall(vim.api.nvim_win_set_buf, win, buf)) then
+    local side = config.options.panel.position == "left" and "right" or "left"
+    win = vim.api.nvim_open_win(buf, false, { split = side, win = -1 })
+  end
+  if cursor then
+    local line = math.max(1, math.min(cursor[1], vim.api.nvim_buf_line_count(buf)))
+    vim.api.nvim_win_set_cursor(win, { line, cursor[2] })
+  end
+  if focus then
+    if is_floating() then
+      M.hide()
+    end
+    vim.api.nvim_set_current_win(win)
+  end
+  return win
 end
 
 ---A file that is opened in the panel moves to a code window.
@@ -164,7 +201,7 @@ local function evict(win)
   end
   local buf, cursor = vim.api.nvim_win_get_buf(win), vim.api.nvim_win_get_cursor(win)
   if not vim.b[buf].reprise then
-    require("reprise.panel.code").show(buf, cursor, win == vim.api.nvim_get_current_win())
+    M.show_file(buf, cursor, win == vim.api.nvim_get_current_win())
   end
   M.refresh()
 end
@@ -201,7 +238,7 @@ end)
 
 while_open("WinEnter", function()
   vim.schedule(function() -- a float would cover the window that the user has gone to
-    if M.is_floating() and vim.fn.win_gettype() == "" then
+    if is_floating() and vim.fn.win_gettype() == "" then
       M.hide()
     end
   end)

@@ -1,5 +1,7 @@
 -- Each session's prompt buffer, and what puts text in it or takes text out.
 local buffers = require("reprise.ui.buffers")
+local completion = require("reprise.completion")
+local hooks = require("reprise.hooks")
 local host = require("reprise.host")
 local text = require("reprise.text")
 local unsent = require("reprise.session.unsent")
@@ -26,7 +28,7 @@ local function decorate(session)
       return { { "+ " .. text.one_line(attachment.label), "RepriseAttachment" } }
     end, session.prompt.attachments),
   })
-  require("reprise.panel").fit_prompt()
+  hooks.prompt_drawn()
 end
 
 ---@param session reprise.Session
@@ -151,7 +153,6 @@ local function watch(session, buf)
   buffers.on_unload(buf, function()
     if own.buf == buf then
       own.text, own.buf = unsent.text(session), nil
-      require("reprise.panel").replace_buffer(buf)
     end
   end)
 end
@@ -164,8 +165,8 @@ function M.buffer(session)
     local buf = buffers.create("prompt", true)
     own.buf = buf
     set_text(session, own.text)
-    require("reprise.panel.actions").map(session, buf, "prompt")
-    require("reprise.completion").attach(buf, function()
+    hooks.buffer_made(session, buf, "prompt")
+    completion.attach(buf, function()
       return { cwd = session.status.cwd, commands = session.commands }
     end)
     watch(session, buf)

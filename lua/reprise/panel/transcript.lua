@@ -1,6 +1,7 @@
 -- Each session's transcript buffer, and where the cursor is in it.
 local Document = require("reprise.render.document")
 local buffers = require("reprise.ui.buffers")
+local hooks = require("reprise.hooks")
 local host = require("reprise.host")
 require("reprise.render.decorations")
 
@@ -79,7 +80,6 @@ local function create(session)
   -- With 'breakindentopt', a line that wraps goes on under its text, not under its mark.
   vim.bo[buf].formatlistpat = [=[^\s*\%([▸▾] \)\?\%([-*+?!$·↑○●✓✗–]\|\d\+\.\) ]=]
   local own = { document = Document.new(buf), follows = true }
-  require("reprise.panel.actions").map(session, buf, "transcript")
   local function on(event, callback)
     vim.api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
   end
@@ -98,9 +98,9 @@ local function create(session)
     Document.all[buf] = nil
     if session.transcript == own then
       session.transcript, session.lost_transcript = nil, true
-      require("reprise.panel").replace_buffer(buf)
     end
   end)
+  hooks.buffer_made(session, buf, "transcript")
   return own
 end
 
@@ -114,6 +114,13 @@ function M.of(session)
     end
   end
   return session.transcript
+end
+
+---@param session reprise.Session
+---@return reprise.Block block, reprise.Target target, reprise.Document document, integer row
+function M.under_cursor(session)
+  local document, row = M.of(session).document, vim.fn.line(".") - 1
+  return document:block_at(row), document:target_at(row), document, row
 end
 
 ---@param own reprise.Transcript

@@ -1,18 +1,9 @@
 -- Tells the user how an install is going.
+local hooks = require("reprise.hooks")
 local notify = require("reprise.notify")
 local text = require("reprise.text")
 
 local M = {}
-
----Insert mode hides messages, so the panel's winbar shows the step too.
----@param step? string
-local function set_status(step)
-  if package.loaded["reprise.session.status"] then
-    local status = require("reprise.session.status")
-    status.progress = step
-    status.changed()
-  end
-end
 
 ---@param message string Cut to fit, since one that wraps would wait for a key.
 function M.say(message)
@@ -22,12 +13,12 @@ end
 ---@param step string
 ---@param doing string
 function M.show(step, doing)
-  set_status(step)
+  hooks.install_step(step) -- Insert mode hides messages, so the panel's winbar shows it too
   M.say(step .. ": " .. doing)
 end
 
 function M.hide()
-  set_status(nil)
+  hooks.install_step(nil)
 end
 
 return M

@@ -2,6 +2,7 @@
 local notify = require("reprise.notify")
 local request = require("reprise.review.request")
 local switching = require("reprise.session.switching")
+local transcript = require("reprise.panel.transcript")
 
 local M = {}
 
@@ -44,7 +45,7 @@ end
 ---@return integer? key, string? path Of the entry and the file under the cursor, in the transcript.
 local function pointed_at(session)
   if session.transcript and session.transcript.document.buf == vim.api.nvim_get_current_buf() then
-    local block, target = require("reprise.panel.actions").under_cursor(session)
+    local block, target = transcript.under_cursor(session)
     return block.key, target.path
   end
 end

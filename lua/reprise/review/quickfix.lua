@@ -45,7 +45,7 @@ function M.fill(session, listing)
       vim.list_extend(entries, entries_of(Pair.path_of(listing.root, file), file, contents[index]))
     end
     vim.fn.setqflist({}, " ", { title = "Reprise: " .. listing.title, items = entries })
-    local code = require("reprise.panel.code").find()
+    local code = require("reprise.panel").code_window()
     if code then -- An entry opens in the window that was used last.
       vim.api.nvim_set_current_win(code)
     end

@@ -34,7 +34,7 @@ local function submit(session, typed, steer)
   local arguments =
     { id = session.id, text = typed.text, attachments = items, steer = steer or false }
   arguments.edit = unsent.pending(session)
-  outbox.send(session, arguments, settle, function(message)
+  outbox.send(arguments, registry.draft_of(session), settle, function(message)
     host.report(message)
     prompt.put(registry.all[session.id] or switching.show(), typed)
     settle()
@@ -72,7 +72,7 @@ end
 function M.add(what, range, on_added)
   local buf = vim.api.nvim_get_current_buf()
   if what ~= "selection" and panel.owns(vim.api.nvim_get_current_win()) then
-    local win = require("reprise.panel.code").find()
+    local win = panel.code_window()
     buf = win and vim.api.nvim_win_get_buf(win) or buf
   end
   local session = switching.show()

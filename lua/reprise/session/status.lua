@@ -1,4 +1,5 @@
 -- What statuslines, the winbar and User autocommands are told.
+local hooks = require("reprise.hooks")
 local registry = require("reprise.session.registry")
 local text = require("reprise.text")
 
@@ -9,7 +10,7 @@ local M = {}
 ---@field progress? string Of a running import.
 
 ---@type string?
-M.progress = nil
+local progress
 
 ---@return reprise.Status status Only `background` is certain: there may be no session yet.
 function M.get()
@@ -23,7 +24,7 @@ function M.get()
   end
   local session = registry.current
   local live =
-    { state = session and registry.state(session), background = background, progress = M.progress }
+    { state = session and registry.state(session), background = background, progress = progress }
   return vim.tbl_extend("keep", live, session and vim.deepcopy(session.status) or {})
 end
 
@@ -63,10 +64,16 @@ function M.changed()
   local status = M.get()
   if not vim.deep_equal(status, last) then
     last = status
-    require("reprise.panel").draw_bars()
+    hooks.status_changed()
     vim.cmd("redrawstatus!")
     M.announce("SessionChanged", status)
   end
+end
+
+---@param step? string Of an import or an install.
+function M.set_progress(step)
+  progress = step
+  M.changed()
 end
 
 return M

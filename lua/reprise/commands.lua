@@ -34,22 +34,32 @@ end)
 
 local M = {}
 
----@class reprise.Call
+---@class reprise.Call: vim.api.keyset.create_user_command.command_args
 ---@field text? string All that follows the subcommand, as typed.
 ---@field words string[] The same, split at spaces that are not escaped.
----@field bang boolean
----@field range integer
----@field line1 integer
----@field line2 integer
+
+---@class reprise.Takes What may follow a subcommand. It drives both checking and completion.
+---@field expected? string For the error. Without it any text goes through, to be checked in use.
+---@field pattern? string For the whole text.
+---@field words? string[] Any of these.
+---@field offer? fun(lead: string, before: string[]): string[] Given the words before the lead.
 
 ---@class reprise.Subcommand
 ---@field [1] fun(call: reprise.Call)
----@field complete? fun(lead: string, line: string): string[] Set on every subcommand that takes arguments.
+---@field takes? reprise.Takes By default, nothing.
+---@field bang? boolean A `!` means something.
+---@field whole? boolean A range could be taken to narrow it, but does not.
 
----@return string[]
-local function anything()
-  return {}
-end
+---@type reprise.Takes
+local NOTHING = { expected = "no argument", words = {} }
+---@type reprise.Takes
+local TEXT = {}
+---@type reprise.Takes
+local AGENT = {
+  offer = function(_, before)
+    return before[1] and {} or config.agent_names()
+  end,
+}
 
 ---@param lead string
 ---@return string[]
@@ -78,36 +88,32 @@ local function calling(run, ...)
 end
 
 ---@param run fun(text?: string)
----@param complete fun(lead: string): string[]
+---@param takes reprise.Takes
 ---@return reprise.Subcommand
-local function with_text(run, complete)
+local function with_text(run, takes)
   return {
     function(call)
       run(call.text)
     end,
-    complete = complete,
+    takes = takes,
   }
 end
 
 ---@param run fun(status: reprise.SessionStatus, call: reprise.Call)
----@param complete? fun(lead: string): string[]
----@return reprise.Subcommand
-local function on_stored(run, complete)
-  return {
-    function(call)
-      local session = switching.shown()
-      if session and session.status.draft and session.sending == 0 then
-        notify.warn("this is a draft: it joins the history with its first prompt")
-      elseif session then
-        run(session.status, call)
-      end
-    end,
-    complete = complete,
-  }
+---@return fun(call: reprise.Call)
+local function on_stored(run)
+  return function(call)
+    local session = switching.shown()
+    if session and session.status.draft and session.sending == 0 then
+      notify.warn("this is a draft: it joins the history with its first prompt")
+    elseif session then
+      run(session.status, call)
+    end
+  end
 end
 
 ---@param name "pinned"|"archived"
----@return reprise.Subcommand
+---@return fun(call: reprise.Call)
 local function toggling(name)
   return on_stored(function(status)
     history.toggle({ status }, name, function(value)
@@ -117,24 +123,38 @@ local function toggling(name)
 end
 
 ---@param steer boolean
----@return reprise.Subcommand
+---@return fun(call: reprise.Call)
 local function sender(steer)
+  return function(call)
+    local function send(session)
+      if call.text then
+        sending.send(session, call.text, steer)
+      else
+        sending.send_typed(session, steer)
+      end
+    end
+    if call.range > 0 then
+      sending.add("selection", call, send)
+    else
+      send(switching.show())
+    end
+  end
+end
+
+---Only the agent knows its options and their values, so they are checked once it has told them.
+---@param category? "mode"|"model" Without one, the first word names the option.
+---@return reprise.Subcommand
+local function setting(category)
   return {
     function(call)
-      local function send(session)
-        if call.text then
-          sending.send(session, call.text, steer)
-        else
-          sending.send_typed(session, steer)
-        end
-      end
-      if call.range > 0 then
-        sending.add("selection", call, send)
-      else
-        send(switching.show())
-      end
+      local value = category and call.text or call.words[2] and table.concat(call.words, " ", 2)
+      choosing.option(category or call.words[1], value)
     end,
-    complete = anything,
+    takes = {
+      offer = function(_, before)
+        return before[category and 1 or 2] and {} or choosing.complete(category or before[1])
+      end,
+    },
   }
 end
 
@@ -151,16 +171,16 @@ end
 
 ---@type table<string, reprise.Subcommand>
 M.subcommands = {
-  open = with_text(reprise.open, anything),
+  open = with_text(reprise.open, { expected = "a session's id, or nothing", pattern = "^%x+$" }),
   toggle = calling(reprise.toggle),
-  new = with_text(reprise.new, config.agent_names),
+  new = with_text(reprise.new, AGENT),
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
   last = calling(history.open_last),
-  history = with_text(reprise.history, anything),
+  history = with_text(reprise.history, TEXT),
 
-  send = sender(false),
-  steer = sender(true),
+  send = { sender(false), takes = TEXT },
+  steer = { sender(true), takes = TEXT },
   cancel = calling(reprise.cancel),
   resume = calling(switching.request, "resume"),
   retry = calling(sending.retry),
@@ -169,9 +189,11 @@ M.subcommands = {
     function(call)
       sending.add(path_in(call) or call.range > 0 and "selection" or "buffer", call)
     end,
-    complete = function(lead)
-      return vim.list_extend(vim.deepcopy(require("reprise.context").sources), files(lead))
-    end,
+    takes = {
+      offer = function(lead)
+        return vim.list_extend(vim.deepcopy(require("reprise.context").sources), files(lead))
+      end,
+    },
   },
   drop = calling(function()
     sending.drop_attachment(switching.show())
@@ -180,98 +202,121 @@ M.subcommands = {
   allow = calling(switching.request, "answer", { choice = "allow_once" }),
   reject = calling(switching.request, "answer", { choice = "reject_once" }),
   answer = with_text(function(number)
-    choosing.answer(number and number:find("^%d+$") and tonumber(number) or nil)
-  end, anything),
-  mode = with_text(function(value)
-    choosing.option("mode", value)
-  end, function()
-    return choosing.complete("mode")
-  end),
-  model = with_text(function(value)
-    choosing.option("model", value)
-  end, function()
-    return choosing.complete("model")
-  end),
-  option = {
-    function(call)
-      choosing.option(call.words[1], call.words[2] and table.concat(call.words, " ", 2))
-    end,
-    complete = function(_, line)
-      return choosing.complete(line:match("option%s+(%S+)%s"))
-    end,
-  },
+    choosing.answer(tonumber(number))
+  end, { expected = "an option's number, from 1, or nothing", pattern = "^0*[1-9]%d*$" }),
+  mode = setting("mode"),
+  model = setting("model"),
+  option = setting(),
   logout = calling(switching.request, "logout", nil, notify.info),
   follow = calling(function()
     require("reprise.panel.code").toggle_following()
   end),
 
-  rename = on_stored(function(status, call)
-    history.rename({ status }, call.text)
-  end, anything),
-  pin = toggling("pinned"),
-  archive = toggling("archived"),
-  delete = on_stored(function(status)
-    history.delete({ status })
-  end),
-  export = on_stored(function(status, call)
-    history.export(status, path_in(call), call.bang)
-  end, files),
-  import = with_text(function(word)
-    if word == "cancel" then
+  rename = {
+    on_stored(function(status, call)
+      history.rename({ status }, call.text)
+    end),
+    takes = TEXT,
+  },
+  pin = { toggling("pinned") },
+  archive = { toggling("archived") },
+  delete = {
+    on_stored(function(status)
+      history.delete({ status })
+    end),
+    whole = true,
+  },
+  export = {
+    on_stored(function(status, call)
+      history.export(status, path_in(call), call.bang)
+    end),
+    takes = { offer = files },
+    bang = true,
+    whole = true,
+  },
+  import = with_text(function(cancel)
+    if cancel then
       host.request("cancel_import")
     else
       host.request("import", { cwd = vim.fn.getcwd() })
     end
-  end, function()
-    return { "cancel" }
-  end),
+  end, { expected = "`cancel`, or nothing", words = { "cancel" } }),
   fork = calling(switching.branch, "fork"),
   handoff = with_text(function(agent)
     switching.branch("handoff", agent)
-  end, config.agent_names),
+  end, AGENT),
   release = calling(switching.request, "release", nil, function()
     notify.info("released: another Neovim can continue this session")
   end),
 
-  review = with_text(review.review, review.complete),
-  undo = calling(review.undo),
-  redo = calling(review.redo),
+  review = {
+    function(call)
+      review.review(call.words)
+    end,
+    takes = { expected = "`session`, `quickfix` or both", words = { "session", "quickfix" } },
+  },
+  undo = { review.undo, whole = true },
+  redo = { review.redo, whole = true },
 
   log = calling(host.request, "log", nil, show_log),
   install = calling(require("reprise.python").install),
 }
 
+---@param takes reprise.Takes
+---@param call reprise.Call
+---@return string? text The part of the argument that is not accepted.
+local function refused(takes, call)
+  if takes.pattern and call.text and not call.text:find(takes.pattern) then
+    return call.text
+  end
+  return takes.words
+    and vim.iter(call.words):find(function(word)
+      return not vim.list_contains(takes.words, word)
+    end)
+end
+
 ---@param command vim.api.keyset.create_user_command.command_args
 function M.run(command)
   local name, rest = command.args:match("^%s*(%S*)%s*(.*)$")
-  local subcommand = M.subcommands[name == "" and "open" or name]
+  name = name == "" and "open" or name
+  local subcommand = M.subcommands[name]
   if not subcommand then
     return notify.error(("there is no subcommand `%s`. See :help :Reprise"):format(name))
   elseif vim.fn.getcmdwintype() ~= "" then
     return notify.error("close the command-line window first")
-  elseif rest ~= "" and not subcommand.complete then
-    return notify.error((":Reprise %s takes no argument"):format(name))
   end
-  subcommand[1]({
+  local call = vim.tbl_extend("force", command, {
     text = rest ~= "" and vim.trim(rest) or nil,
     words = vim.list_slice(command.fargs, 2),
-    bang = command.bang,
-    range = command.range,
-    line1 = command.line1,
-    line2 = command.line2,
   })
+  local takes = subcommand.takes or NOTHING
+  local wrong = refused(takes, call)
+  if wrong then
+    return notify.error((":Reprise %s takes %s, but got `%s`"):format(name, takes.expected, wrong))
+  end
+  -- Neither stops the subcommand: mappings bring them along, as `:` does a Visual range.
+  if call.bang and not subcommand.bang then
+    notify.warn((":Reprise %s ignores the `!`"):format(name))
+  elseif call.range > 0 and subcommand.whole then
+    notify.warn((":Reprise %s ignores the range"):format(name))
+  end
+  subcommand[1](call)
 end
 
 ---@param lead string
 ---@param line string Up to the cursor.
 ---@return string[]
 function M.complete(lead, line)
-  local name = line:match("Rep%a*!?%s+(%S+)%s")
-  local subcommand = M.subcommands[name]
+  local typed = line:sub(1, #line - #lead):match("Rep%a*!?%s+(.*)") or ""
+  local before = vim.split(typed, "%s+", { trimempty = true })
+  local name = table.remove(before, 1)
+  local takes = vim.tbl_get(M.subcommands, name or "", "takes") or NOTHING
   local candidates = not name and vim.fn.sort(vim.tbl_keys(M.subcommands))
-    or subcommand and subcommand.complete and subcommand.complete(lead, line)
+    or takes.offer and takes.offer(lead, before)
+    or takes.words
   return vim.tbl_filter(function(candidate)
     return vim.startswith(candidate, lead)
+      and not (takes.words and vim.list_contains(before, candidate))
   end, candidates or {})
 end
 

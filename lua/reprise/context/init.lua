@@ -48,7 +48,12 @@ function M.gather(what, origin, callback)
   if source then
     return callback(source(origin))
   end
-  callback(sources.path(items.absolute(what, origin.cwd), origin.cwd))
+  local path = items.absolute(what, origin.cwd)
+  local attachment, message = sources.path(path, origin.cwd)
+  if message and not vim.uv.fs_stat(path) then -- it may be a source's name, mistyped
+    message = ("%s Give a path, or one of: %s."):format(message, table.concat(M.sources, ", "))
+  end
+  callback(attachment, message)
 end
 
 ---@param attachment reprise.context.Attachment

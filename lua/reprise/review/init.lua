@@ -6,8 +6,6 @@ local transcript = require("reprise.panel.transcript")
 
 local M = {}
 
-local WORDS = { "session", "quickfix" }
-
 ---@class reprise.review.File
 ---@field id string Its path from the root, in hex.
 ---@field path string The same, to be read.
@@ -50,14 +48,8 @@ local function pointed_at(session)
   end
 end
 
----@param argument? string
-function M.review(argument)
-  local words = vim.split(argument or "", "%s+", { trimempty = true })
-  for _, word in ipairs(words) do
-    if not vim.list_contains(WORDS, word) then
-      return notify.error(("review takes `session`, `quickfix` or both, not `%s`"):format(word))
-    end
-  end
+---@param words ("session"|"quickfix")[]
+function M.review(words)
   local session = switching.shown()
   if session then
     local key, path = pointed_at(session)
@@ -65,14 +57,6 @@ function M.review(argument)
       vim.list_contains(words, "session"), vim.list_contains(words, "quickfix")
     open(session, { key = key, path = path, whole = whole, quickfix = quickfix })
   end
-end
-
----@param lead string
----@return string[]
-function M.complete(lead)
-  return vim.tbl_filter(function(word)
-    return vim.startswith(word, lead)
-  end, WORDS)
 end
 
 ---@param session reprise.Session

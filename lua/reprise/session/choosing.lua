@@ -1,6 +1,7 @@
 -- Menus for what the agent offers: its options, and the answers to its questions.
 local host = require("reprise.host")
 local notify = require("reprise.notify")
+local registry = require("reprise.session.registry")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
 
@@ -37,6 +38,14 @@ local function values_of(option)
 end
 
 ---@param options reprise.AgentOption[]
+---@return string[]
+local function ids_of(options)
+  return vim.tbl_map(function(option)
+    return option.id
+  end, options)
+end
+
+---@param options reprise.AgentOption[]
 ---@param name? string An id, else a category.
 ---@return reprise.AgentOption?
 local function find(options, name)
@@ -61,7 +70,7 @@ local function set(session, option, wanted)
     local choice = choice_of(option, wanted) or (option.category == "model" and { value = wanted })
     if not choice then
       local values = table.concat(values_of(option), ", ")
-      notify.warn(("%s has no value %s. There are: %s"):format(option.name, wanted, values))
+      notify.error(("%s has no value %s. There are: %s"):format(option.name, wanted, values))
     end
     return apply(choice)
   end
@@ -83,8 +92,13 @@ function M.option(name, value)
     local named = find(options, name)
     if named then
       return set(session, named, value)
-    elseif name or #options == 0 then
+    elseif #options == 0 then
       return notify.warn(("%s offers no %s to set"):format(session.status.agent, name or "option"))
+    elseif name then
+      local ids = table.concat(ids_of(options), ", ")
+      return notify.error(
+        ("%s offers no %s to set. There are: %s"):format(session.status.agent, name, ids)
+      )
     end
     vim.ui.select(options, {
       prompt = "Set which option?",
@@ -104,15 +118,9 @@ end
 ---@param name? string
 ---@return string[]
 function M.complete(name)
-  local session = require("reprise.session.registry").current
-  local options = session and session.options or {}
-  if name then
-    local option = find(options, name)
-    return option and values_of(option) or {}
-  end
-  return vim.tbl_map(function(option)
-    return option.id
-  end, options)
+  local options = registry.current and registry.current.options or {}
+  local option = name and find(options, name)
+  return option and values_of(option) or not name and ids_of(options) or {}
 end
 
 ---Answers the oldest open request with any of its options.

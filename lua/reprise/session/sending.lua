@@ -79,7 +79,7 @@ function M.add(what, range, on_added)
   local from = { buf = buf, line1 = range.line1, line2 = range.line2, cwd = session.status.cwd }
   context.gather(what, from, function(attachment, problem)
     if not attachment then
-      return notify.warn(problem --[[@as string]])
+      return notify.error(problem --[[@as string]])
     end
     session = registry.all[session.id] or switching.show()
     prompt.put(session, { text = "", attachments = { attachment } })

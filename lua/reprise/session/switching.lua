@@ -123,8 +123,8 @@ end
 ---@param how "fork"|"handoff"
 ---@param agent? string
 function M.branch(how, agent)
-  local source = M.shown()
-  if not source or (agent and not is_known(agent)) then
+  local source = (not agent or is_known(agent)) and M.shown()
+  if not source then
     return
   end
   local session = add_draft(agent or source.status.agent, source.status.cwd)

@@ -135,3 +135,17 @@ def test_steering_joins_the_running_turn_where_offered_and_else_queues(start, ag
     assert steer["prompt"] == [{"type": "text", "text": "turn right"}]
     assert agent.prompts() == ["plain", "turn left", "steered"]
     assert editor.said() == ["steered", "working", "turn right", "turned"]
+
+
+def test_retry_names_a_lost_attachment_though_the_text_holds_its_name(editor, start, project):
+    for name in ("added.txt", "mentioned.txt"):
+        (project / name).write_text("text\n")
+    editor.command("edit mentioned.txt | normal iunsaved")
+    editor.command("Reprise add added.txt")
+    session = editor.ask("compare added.txt with @mentioned.txt")
+    editor.quit()
+
+    later = start()
+    later.call("open", session)
+    later.command("Reprise retry")
+    assert later.wait_notice("no longer attached").endswith("attached: added.txt")

@@ -98,4 +98,19 @@ function M.resolve(attachments, text, cwd)
   return resolved
 end
 
+---@param labels string[] of the items that were sent with `text`
+---@param text string
+---@param cwd string
+---@return string[] labels those that the text alone would not attach again
+function M.unmentioned(labels, text, cwd)
+  local mentioned = {}
+  for _, path in ipairs(mentions.find(text, cwd)) do
+    local label = items.label(path, cwd)
+    mentioned[label], mentioned[items.unsaved(label)] = true, true
+  end
+  return vim.tbl_filter(function(label)
+    return not mentioned[label]
+  end, labels)
+end
+
 return M

@@ -62,6 +62,12 @@ function M.label(path, cwd)
 end
 
 ---@param label string
+---@return string label for the text of the file's modified buffer
+function M.unsaved(label)
+  return label .. " (unsaved)"
+end
+
+---@param label string
 ---@return nil
 ---@return string
 function M.too_long(label)
@@ -100,7 +106,7 @@ function M.of_path(path, label)
   local link = { label = label, uri = vim.uri_from_fname(path) }
   local buf = buffers.find(path)
   if buf and vim.bo[buf].modified then
-    return M.of_buffer(buf, label .. " (unsaved)", link.uri)
+    return M.of_buffer(buf, M.unsaved(label), link.uri)
   end
   local stat = vim.uv.fs_stat(path)
   if not stat then

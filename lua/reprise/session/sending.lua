@@ -167,10 +167,7 @@ function M.retry()
       return edit(session, kept)
     end
     edit(session, { text = last.text, attachments = {} })
-    local missing = vim.tbl_filter(function(label)
-      local path = label:gsub(" %(unsaved%)$", ""):gsub("/$", "")
-      return not last.text:find(path, 1, true) -- a mention is attached again by itself
-    end, last.labels)
+    local missing = context.unmentioned(last.labels, last.text, session.status.cwd)
     if #missing > 0 then
       notify.warn("no longer attached: " .. table.concat(missing, ", "))
     end

@@ -19,12 +19,6 @@ local function on_demand(load)
   end)
 end
 
-local choosing = on_demand(function()
-  return require("reprise.session.choosing")
-end)
-local review = on_demand(function()
-  return require("reprise.review")
-end)
 local sending = on_demand(function()
   return require("reprise.session.sending")
 end)
@@ -99,17 +93,34 @@ local function with_text(run, takes)
   }
 end
 
+---@param run fun(session: reprise.Session, call: reprise.Call)
+---@return fun(call: reprise.Call)
+local function on_shown(run)
+  return function(call)
+    local session = switching.shown()
+    if session then
+      run(session, call)
+    end
+  end
+end
+
 ---@param run fun(status: reprise.SessionStatus, call: reprise.Call)
 ---@return fun(call: reprise.Call)
 local function on_stored(run)
-  return function(call)
-    local session = switching.shown()
-    if session and session.status.draft and session.sending == 0 then
-      notify.warn("this is a draft: it joins the history with its first prompt")
-    elseif session then
-      run(session.status, call)
+  return on_shown(function(session, call)
+    if session.status.draft and session.sending == 0 then
+      return notify.warn("this is a draft: it joins the history with its first prompt")
     end
-  end
+    run(session.status, call)
+  end)
+end
+
+---@param name "undo"|"redo"
+---@return fun(call: reprise.Call)
+local function reverting(name)
+  return on_shown(function(session)
+    require("reprise.review.undo").run(session, name)
+  end)
 end
 
 ---@param name "pinned"|"archived"
@@ -148,11 +159,12 @@ local function setting(category)
   return {
     function(call)
       local value = category and call.text or call.words[2] and table.concat(call.words, " ", 2)
-      choosing.option(category or call.words[1], value)
+      require("reprise.session.choosing").option(category or call.words[1], value)
     end,
     takes = {
       offer = function(_, before)
-        return before[category and 1 or 2] and {} or choosing.complete(category or before[1])
+        local name, value = category or before[1], before[category and 1 or 2]
+        return value and {} or require("reprise.session.choosing").complete(name)
       end,
     },
   }
@@ -171,7 +183,7 @@ end
 
 ---@type table<string, reprise.Subcommand>
 M.subcommands = {
-  open = with_text(reprise.open, { expected = "a session's id, or nothing", pattern = "^%x+$" }),
+  open = with_text(reprise.open, { expected = "a session's id or nothing", pattern = "^%x+$" }),
   toggle = calling(reprise.toggle),
   new = with_text(reprise.new, AGENT),
   next = calling(switching.step, 1),
@@ -202,8 +214,8 @@ M.subcommands = {
   allow = calling(switching.request, "answer", { choice = "allow_once" }),
   reject = calling(switching.request, "answer", { choice = "reject_once" }),
   answer = with_text(function(number)
-    choosing.answer(tonumber(number))
-  end, { expected = "an option's number, from 1, or nothing", pattern = "^0*[1-9]%d*$" }),
+    require("reprise.session.choosing").answer(tonumber(number))
+  end, { expected = "an option's number (from 1) or nothing", pattern = "^0*[1-9]%d*$" }),
   mode = setting("mode"),
   model = setting("model"),
   option = setting(),
@@ -240,7 +252,7 @@ M.subcommands = {
     else
       host.request("import", { cwd = vim.fn.getcwd() })
     end
-  end, { expected = "`cancel`, or nothing", words = { "cancel" } }),
+  end, { expected = "`cancel` or nothing", words = { "cancel" } }),
   fork = calling(switching.branch, "fork"),
   handoff = with_text(function(agent)
     switching.branch("handoff", agent)
@@ -250,16 +262,21 @@ M.subcommands = {
   end),
 
   review = {
-    function(call)
-      review.review(call.words)
-    end,
+    on_shown(function(session, call)
+      local whole = vim.list_contains(call.words, "session")
+      require("reprise.review").open(session, whole, vim.list_contains(call.words, "quickfix"))
+    end),
     takes = { expected = "`session`, `quickfix` or both", words = { "session", "quickfix" } },
   },
-  undo = { review.undo, whole = true },
-  redo = { review.redo, whole = true },
+  undo = { reverting("undo"), whole = true },
+  redo = { reverting("redo"), whole = true },
 
   log = calling(host.request, "log", nil, show_log),
-  install = calling(require("reprise.python").install),
+  install = calling(require("reprise.python").install, function(_, failure)
+    if failure then
+      notify.error(failure)
+    end
+  end),
 }
 
 ---@param takes reprise.Takes
@@ -292,7 +309,7 @@ function M.run(command)
   local takes = subcommand.takes or NOTHING
   local wrong = refused(takes, call)
   if wrong then
-    return notify.error((":Reprise %s takes %s, but got `%s`"):format(name, takes.expected, wrong))
+    return notify.error((":Reprise %s takes %s, not `%s`"):format(name, takes.expected, wrong))
   end
   -- Neither stops the subcommand: mappings bring them along, as `:` does a Visual range.
   if call.bang and not subcommand.bang then

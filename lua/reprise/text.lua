@@ -1,6 +1,8 @@
 -- Text from users and agents, made fit for one line of the screen.
 local M = {}
 
+---@alias reprise.Chunk { [1]: string, [2]: string? } A text, and its highlight group.
+
 ---@param text string
 ---@return string
 function M.one_line(text)
@@ -36,6 +38,17 @@ end
 function M.fit(text, width)
   text = M.cut(text, width)
   return text .. (" "):rep(width - vim.api.nvim_strwidth(text))
+end
+
+---@param chunks reprise.Chunk[]
+---@return string line, { [1]: integer[], [2]: string }[] highlights Each a byte range and a group.
+function M.join(chunks)
+  local line, highlights = "", {}
+  for _, chunk in ipairs(chunks) do
+    highlights[#highlights + 1] = chunk[2] and { { #line, #line + #chunk[1] }, chunk[2] }
+    line = line .. chunk[1]
+  end
+  return line, highlights
 end
 
 return M

@@ -53,7 +53,7 @@ def test_the_wrong_part_is_named_before_the_host_starts(bare):
         ("answer 1.5", "1.5"),
         ("open 100%s", "100%s"),
     ):
-        assert f"but got `{wrong}`" in told(bare, f"Reprise {line}")
+        assert f"not `{wrong}`" in told(bare, f"Reprise {line}")
     assert bare.host_pid() is None
 
 

@@ -9,19 +9,15 @@ local function typed()
   return vim.api.nvim_get_current_line():sub(1, vim.api.nvim_win_get_cursor(0)[2])
 end
 
----@return boolean
-local function is_choosing()
-  return vim.fn.complete_info({ "selected" }).selected >= 0
-end
-
+---Opens or renews the popup, as when the agent's commands arrive after the slash was typed.
 ---@param buf integer
 ---@param asked? boolean by the user, so not left to a completion plugin
-local function show(buf, asked)
+function M.show(buf, asked)
   local function may_show()
     return vim.api.nvim_get_current_buf() == buf
       and vim.api.nvim_get_mode().mode:find("^i") ~= nil
       and (asked or not candidates.is_claimed(buf))
-      and not is_choosing()
+      and vim.fn.complete_info({ "selected" }).selected < 0
   end
   if not may_show() then
     return
@@ -32,21 +28,13 @@ local function show(buf, asked)
       return
     end
     if #found > 0 or vim.fn.complete_info({ "mode" }).mode == "eval" then
-      vim.fn.complete(
-        start + 1,
-        vim.tbl_map(function(item)
-          -- `equal`: we have filtered, and Neovim would keep only matches by prefix.
-          return { word = item.word, abbr = item.label, menu = item.summary, equal = 1 }
-        end, found)
-      )
+      local items = vim.tbl_map(function(item)
+        -- `equal`: we have filtered, and Neovim would keep only matches by prefix.
+        return { word = item.word, abbr = item.label, menu = item.summary, equal = 1 }
+      end, found)
+      vim.fn.complete(start + 1, items)
     end
   end)
-end
-
----The agent's commands can arrive after the user has typed the slash.
----@param buf integer
-function M.refresh(buf)
-  show(buf)
 end
 
 ---The 'omnifunc'. Files are listed in the background, so it opens the popup by itself.
@@ -54,7 +42,7 @@ end
 function M.omnifunc()
   local buf = vim.api.nvim_get_current_buf()
   vim.schedule(function()
-    show(buf, true)
+    M.show(buf, true)
   end)
   return -3
 end
@@ -73,7 +61,7 @@ function M.attach(buf, get_session)
     vim.api.nvim_create_autocmd(events, { group = group, buffer = buf, callback = callback })
   end
   -- Scheduled, so that a completion plugin has had its turn to claim the buffer.
-  local show_soon = vim.schedule_wrap(show)
+  local show_soon = vim.schedule_wrap(M.show)
   local answered ---@type string? the text that needs no new popup
 
   on({ "TextChangedI", "TextChangedP" }, function()

@@ -1,10 +1,13 @@
 -- The options in force. setup() calls add up, and a wrong option is named and left out.
 local hooks = require("reprise.hooks")
+local layout = require("reprise.python.layout")
 local notify = require("reprise.notify")
-local presets = require("reprise.config.presets")
 local schema = require("reprise.config.schema")
 
 local M = {}
+
+---The first of these that is installed is the default agent.
+local PREFERRED = { "codex", "claude", "gemini", "opencode" }
 
 ---What the user has set, without the defaults.
 local chosen = {}
@@ -15,12 +18,28 @@ M.options = schema.defaults()
 ---@type string[] What was wrong in the last setup() call.
 M.problems = {}
 
+---@param python? string The interpreter that runs the demo agent.
+---@return table<string, reprise.Agent> agents Those that need no configuration.
+local function presets(python)
+  local demo = layout.package_dir .. "/demo/__main__.py"
+  return {
+    codex = { cmd = { "codex-acp" }, install = "npm install -g @agentclientprotocol/codex-acp" },
+    claude = {
+      cmd = { "claude-agent-acp" },
+      install = "npm install -g @agentclientprotocol/claude-agent-acp",
+    },
+    gemini = { cmd = { "gemini", "--acp" }, install = "npm install -g @google/gemini-cli" },
+    opencode = { cmd = { "opencode", "acp" }, install = "npm install -g opencode-ai" },
+    demo = { cmd = { python or "python3", "-I", demo, M.data_dir() .. "/demo" } },
+  }
+end
+
 ---@param options? table
 function M.set(options)
   local valid, problems = schema.check(options or {})
   chosen = vim.tbl_deep_extend("force", chosen, valid or {})
   for name, agent in pairs(chosen.agents or {}) do
-    if agent and not agent.cmd and not presets.has(name) then
+    if agent and not agent.cmd and not presets()[name] then
       chosen.agents[name] = nil
       table.insert(problems, ("option `agents.%s.cmd` is missing"):format(name))
     end
@@ -50,7 +69,7 @@ end
 ---@param python? string The interpreter that runs the demo agent.
 ---@return table<string, reprise.Agent>
 function M.agents(python)
-  local agents = presets.agents(python or "python3", M.data_dir())
+  local agents = presets(python)
   for name, agent in pairs(M.options.agents) do
     agents[name] = agent and vim.tbl_extend("force", agents[name] or {}, agent) or nil
   end
@@ -72,7 +91,7 @@ end
 function M.default_agent()
   local agents = M.agents()
   return agents[M.options.agent] and M.options.agent
-    or vim.iter(presets.preferred):find(function(name)
+    or vim.iter(PREFERRED):find(function(name)
       return agents[name] and vim.fn.executable(agents[name].cmd[1]) == 1
     end)
     or "demo"

@@ -74,6 +74,14 @@ function M.too_long(label)
   return nil, ("%s is over the limit of 1 MB of text. Attach a part of it."):format(label)
 end
 
+---@param item reprise.context.Item?
+---@param message string?
+---@return reprise.context.Attachment?
+---@return string? message
+function M.ready(item, message)
+  return item and { label = item.label, ready = item }, message
+end
+
 ---@param text string
 ---@param label string
 ---@param uri string
@@ -120,9 +128,7 @@ function M.of_path(path, label)
   if mime and stat.size > MOST_IMAGE_BYTES then
     return nil, ("%s is over the limit of 5 MB for an image."):format(label)
   elseif mime then
-    local file = assert(io.open(path, "rb"))
-    local data = vim.base64.encode(file:read("*a"))
-    file:close()
+    local data = vim.base64.encode(assert(files.bytes_of(path)))
     return { label = label, uri = link.uri, data = data, mime = mime }
   end
   local file = stat.size <= MOST_EMBEDDED_BYTES and files.read(path)

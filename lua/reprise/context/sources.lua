@@ -5,14 +5,6 @@ local items = require("reprise.context.items")
 
 local M = { named = {} }
 
----@param item reprise.context.Item?
----@param message string?
----@return reprise.context.Attachment?
----@return string? message
-local function ready(item, message)
-  return item and { label = item.label, ready = item }, message
-end
-
 ---@param buf integer
 ---@return string? path
 local function file_of(buf)
@@ -45,7 +37,7 @@ function M.named.buffer(origin)
     return M.path(path, origin.cwd)
   end
   local attachment, message =
-    ready(items.of_buffer(origin.buf, name_of(origin.buf, origin.cwd), ""))
+    items.ready(items.of_buffer(origin.buf, name_of(origin.buf, origin.cwd), ""))
   if attachment then
     attachment.buffer = { number = origin.buf, pid = vim.uv.os_getpid() }
   end
@@ -63,13 +55,11 @@ function M.named.selection(origin)
     return nil, "Nothing is selected. Select lines, then use :'<,'>Reprise add."
   end
   last = first + #lines - 1
-  local label = ("%s:%s"):format(
-    name_of(buf, origin.cwd),
-    first == last and first or first .. "-" .. last
-  )
+  local span = first == last and first or first .. "-" .. last
+  local label = ("%s:%s"):format(name_of(buf, origin.cwd), span)
   local path = file_of(buf)
   local uri = path and ("%s#L%d:%d"):format(vim.uri_from_fname(path), first, last) or ""
-  return ready(items.of_text(table.concat(lines, "\n") .. "\n", label, uri))
+  return items.ready(items.of_text(table.concat(lines, "\n") .. "\n", label, uri))
 end
 
 ---@param title string
@@ -78,7 +68,7 @@ end
 ---@return string? message
 local function listing(title, lines)
   local text = ("%s:\n%s\n"):format(title, table.concat(lines, "\n"))
-  return ready(items.of_text(text, ("%s (%d)"):format(title, #lines), ""))
+  return items.ready(items.of_text(text, ("%s (%d)"):format(title, #lines), ""))
 end
 
 ---Those of the buffer, or of a range of several lines. From a buffer with no file, all.
@@ -96,20 +86,14 @@ function M.named.diagnostics(origin)
   table.sort(found, function(a, b)
     return a.bufnr < b.bufnr or (a.bufnr == b.bufnr and a.lnum < b.lnum)
   end)
-  return listing(
-    "Diagnostics" .. where,
-    vim.tbl_map(function(item)
-      local place = ("%s:%d:%d"):format(
-        name_of(item.bufnr, origin.cwd),
-        item.lnum + 1,
-        item.col + 1
-      )
-      local checker = vim.trim(("%s %s"):format(item.source or "", item.code or ""))
-      local severity = vim.diagnostic.severity[item.severity]:lower()
-      local suffix = checker == "" and "" or (" [%s]"):format(checker)
-      return ("%s: %s: %s%s"):format(place, severity, item.message, suffix)
-    end, found)
-  )
+  local lines = vim.tbl_map(function(item)
+    local place = ("%s:%d:%d"):format(name_of(item.bufnr, origin.cwd), item.lnum + 1, item.col + 1)
+    local checker = vim.trim(("%s %s"):format(item.source or "", item.code or ""))
+    local severity = vim.diagnostic.severity[item.severity]:lower()
+    local suffix = checker == "" and "" or (" [%s]"):format(checker)
+    return ("%s: %s: %s%s"):format(place, severity, item.message, suffix)
+  end, found)
+  return listing("Diagnostics" .. where, lines)
 end
 
 ---@param origin reprise.context.Origin
@@ -150,7 +134,7 @@ function M.named.diff(origin, callback)
           if text == "" then
             return callback(nil, "There are no uncommitted changes.")
           end
-          callback(ready(items.of_text(text, "git diff", "")))
+          callback(items.ready(items.of_text(text, "git diff", "")))
         end)
       end)
     end

@@ -76,7 +76,7 @@ end
 
 ---@param path string
 ---@return string? bytes
-local function bytes_of(path)
+function M.bytes_of(path)
   local file = io.open(path, "rb")
   local bytes = file and file:read("*a")
   return file and file:close() and bytes or nil
@@ -89,7 +89,7 @@ end
 local function put_back(path, old)
   if not old then
     os.remove(path)
-  elseif bytes_of(path) ~= old then
+  elseif M.bytes_of(path) ~= old then
     local file = assert(io.open(path, "wb"))
     file:write(old)
     file:close()
@@ -104,7 +104,7 @@ end
 local function save(buf, path, target, with_edits)
   local fix = vim.bo[buf].fixendofline
   vim.bo[buf].fixendofline, vim.b[buf].reprise_agent_writes = false, not with_edits
-  local old = bytes_of(path)
+  local old = M.bytes_of(path)
   local saved, err = pcall(buffers.command, buf, "write!", target)
   if not saved and (target or vim.bo[buf].modified) then
     put_back(path, old)

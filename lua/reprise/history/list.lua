@@ -5,8 +5,6 @@ local text = require("reprise.text")
 
 local M = {}
 
-local namespace = vim.api.nvim_create_namespace("reprise.history")
-
 local AGES =
   { { 365 * 86400, "y" }, { 30 * 86400, "mo" }, { 86400, "d" }, { 3600, "h" }, { 60, "m" } }
 local LIVE = {
@@ -64,11 +62,8 @@ end
 ---@return reprise.Chunk[]
 local function headline(picker, row, width, agent_width)
   local folder = picker.everywhere and " " .. text.cut(vim.fs.basename(row.cwd), 16) or ""
-  local right = ("%s  %s %4s "):format(
-    folder,
-    text.fit(row.agent, agent_width),
-    age(row.updated_at)
-  )
+  local agent = text.fit(row.agent, agent_width)
+  local right = ("%s  %s %4s "):format(folder, agent, age(row.updated_at))
   local tags = (row.pinned and "★ " or "") .. (row.parent and "↳ " or "")
   local room = width - 3 - vim.api.nvim_strwidth(tags .. right)
   return {
@@ -116,23 +111,7 @@ function M.draw(picker)
     end
   end
   drawn[1] = drawn[1] or { { "   " .. why_empty(picker), "RepriseMuted" } }
-  local lines, marks = {}, {}
-  for index, chunks in ipairs(drawn) do
-    local line = ""
-    for _, chunk in ipairs(chunks) do
-      marks[#marks + 1] = chunk[2] and { index - 1, #line, #line + #chunk[1], chunk[2] }
-      line = line .. chunk[1]
-    end
-    lines[index] = line
-  end
-  buffers.fill(buf, lines)
-  vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
-  for _, mark in ipairs(marks) do
-    vim.api.nvim_buf_set_extmark(buf, namespace, mark[1], mark[2], {
-      end_col = mark[3],
-      hl_group = mark[4],
-    })
-  end
+  buffers.draw(buf, drawn)
 end
 
 return M

@@ -87,19 +87,4 @@ function M.label(win, edge, label, group)
   end
 end
 
----@param windows reprise.PickerWindows
----@return boolean
-function M.are_open(windows)
-  return vim.iter(vim.tbl_values(windows)):all(vim.api.nvim_win_is_valid)
-end
-
----@param windows reprise.PickerWindows
-function M.close(windows)
-  for _, win in pairs(windows) do
-    if vim.api.nvim_win_is_valid(win) then
-      vim.api.nvim_win_close(win, true)
-    end
-  end
-end
-
 return M

@@ -7,6 +7,7 @@ local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
 local transcript = require("reprise.panel.transcript")
+require("reprise.review.saves")
 
 ---@type table<string, fun(event?: table)>
 local M = {}
@@ -46,7 +47,7 @@ M.session = about_a_session(function(session, event)
   end
   session.commands = event.commands or session.commands
   if event.commands and session.prompt.buf then
-    require("reprise.completion").refresh(session.prompt.buf)
+    require("reprise.completion").show(session.prompt.buf)
   end
   session.options = event.options or session.options
   if event.status then
@@ -62,10 +63,8 @@ M.question = about_a_session(function(session, event)
   if not in_sight(session) then
     notify.warn(name_of(session) .. " needs an answer")
   end
-  status.announce(
-    "Permission",
-    { id = session.id, agent = session.status.agent, title = event.title }
-  )
+  local agent = session.status.agent
+  status.announce("Permission", { id = session.id, agent = agent, title = event.title })
 end)
 
 M.turn_started = about_a_session(function(session)
@@ -131,8 +130,6 @@ function M.host_lost()
 end
 
 M.host_restarted = switching.reopen_all
-
-require("reprise.review.saves").watch()
 
 local group = vim.api.nvim_create_augroup("reprise.events", {})
 vim.api.nvim_create_autocmd("FocusGained", { group = group, callback = switching.look_again })

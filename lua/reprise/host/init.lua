@@ -1,6 +1,7 @@
 -- Starts the Python host, and carries intents to it and events from it. Nothing here waits.
 local config = require("reprise.config")
 local hooks = require("reprise.hooks")
+local layout = require("reprise.python.layout")
 local notify = require("reprise.notify")
 local python = require("reprise.python")
 
@@ -87,7 +88,7 @@ end
 ---@param new reprise.Host
 ---@param interpreter string
 local function spawn(new, interpreter)
-  local cmd = { interpreter, "-I", "-c", PROGRAM, python.package_dir() }
+  local cmd = { interpreter, "-I", "-c", PROGRAM, layout.package_dir }
   local ok, channel = pcall(vim.fn.jobstart, cmd, {
     rpc = true,
     detach = true,

@@ -109,10 +109,11 @@ local function in_transcript(session)
     end)
   end
   function handlers.review()
-    require("reprise.review").review_turn(session, transcript.under_cursor(session).key)
+    require("reprise.review").open(session)
   end
   function handlers.undo()
-    require("reprise.review").undo_from(session, transcript.under_cursor(session).key)
+    local key = transcript.under_cursor(session).key
+    require("reprise.review.undo").run(session, "undo", { key = key })
   end
   function handlers.compose()
     panel.focus("prompt")

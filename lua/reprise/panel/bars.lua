@@ -1,5 +1,6 @@
 -- The winbars: agent, title and state above the transcript; settings and keys above the prompt.
 local keys = require("reprise.ui.keys")
+local session_status = require("reprise.session.status")
 local text = require("reprise.text")
 
 local M = {}
@@ -11,8 +12,6 @@ local STATE_GROUPS = {
   waiting = "RepriseWarning",
   failed = "RepriseError",
 }
-
----@alias reprise.Chunk { [1]: string, [2]: string? }
 
 ---@param chunks reprise.Chunk[]
 ---@return string bar, integer width
@@ -47,18 +46,13 @@ end
 ---@param status reprise.Status
 ---@return string
 local function settings(status)
-  local usage, parts = status.usage or {}, {}
+  local usage, parts = status.usage or {}, { status.mode }
+  parts[#parts + 1] = status.model
   if usage.used and usage.size and usage.size > 0 then
     table.insert(parts, ("%.0f%% full"):format(100 * usage.used / usage.size))
   end
   if usage.cost and usage.cost > 0 then
     table.insert(parts, vim.trim(("%.2f %s"):format(usage.cost, usage.currency or "")))
-  end
-  if status.model then
-    table.insert(parts, 1, status.model)
-  end
-  if status.mode then
-    table.insert(parts, 1, status.mode)
   end
   return table.concat(parts, " · ")
 end
@@ -80,10 +74,8 @@ local function hints(status, width)
   for _, hint in ipairs(wanted) do
     local key = keys.first(hint[1], hint[2])
     if key then
-      vim.list_extend(
-        chunks,
-        { { " " .. key, "RepriseKey" }, { " " .. hint[3] .. " ", "RepriseMuted" } }
-      )
+      table.insert(chunks, { " " .. key, "RepriseKey" })
+      table.insert(chunks, { " " .. hint[3] .. " ", "RepriseMuted" })
     end
   end
   return chunks
@@ -91,9 +83,9 @@ end
 
 ---@param windows reprise.Windows
 function M.draw(windows)
-  local status = require("reprise.session.status").get()
+  local status = session_status.get()
   local right = { { " " .. status.state .. " ", STATE_GROUPS[status.state] or "RepriseMuted" } }
-  local elsewhere = require("reprise.session.status").elsewhere(status)[1]
+  local elsewhere = session_status.elsewhere(status)[1]
   if elsewhere then
     local group = status.background.waiting > 0 and "RepriseWarning" or "RepriseMuted"
     table.insert(right, { "· " .. elsewhere .. " ", group })

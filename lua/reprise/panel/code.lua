@@ -10,14 +10,8 @@ local LARGEST_FOLLOWED_BYTES = 10 * 1024 * 1024
 ---@type boolean? Set by `:Reprise follow`, over the option.
 local following
 
----@class reprise.Spot
----@field path? string
----@field line? integer
----@field landmarks? string[] Texts to look for in the file, where there is no `line`.
----@field skip? integer How many lines into such a text the place is.
-
 ---@param buf integer
----@param place reprise.Spot|reprise.Target
+---@param place reprise.Target
 ---@return integer?
 local function line_of(buf, place)
   if place.line or not place.landmarks then
@@ -32,16 +26,7 @@ local function line_of(buf, place)
   end
 end
 
----@param path string
----@return integer buf
-local function load(path)
-  local buf = vim.fn.bufadd(path)
-  require("reprise.files.buffers").load(buf)
-  vim.bo[buf].buflisted = true
-  return buf
-end
-
----@param place reprise.Spot|reprise.Target Its path may be relative to the session's folder.
+---@param place reprise.Target Its path may be relative to the session's folder.
 ---@param focus? boolean
 ---@return boolean found
 local function visit(place, focus)
@@ -55,7 +40,9 @@ local function visit(place, focus)
   elseif not focus and stat.size > LARGEST_FOLLOWED_BYTES then
     return false
   end
-  local buf = load(path)
+  local buf = vim.fn.bufadd(path)
+  require("reprise.files.buffers").load(buf)
+  vim.bo[buf].buflisted = true
   local win, line = panel.code_window(), line_of(buf, place)
   if win and focus then
     vim.api.nvim_win_call(win, function()
@@ -68,7 +55,7 @@ local function visit(place, focus)
   return true
 end
 
----@param place reprise.Spot|reprise.Target
+---@param place reprise.Target
 function M.jump(place)
   if not visit(place, true) then
     notify.warn(place.path .. " does not exist")
@@ -76,7 +63,7 @@ function M.jump(place)
 end
 
 ---Shows where the agent is, unless the user is at work in that window.
----@param place reprise.Spot|reprise.Target
+---@param place reprise.Target
 function M.follow(place)
   local win = vim.F.if_nil(following, config.options.follow) and panel.code_window()
   local at_work = win == vim.api.nvim_get_current_win()

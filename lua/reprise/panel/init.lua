@@ -89,11 +89,7 @@ local function display(open, session, fresh)
   if vim.api.nvim_win_get_buf(open.prompt) ~= prompt.buffer(session) then
     vim.api.nvim_win_set_buf(open.prompt, prompt.buffer(session))
   end
-  buffers.dress(
-    open.prompt,
-    "reprise-prompt",
-    { scrolloff = 0, statusline = buffers.own_statusline(open.prompt, " Prompt") }
-  )
+  buffers.dress(open.prompt, "reprise-prompt", { scrolloff = 0, statusline = " Prompt" })
   if M.is_visible() then
     session.unseen = nil
   end

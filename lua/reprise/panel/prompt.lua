@@ -64,11 +64,10 @@ function M.put(session, typed)
   end
   local attachments = vim.list_slice(session.prompt.attachments)
   for _, new in ipairs(typed.attachments) do
-    if
-      not vim.iter(attachments):any(function(old)
-        return vim.deep_equal(old, new)
-      end)
-    then
+    local function is_same(old)
+      return vim.deep_equal(old, new)
+    end
+    if not vim.iter(attachments):any(is_same) then
       table.insert(attachments, new)
     end
   end

@@ -54,34 +54,27 @@ local function shows(win, request)
   end)
 end
 
----@param document reprise.Document
----@return integer[]
-local function windows_of(document)
-  return vim.tbl_filter(function(win)
-    return vim.api.nvim_win_get_buf(win) == document.buf
-  end, vim.api.nvim_tabpage_list_wins(0))
-end
-
----@param document reprise.Document
----@param request reprise.DrawnRequest
----@return boolean
-local function is_in_view(document, request)
-  return vim.iter(windows_of(document)):any(function(win)
-    return shows(win, request)
-  end)
-end
-
 ---@param session reprise.Session
 ---@param request reprise.DrawnRequest
+---@return boolean scrolled False if a window of this tab page shows it already.
 local function bring_into_view(session, request)
+  local windows = vim.tbl_filter(function(win)
+    return vim.api.nvim_win_get_buf(win) == session.transcript.document.buf
+  end, vim.api.nvim_tabpage_list_wins(0))
+  for _, win in ipairs(windows) do
+    if shows(win, request) then
+      return false
+    end
+  end
   transcript.follow(session)
-  for _, win in ipairs(windows_of(transcript.of(session).document)) do
+  for _, win in ipairs(windows) do
     if not shows(win, request) then
       vim.api.nvim_win_call(win, function()
         vim.fn.winrestview({ lnum = request.first, col = 0, topline = request.first, skipcol = 0 })
       end)
     end
   end
+  return true
 end
 
 ---Every press starts the pause anew, so a key that is held or hammered answers one request only.
@@ -103,8 +96,7 @@ function M.by_key(session, choice, question)
   local deliberate, request = is_deliberate(document), next_request(document)
   if not request then
     return notify.info("No request is waiting for an answer here.")
-  elseif not question and not is_in_view(document, request) then
-    bring_into_view(session, request)
+  elseif not question and bring_into_view(session, request) then
     return notify.info("not answered: read this request, then press again")
   elseif not deliberate then
     return notify.info("not answered: too soon. Read the request, then press again")

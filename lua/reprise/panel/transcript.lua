@@ -30,19 +30,17 @@ local function is_following(win)
 end
 
 ---@param win integer
-local function go_to_end(win)
+---@param fill boolean After lines have gone, Neovim leaves the room below the last one empty.
+local function go_to_end(win, fill)
   local last = vim.api.nvim_buf_line_count(vim.api.nvim_win_get_buf(win))
   vim.api.nvim_win_set_cursor(win, { last, 0 })
-end
-
----After lines have gone, Neovim leaves the room below the last one empty.
----@param win integer
-local function fill_window(win)
-  vim.api.nvim_win_call(win, function()
-    if vim.fn.line("w0") > 1 and vim.fn.winline() < vim.fn.winheight(0) then
-      vim.cmd("noautocmd normal! zb")
-    end
-  end)
+  if fill then
+    vim.api.nvim_win_call(win, function()
+      if vim.fn.line("w0") > 1 and vim.fn.winline() < vim.fn.winheight(0) then
+        vim.cmd("noautocmd normal! zb")
+      end
+    end)
+  end
 end
 
 ---Neovim measures a wrapped line from its start at each redraw: 200 ms for a megabyte. So lines
@@ -179,10 +177,7 @@ function M.apply(session, patch)
     spare_wrapping(own, win, at_end and vim.api.nvim_buf_line_count(document.buf) or nil)
   end
   for _, win in ipairs(following) do
-    go_to_end(win)
-    if resets or vim.api.nvim_buf_line_count(document.buf) < lines then
-      fill_window(win)
-    end
+    go_to_end(win, resets or vim.api.nvim_buf_line_count(document.buf) < lines)
   end
   if own.landing then
     try_landing(own)
@@ -195,8 +190,7 @@ function M.follow(session)
   local own = M.of(session)
   own.follows, own.landing = true, nil
   for _, win in ipairs(vim.fn.win_findbuf(own.document.buf)) do
-    go_to_end(win)
-    fill_window(win)
+    go_to_end(win, true)
   end
 end
 
@@ -204,17 +198,12 @@ end
 ---@param session reprise.Session
 ---@param win integer
 function M.shown_in(session, win)
-  buffers.dress(
-    win,
-    "reprise",
-    { scrolloff = 0, statusline = buffers.own_statusline(win, " Transcript%=%P ") }
-  )
+  buffers.dress(win, "reprise", { scrolloff = 0, statusline = " Transcript%=%P " })
   local own = M.of(session)
   own.document.shown_at = vim.uv.hrtime() / 1e6
   spare_wrapping(own, win, own.follows and vim.api.nvim_buf_line_count(own.document.buf) or nil)
   if own.follows then
-    go_to_end(win)
-    fill_window(win)
+    go_to_end(win, true)
   end
   try_landing(own)
 end

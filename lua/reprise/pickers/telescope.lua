@@ -1,17 +1,13 @@
 -- The history as a Telescope picker. The store does the searching and the ordering.
 local source = require("reprise.pickers.source")
+local text = require("reprise.text")
 
 local M = {}
 
 ---@param entry { value: reprise.Row }
 ---@return string line, table highlights
 local function display(entry)
-  local line, highlights = "", {}
-  for _, chunk in ipairs(source.chunks(entry.value)) do
-    highlights[#highlights + 1] = chunk[2] and { { #line, #line + #chunk[1] }, chunk[2] }
-    line = line .. chunk[1]
-  end
-  return line, highlights
+  return text.join(source.chunks(entry.value))
 end
 
 ---@param options table

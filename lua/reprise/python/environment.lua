@@ -44,7 +44,7 @@ function M.python_if_current(venv)
 end
 
 ---@return string? python, string? venv
-local function newest_current()
+function M.current()
   for _, venv in ipairs(all_venvs()) do
     local python = M.python_if_current(venv)
     if python then
@@ -53,15 +53,10 @@ local function newest_current()
   end
 end
 
----@return string? python
-function M.current()
-  return (newest_current())
-end
-
 ---Inside a task: like current(), but tries the environment, and disowns a damaged one.
 ---@return string? python
 function M.working()
-  for python, venv in newest_current do
+  for python, venv in M.current do
     if installer.check(python) then
       return python
     end

@@ -1,8 +1,8 @@
 -- Chooses the interpreter that runs the host, and installs one when there is none.
 local environment = require("reprise.python.environment")
+local installer = require("reprise.python.installer")
 local interpreters = require("reprise.python.interpreters")
 local layout = require("reprise.python.layout")
-local progress = require("reprise.python.progress")
 local task = require("reprise.python.task")
 
 local M = {}
@@ -56,7 +56,7 @@ end
 ---@param found? reprise.Interpreter[]
 local build = task.shared(function(found)
   local python = environment.working() or environment.build(found or interpreters.survey())
-  progress.say("Python is ready")
+  installer.say("Python is ready")
   return python
 end)
 
@@ -77,27 +77,16 @@ function M.find(callback)
 end
 
 ---Builds our own environment, unless it is up to date and works, or would not be used.
----@param callback? reprise.PythonCallback By default, a failure is shown to the user.
+---@param callback reprise.PythonCallback
 function M.install(callback)
-  callback = callback
-    or function(_, failure)
-      if failure then
-        require("reprise.notify").error(failure)
-      end
-    end
   if not (named() or bundled()) then
     return build(callback)
   end
   local python, failure = M.known()
   if python then
-    progress.say("nothing to install: using " .. vim.fn.fnamemodify(python, ":~"))
+    installer.say("nothing to install: using " .. vim.fn.fnamemodify(python, ":~"))
   end
   callback(python, failure)
-end
-
----@return string path The folder of the reprise_nvim package.
-function M.package_dir()
-  return layout.package_dir
 end
 
 return M

@@ -1,8 +1,10 @@
 -- Makes a virtualenv with the pinned packages, by uv or by venv and pip, and explains failures.
+local hooks = require("reprise.hooks")
 local interpreters = require("reprise.python.interpreters")
 local layout = require("reprise.python.layout")
-local progress = require("reprise.python.progress")
+local notify = require("reprise.notify")
 local task = require("reprise.python.task")
+local text = require("reprise.text")
 
 local M = {}
 
@@ -25,6 +27,11 @@ print("Python", platform.python_version(), "with SQLite", sqlite3.sqlite_version
 print(", ".join(n + " " + version(n) for n in ("agent-client-protocol", "msgpack", "pynvim")))
 ]]
 
+---@param message string Cut to fit, since one that wraps would wait for a key.
+function M.say(message)
+  notify.info(text.cut(message, math.max(20, vim.v.echospace - #"reprise: ")))
+end
+
 ---@param python string
 ---@return string[]
 local function check_command(python)
@@ -37,16 +44,6 @@ end
 ---@return string complaint
 function M.check(python)
   return task.run(check_command(python), STEP_SECONDS)
-end
-
----@param found reprise.Interpreter[]
----@return string
-local function no_python(found)
-  local problem = "no Python was found on PATH"
-  if found[1] then
-    problem = ("%s is Python 3.%d"):format(found[1].path, found[1].minor)
-  end
-  return ("%s. Install %s"):format(problem, NEEDED)
 end
 
 ---@param venv string
@@ -62,34 +59,22 @@ local function commands(venv, found)
     local uv = vim.fn.exepath("uv")
     -- Given only a range, uv finds or fetches a Python by itself.
     local range = (">=3.%d,<3.%d"):format(interpreters.OLDEST, interpreters.NEWEST + 1)
-    return { uv, "venv", "--python", supported[1] and supported[1].base or range, venv }, {
-      uv,
-      "pip",
-      "install",
-      "--compile-bytecode",
-      "--python",
-      python,
-    }
+    local create = { uv, "venv", "--python", supported[1] and supported[1].base or range, venv }
+    return create, { uv, "pip", "install", "--compile-bytecode", "--python", python }
   end
   for _, interpreter in ipairs(supported) do
     if interpreter.has_venv then
-      return { interpreter.base, "-I", "-m", "venv", venv }, {
-        python,
-        "-I",
-        "-m",
-        "pip",
-        "install",
-        "--no-user",
-        "--no-input",
-        "--retries=2",
-      }
+      local fill =
+        { python, "-I", "-m", "pip", "install", "--no-user", "--no-input", "--retries=2" }
+      return { interpreter.base, "-I", "-m", "venv", venv }, fill
     end
   end
   if supported[1] then
     local message = "%s has no venv module. Install it (apt install python3.%d-venv) or uv"
     return nil, message:format(supported[1].path, supported[1].minor)
   end
-  return nil, no_python(found) .. " or uv"
+  local problem = found[1] and ("%s is Python 3.%d"):format(found[1].path, found[1].minor)
+  return nil, ("%s. Install %s or uv"):format(problem or "no Python was found on PATH", NEEDED)
 end
 
 ---@param found reprise.Interpreter[]
@@ -129,9 +114,11 @@ function M.install(venv, found)
     },
   }
   for number, step in ipairs(steps) do
-    progress.show(("setting up Python %d/%d"):format(number, #steps), step.doing)
+    local progress = ("setting up Python %d/%d"):format(number, #steps)
+    hooks.install_step(progress) -- Insert mode hides messages, so the winbar shows it too
+    M.say(progress .. ": " .. step.doing)
     local output, complaint = task.run(step.command, STEP_SECONDS)
-    progress.hide()
+    hooks.install_step(nil)
     if not output then
       local lines = vim.split(complaint, "\n")
       local last_lines = table.concat(lines, "\n", math.max(1, #lines - COMPLAINT_LINES + 1))

@@ -1,6 +1,7 @@
 -- Highlights and labels for the visible part of each document, worked out at redraw. No extmark
 -- is kept, so the cost does not grow with the transcript.
 local Document = require("reprise.render.document")
+local config = require("reprise.config")
 local keys = require("reprise.ui.keys")
 local markdown = require("reprise.render.markdown")
 local text = require("reprise.text")
@@ -10,20 +11,12 @@ local namespace = vim.api.nvim_create_namespace("reprise.decorations")
 local PRIORITY = 200
 ---Labels of the other blocks quote the agent, whose braces are just text.
 local HAS_KEY_HINTS = { footer = true, changes = true }
-local SCOPE_OF_KEY = {
-  open = "transcript",
-  remove = "transcript",
-  review = "transcript",
-  undo = "transcript",
-  allow = "panel",
-  reject = "panel",
-  history = "panel",
-}
 
 ---@param name string
----@return string?
+---@return string? key Nothing, unless the name is of an action in the transcript.
 local function key_for(name)
-  return SCOPE_OF_KEY[name] and (keys.first(SCOPE_OF_KEY[name], name) or "")
+  local scope = config.options.keys.transcript[name] ~= nil and "transcript" or "panel"
+  return config.options.keys[scope][name] ~= nil and (keys.first(scope, name) or "") or nil
 end
 
 ---@param win integer

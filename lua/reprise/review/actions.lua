@@ -12,25 +12,10 @@ local M = {}
 local MOST_TOLD_BYTES = 4000
 
 ---@param review reprise.review.Review
----@return boolean
-local function in_list(review)
-  return vim.api.nvim_get_current_win() == review.windows.list
-end
-
----@param review reprise.review.Review
----@param act fun(review: reprise.review.Review, pair: reprise.review.Pair, hunk: reprise.review.Hunk)
-local function on_hunk(review, act)
-  local pair, hunk = review:shown(), review:hunk_at_cursor()
-  if pair and hunk then
-    return act(review, pair, hunk)
-  end
-  notify.warn("the cursor is not on a hunk")
-end
-
----@param review reprise.review.Review
-local function go_on(review)
+---@param kept? boolean Or else the user has taken that back, and stays.
+local function go_on(review, kept)
   review:draw()
-  if not review:step(1) and not review:step(-1) then
+  if kept and not review:step(1) and not review:step(-1) then
     notify.info("nothing else is left to review")
   end
 end
@@ -39,10 +24,7 @@ end
 local function keep_file(review)
   local file = review.files[review.index]
   file.kept, file.kept_hunks = not file.kept, nil
-  if file.kept then
-    return go_on(review)
-  end
-  review:draw()
+  go_on(review, file.kept)
 end
 
 ---@param review reprise.review.Review
@@ -54,10 +36,7 @@ local function keep_hunk(review, pair, hunk)
     kept[each.key] = review:is_kept(each) ~= (each == hunk) or nil
   end
   file.kept_hunks, file.kept = kept, vim.tbl_count(kept) == #pair:hunks()
-  if kept[hunk.key] then
-    return go_on(review)
-  end
-  review:draw()
+  go_on(review, kept[hunk.key])
 end
 
 ---@param review reprise.review.Review
@@ -115,10 +94,7 @@ local function quote(review)
   vim.ui.input({ prompt = ("Comment on %s: "):format(place) }, function(comment)
     if comment then
       local text = comment ~= "" and ("%s: %s"):format(place, comment) or ""
-      prompt.put(
-        review.session,
-        { text = text, attachments = { { label = item.label, ready = item } } }
-      )
+      prompt.put(review.session, { text = text, attachments = { (items.ready(item)) } })
       vim.cmd.redraw()
       notify.info("added to the next prompt")
     end
@@ -136,10 +112,14 @@ function M.of(review, close)
   end
   local function hunk_or_file(for_hunk, for_file)
     return function()
-      if in_list(review) then
+      if vim.api.nvim_get_current_win() == review.windows.list then
         return for_file(review)
       end
-      on_hunk(review, for_hunk)
+      local pair, hunk = review:shown(), review:hunk_at_cursor()
+      if pair and hunk then
+        return for_hunk(review, pair, hunk)
+      end
+      notify.warn("the cursor is not on a hunk")
     end
   end
   local function step_hunk(_, direction)

@@ -1,5 +1,7 @@
 -- Hunks between two versions of a file. They are cut from its bytes, so that reverting one changes
 -- no other line's end or encoding.
+local files = require("reprise.files")
+
 local M = {}
 
 M.MOST_BYTES = 5 * 1024 * 1024
@@ -19,13 +21,7 @@ local NEWLINE_BY_BOM = { ["\255\254"] = "\n\0", ["\254\255"] = "\0\n" }
 ---@return string? bytes Nothing, unless it is a regular file within the limit.
 function M.read(path)
   local stat = vim.uv.fs_lstat(path)
-  local file = stat and stat.type == "file" and stat.size <= M.MOST_BYTES and io.open(path, "rb")
-  if not file then
-    return nil
-  end
-  local bytes = file:read("*a")
-  file:close()
-  return bytes
+  return stat and stat.type == "file" and stat.size <= M.MOST_BYTES and files.bytes_of(path) or nil
 end
 
 ---@param bytes string

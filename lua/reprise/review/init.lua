@@ -1,8 +1,7 @@
--- The entry points of review and undo.
-local notify = require("reprise.notify")
+-- Opens a review of what the agent has changed.
 local request = require("reprise.review.request")
-local switching = require("reprise.session.switching")
 local transcript = require("reprise.panel.transcript")
+local undo = require("reprise.review.undo")
 
 local M = {}
 
@@ -26,62 +25,23 @@ local M = {}
 ---@field runs string[]
 ---@field files reprise.review.File[]
 
+---Reviews the turn under the cursor, if that is in the session's transcript, or else the last.
 ---@param session reprise.Session
----@param options { key?: integer, whole?: boolean, quickfix?: boolean, path?: string }
-local function open(session, options)
-  local arguments = { id = session.id, key = options.key, whole = options.whole }
-  request("changed_files", arguments, function(listing)
-    if options.quickfix then
-      require("reprise.review.quickfix").fill(session, listing)
-    else
-      require("reprise.review.tab").open(session, listing, options.path)
-    end
-  end, require("reprise.review.undo").refused)
-end
-
----@param session reprise.Session
----@return integer? key, string? path Of the entry and the file under the cursor, in the transcript.
-local function pointed_at(session)
+---@param whole? boolean All of its turns instead.
+---@param quickfix? boolean In the quickfix list.
+function M.open(session, whole, quickfix)
+  local key, path
   if session.transcript and session.transcript.document.buf == vim.api.nvim_get_current_buf() then
     local block, target = transcript.under_cursor(session)
-    return block.key, target.path
+    key, path = block.key, target.path
   end
-end
-
----@param words ("session"|"quickfix")[]
-function M.review(words)
-  local session = switching.shown()
-  if session then
-    local key, path = pointed_at(session)
-    local whole, quickfix =
-      vim.list_contains(words, "session"), vim.list_contains(words, "quickfix")
-    open(session, { key = key, path = path, whole = whole, quickfix = quickfix })
-  end
-end
-
----@param session reprise.Session
----@param key integer
-function M.review_turn(session, key)
-  open(session, { key = key, path = select(2, pointed_at(session)) })
-end
-
----@param session reprise.Session
----@param key integer
-function M.undo_from(session, key)
-  require("reprise.review.undo").run(session, "undo", { key = key })
-end
-
----@param name "undo"|"redo"
----@return fun()
-local function on_shown(name)
-  return function()
-    local session = switching.shown()
-    if session then
-      require("reprise.review.undo").run(session, name)
+  request("changed_files", { id = session.id, key = key, whole = whole }, function(listing)
+    if quickfix then
+      require("reprise.review.quickfix").fill(session, listing)
+    else
+      require("reprise.review.tab").open(session, listing, path)
     end
-  end
+  end, undo.refused)
 end
-
-M.undo, M.redo = on_shown("undo"), on_shown("redo")
 
 return M

@@ -1,4 +1,5 @@
 -- Draws a review: its list of files, and the signs of kept hunks.
+local buffers = require("reprise.ui.buffers")
 local keys = require("reprise.ui.keys")
 local text = require("reprise.text")
 
@@ -14,49 +15,34 @@ local HINTS = {
 }
 
 ---@param file reprise.review.File
----@return string[][] pieces Each with its highlight group.
+---@return reprise.Chunk[]
 local function row_of(file)
-  local sign = file.reverted and { "✗", "RepriseRemoved" }
-    or file.kept and { "✓", "RepriseSuccess" }
-    or file.mark and { "!", "RepriseWarning" }
-    or { " ", "RepriseMuted" }
-  local pieces = {
+  local sign = file.reverted and { " ✗", "RepriseRemoved" }
+    or file.kept and { " ✓", "RepriseSuccess" }
+    or file.mark and { " !", "RepriseWarning" }
+    or { "  " }
+  local chunks = {
     sign,
-    { file.status:sub(1, 1):upper(), "RepriseMuted" },
+    { " " .. file.status:sub(1, 1):upper() .. " ", "RepriseMuted" },
     { text.one_line(file.path), file.reverted and "RepriseMuted" or "ReprisePath" },
   }
   if file.reverted or file.binary then
-    table.insert(pieces, { file.reverted and "reverted" or "binary", "RepriseMuted" })
+    table.insert(chunks, { file.reverted and " reverted" or " binary", "RepriseMuted" })
   else
-    table.insert(pieces, { "+" .. file.added, "RepriseAdded" })
-    table.insert(pieces, { "-" .. file.removed, "RepriseRemoved" })
+    table.insert(chunks, { " +" .. file.added, "RepriseAdded" })
+    table.insert(chunks, { " -" .. file.removed, "RepriseRemoved" })
   end
   if file.mark and not file.reverted then
-    table.insert(pieces, { " " .. file.mark, "RepriseWarning" })
+    table.insert(chunks, { "  " .. file.mark, "RepriseWarning" })
   end
-  return pieces
+  return chunks
 end
 
 ---@param buf integer
 ---@param files reprise.review.File[]
 ---@param index? integer Only this row.
 function M.draw_files(buf, files, index)
-  local lines, marks, top = {}, {}, (index or 1) - 1
-  for row = top, (index or #files) - 1 do
-    local line = ""
-    for _, piece in ipairs(row_of(files[row + 1])) do
-      line = line .. " " .. piece[1]
-      table.insert(marks, { row, #line - #piece[1], { end_col = #line, hl_group = piece[2] } })
-    end
-    table.insert(lines, line)
-  end
-  vim.api.nvim_buf_clear_namespace(buf, namespace, top, index or -1)
-  vim.bo[buf].modifiable = true
-  vim.api.nvim_buf_set_lines(buf, top, index or -1, false, lines)
-  vim.bo[buf].modifiable = false
-  for _, mark in ipairs(marks) do
-    vim.api.nvim_buf_set_extmark(buf, namespace, unpack(mark))
-  end
+  buffers.draw(buf, vim.tbl_map(row_of, index and { files[index] } or files), index)
 end
 
 ---@param win integer

@@ -142,15 +142,13 @@ function Review:draw()
   local pair = self:shown()
   local state = ""
   if pair then
-    local all, open = pair:hunks(), self:open_hunks()
+    local open = self:open_hunks()
     pair.file.reverted = pair:is_reverted()
     list.draw_files(self.list, self.files, self.index)
-    list.draw_signs(
-      pair,
-      vim.tbl_filter(function(hunk)
-        return self:is_kept(hunk)
-      end, all)
-    )
+    local kept = vim.tbl_filter(function(hunk)
+      return self:is_kept(hunk)
+    end, pair:hunks())
+    list.draw_signs(pair, kept)
     local counted = ("%d hunk%s"):format(#open, #open == 1 and "" or "s")
     state = pair:unseen() or (#open > 0 and counted) or ""
   end

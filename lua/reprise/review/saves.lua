@@ -2,17 +2,11 @@
 local host = require("reprise.host")
 local registry = require("reprise.session.registry")
 
-local M = {}
-
----@param session reprise.Session
----@return boolean
-local function is_busy(session)
-  return vim.list_contains({ "connecting", "running", "waiting" }, registry.state(session))
-end
-
 ---@return boolean
 local function any_busy()
-  return vim.iter(vim.tbl_values(registry.all)):any(is_busy)
+  return vim.iter(pairs(registry.all)):any(function(_, session)
+    return vim.list_contains({ "connecting", "running", "waiting" }, registry.state(session))
+  end)
 end
 
 ---@param name string
@@ -45,24 +39,20 @@ local function find_silent_saves()
   end
 end
 
-function M.watch()
-  local group = vim.api.nvim_create_augroup("reprise.review.saves", {})
-  vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
-    group = group,
-    callback = function(event)
-      known[event.buf] = nil
-      if not vim.b[event.buf].reprise_agent_writes and any_busy() then
-        tell(event.match)
-      end
-    end,
-  })
-  vim.api.nvim_create_autocmd("BufReadPost", { -- an undo file brings its own count
-    group = group,
-    callback = function(event)
-      known[event.buf] = nil
-    end,
-  })
-  vim.api.nvim_create_autocmd("SafeState", { group = group, callback = find_silent_saves })
-end
-
-return M
+local group = vim.api.nvim_create_augroup("reprise.review.saves", {})
+vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
+  group = group,
+  callback = function(event)
+    known[event.buf] = nil
+    if not vim.b[event.buf].reprise_agent_writes and any_busy() then
+      tell(event.match)
+    end
+  end,
+})
+vim.api.nvim_create_autocmd("BufReadPost", { -- an undo file brings its own count
+  group = group,
+  callback = function(event)
+    known[event.buf] = nil
+  end,
+})
+vim.api.nvim_create_autocmd("SafeState", { group = group, callback = find_silent_saves })

@@ -2,7 +2,6 @@
 local Pair = require("reprise.review.pair")
 local Review = require("reprise.review.review")
 local actions = require("reprise.review.actions")
-local borrow = require("reprise.review.borrow")
 local buffers = require("reprise.ui.buffers")
 local file_buffers = require("reprise.files.buffers")
 local keys = require("reprise.ui.keys")
@@ -44,7 +43,7 @@ local function lend_keys(own, wanted)
   wanted = wanted and vim.api.nvim_get_current_win() == own.review.windows.after
   local buf = wanted and pair and pair.real and pair.after
   own.give_back = buf == vim.api.nvim_get_current_buf()
-      and borrow.keys(buf --[[@as integer]], "review", own.handlers)
+      and keys.borrow(buf --[[@as integer]], "review", own.handlers)
     or nil
 end
 
@@ -124,13 +123,6 @@ function M.close()
   unload_unused(own)
 end
 
----@param review reprise.review.Review
-local function fit(review)
-  local height = math.min(#review.files, math.max(3, math.floor(vim.o.lines / 5)))
-  vim.api.nvim_win_set_height(review.windows.list, height + 1)
-  review:draw()
-end
-
 ---@param own reprise.review.Tab
 local function watch(own)
   local review, group = own.review, vim.api.nvim_create_augroup(GROUP, {})
@@ -206,9 +198,11 @@ function M.open(session, listing, path)
     wrap = false,
     winfixheight = true,
     winfixbuf = true,
-    statusline = buffers.own_statusline(review.windows.list, " Review"),
+    statusline = " Review",
   })
-  fit(review)
+  local height = math.min(#review.files, math.max(3, math.floor(vim.o.lines / 5)))
+  vim.api.nvim_win_set_height(review.windows.list, height + 1)
+  review:draw()
   watch(own)
   function undo.on_done(name, restored)
     review:refresh(name, restored)

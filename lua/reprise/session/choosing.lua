@@ -95,10 +95,9 @@ function M.option(name, value)
     elseif #options == 0 then
       return notify.warn(("%s offers no %s to set"):format(session.status.agent, name or "option"))
     elseif name then
+      local message = "%s offers no %s to set. There are: %s"
       local ids = table.concat(ids_of(options), ", ")
-      return notify.error(
-        ("%s offers no %s to set. There are: %s"):format(session.status.agent, name, ids)
-      )
+      return notify.error(message:format(session.status.agent, name, ids))
     end
     vim.ui.select(options, {
       prompt = "Set which option?",

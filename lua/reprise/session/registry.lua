@@ -1,4 +1,4 @@
--- The sessions that have buffers in this Neovim, and which of them the panel shows.
+-- Owns what this Neovim holds of each open session, and which of them the panel shows.
 local M = {}
 
 ---@class reprise.SessionStatus
@@ -39,20 +39,27 @@ M.current = nil
 
 local clock = 0
 
----@param status reprise.SessionStatus
+---@param id string
+---@param known { agent: string, title: string, cwd: string } Until the host tells more.
 ---@return reprise.Session
-function M.add(status)
+function M.add(id, known)
   clock = clock + 1
-  M.all[status.id] = {
-    id = status.id,
-    status = status,
+  M.all[id] = {
+    id = id,
+    status = {
+      id = id,
+      agent = known.agent,
+      title = known.title,
+      cwd = known.cwd,
+      state = "connecting",
+    },
     commands = {},
     sending = 0,
     number = clock,
     used = clock,
     prompt = { text = "", attachments = {} },
   }
-  return M.all[status.id]
+  return M.all[id]
 end
 
 ---@param session reprise.Session

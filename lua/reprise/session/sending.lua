@@ -1,6 +1,7 @@
 -- Sending prompts, attaching context to them, and taking them back.
 local context = require("reprise.context")
 local host = require("reprise.host")
+local items = require("reprise.context.items")
 local notify = require("reprise.notify")
 local outbox = require("reprise.host.outbox")
 local panel = require("reprise.panel")
@@ -20,8 +21,8 @@ local last_attached = setmetatable({}, { __mode = "k" })
 ---@param typed reprise.Typed
 ---@param steer? boolean
 local function submit(session, typed, steer)
-  local items, problem = context.resolve(typed.attachments, typed.text, session.status.cwd)
-  if not items then
+  local resolved, problem = context.resolve(typed.attachments, typed.text, session.status.cwd)
+  if not resolved then
     notify.error(problem --[[@as string]])
     return prompt.put(session, typed)
   end
@@ -32,7 +33,7 @@ local function submit(session, typed, steer)
   session.sending = session.sending + 1
   last_attached[session] = #typed.attachments > 0 and typed or last_attached[session]
   local arguments =
-    { id = session.id, text = typed.text, attachments = items, steer = steer or false }
+    { id = session.id, text = typed.text, attachments = resolved, steer = steer or false }
   arguments.edit = unsent.pending(session)
   outbox.send(arguments, registry.draft_of(session), settle, function(message)
     host.report(message)
@@ -95,12 +96,10 @@ end
 ---@param session reprise.Session
 function M.drop_attachment(session)
   local function drop(doomed)
-    prompt.set_attachments(
-      session,
-      vim.tbl_filter(function(attachment)
-        return attachment ~= doomed
-      end, session.prompt.attachments)
-    )
+    local left = vim.tbl_filter(function(attachment)
+      return attachment ~= doomed
+    end, session.prompt.attachments)
+    prompt.set_attachments(session, left)
   end
   local attachments = session.prompt.attachments
   if #attachments == 0 then
@@ -131,9 +130,7 @@ end
 ---@param run string
 function M.edit_queued(session, run)
   host.request("unqueue", { id = session.id, run = run }, function(queued)
-    local attachments = vim.tbl_map(function(item)
-      return { label = item.label, ready = item }
-    end, queued.attachments)
+    local attachments = vim.tbl_map(items.ready, queued.attachments)
     edit(session, { text = queued.text, attachments = attachments })
   end)
 end

@@ -1,4 +1,4 @@
--- Switching between sessions. The view and the send target change at once; the host follows.
+-- Switching between sessions. The panel and the send target change at once; the host follows.
 local config = require("reprise.config")
 local host = require("reprise.host")
 local notify = require("reprise.notify")
@@ -66,14 +66,8 @@ end
 local function add_draft(agent, cwd)
   host.start()
   local id = vim.text.hexencode(assert(vim.uv.random(16))):lower()
-  local session = registry.add({
-    id = id,
-    agent = agent,
-    title = "",
-    state = "connecting",
-    cwd = cwd,
-    draft = true,
-  })
+  local session = registry.add(id, { agent = agent, title = "", cwd = cwd })
+  session.status.draft = true
   return session
 end
 
@@ -94,12 +88,9 @@ function M.start_draft(agent)
   if agent and not is_known(agent) then
     return nil
   end
-  local session = add_draft(agent or config.default_agent(), vim.fn.getcwd())
-  host.request(
-    "new",
-    { id = session.id, agent = session.status.agent, cwd = session.status.cwd },
-    tidy
-  )
+  agent = agent or config.default_agent()
+  local session = add_draft(agent, vim.fn.getcwd())
+  host.request("new", { id = session.id, agent = agent, cwd = session.status.cwd }, tidy)
   activate(session)
   return session
 end
@@ -155,14 +146,7 @@ function M.open(id, hit, row)
   host.start()
   local session = registry.all[id]
   if not session then
-    local known = row or { agent = "", title = "", cwd = vim.fn.getcwd() }
-    session = registry.add({
-      id = id,
-      agent = known.agent,
-      title = known.title,
-      cwd = known.cwd,
-      state = "connecting",
-    })
+    session = registry.add(id, row or { agent = "", title = "", cwd = vim.fn.getcwd() })
     session.prompt.awaits_stored = true
     host.request("redraw", { id = id })
   end
@@ -212,15 +196,12 @@ end
 function M.request(name, arguments, on_result)
   local session = M.shown()
   if session then
-    host.request(
-      name,
-      vim.tbl_extend("keep", arguments or {}, { id = session.id }),
-      function(result)
-        if on_result then
-          on_result(result, session)
-        end
+    arguments = vim.tbl_extend("keep", arguments or {}, { id = session.id })
+    host.request(name, arguments, function(result)
+      if on_result then
+        on_result(result, session)
       end
-    )
+    end)
   end
 end
 

@@ -1,7 +1,10 @@
 -- What all of our buffers and floats have in common.
+local text = require("reprise.text")
 require("reprise.ui.highlights")
 
 local M = {}
+
+local namespace = vim.api.nvim_create_namespace("reprise.buffers")
 
 local WINDOW_OPTIONS = {
   number = false,
@@ -52,7 +55,11 @@ function M.dress(win, filetype, options)
   if vim.bo[buf].filetype ~= "" then
     return
   end
-  for name, value in pairs(vim.tbl_extend("force", WINDOW_OPTIONS, options or {})) do
+  options = vim.tbl_extend("force", WINDOW_OPTIONS, options or {})
+  if vim.o.laststatus == 3 or vim.fn.win_gettype(win) ~= "" then
+    options.statusline = nil -- the user's one serves all windows, and a float needs none
+  end
+  for name, value in pairs(options) do
     vim.api.nvim_set_option_value(name, value, { win = win, scope = "local" })
   end
   vim.api.nvim_win_call(win, function()
@@ -60,19 +67,32 @@ function M.dress(win, filetype, options)
   end)
 end
 
----@param win integer
----@param statusline string
----@return string? statusline None for a float, nor where the user's one serves all windows.
-function M.own_statusline(win, statusline)
-  return vim.o.laststatus < 3 and vim.fn.win_gettype(win) == "" and statusline or nil
-end
-
 ---@param buf integer
 ---@param lines string[]
-function M.fill(buf, lines)
+---@param at? integer Replaces only this line, from 1.
+function M.fill(buf, lines, at)
   vim.bo[buf].modifiable = true
-  vim.api.nvim_buf_set_lines(buf, 0, -1, false, lines)
+  vim.api.nvim_buf_set_lines(buf, (at or 1) - 1, at or -1, false, lines)
   vim.bo[buf].modifiable = false
+end
+
+---Like `fill`, with highlights.
+---@param buf integer
+---@param rows reprise.Chunk[][]
+---@param at? integer
+function M.draw(buf, rows, at)
+  local lines, highlights, top = {}, {}, (at or 1) - 1
+  for index, chunks in ipairs(rows) do
+    lines[index], highlights[index] = text.join(chunks)
+  end
+  vim.api.nvim_buf_clear_namespace(buf, namespace, top, at or -1)
+  M.fill(buf, lines, at)
+  for index, spans in ipairs(highlights) do
+    for _, span in ipairs(spans) do
+      local mark = { end_col = span[1][2], hl_group = span[2] }
+      vim.api.nvim_buf_set_extmark(buf, namespace, top + index - 1, span[1][1], mark)
+    end
+  end
 end
 
 ---@param buf? integer

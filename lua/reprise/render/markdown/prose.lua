@@ -129,12 +129,7 @@ local function add_structure(text, spans)
   add(spans, bullet, rest - 1, "@markup.list")
   local box = text:match("^ %[([ xX])%] ", rest)
   if box then
-    add(
-      spans,
-      rest + 1,
-      rest + 3,
-      box == " " and "@markup.list.unchecked" or "@markup.list.checked"
-    )
+    add(spans, rest + 1, rest + 3, "@markup.list." .. (box == " " and "unchecked" or "checked"))
   end
   return rest
 end

@@ -7,7 +7,7 @@ SUITE := -m pytest -n auto --ignore=tests/agents --ignore=tests/install
 UV_COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.10 \
 	--no-python-downloads --no-annotate --custom-compile-command "make pins"
 
-.PHONY: run setup test test-agents test-install test-matrix lint format lua-tools pins \
+.PHONY: run setup test test-agents test-install test-matrix lint contract format lua-tools pins \
 	bench soak screenshot
 
 run: setup
@@ -37,7 +37,7 @@ test-oldest test-newest: test-%: setup
 	@.tools/$*/bin/python scripts/bootstrap.py --only-venv .tools/$*-venv
 	REPRISE_TEST_NVIM="$(CURDIR)/.tools/$*/bin/nvim" .tools/$*-venv/bin/python $(SUITE) $(ARGS)
 
-lint: lua-tools
+lint: lua-tools contract
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -47,6 +47,9 @@ lint: lua-tools
 	VIMRUNTIME="$$($(NVIM_BIN) --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit)" \
 		$(LUA_TOOLS)/lua-language-server --check=. --checklevel=Warning \
 		--logpath="$(CURDIR)/.tools/luals/log" --metapath="$(CURDIR)/.tools/luals/meta"
+
+contract: setup
+	PYTHONPATH=rplugin/python3 $(BIN)/python scripts/contract.py lua/reprise/host/contract.lua
 
 format: lua-tools
 	$(BIN)/ruff check --fix-only

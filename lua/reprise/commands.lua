@@ -164,7 +164,8 @@ local function setting(category)
     takes = {
       offer = function(_, before)
         local name, value = category or before[1], before[category and 1 or 2]
-        return value and {} or require("reprise.session.choosing").complete(name)
+        local shown = require("reprise.session.registry").current or {}
+        return not value and vim.tbl_get(shown, "settable", name or "") or {}
       end,
     },
   }
@@ -194,7 +195,7 @@ M.subcommands = {
   send = { sender(false), takes = TEXT },
   steer = { sender(true), takes = TEXT },
   cancel = calling(reprise.cancel),
-  resume = calling(switching.request, "resume"),
+  resume = calling(switching.request, host.ask.resume),
   retry = calling(sending.retry),
   queue = calling(sending.pick_queued),
   add = {
@@ -211,15 +212,15 @@ M.subcommands = {
     sending.drop_attachment(switching.show())
   end),
 
-  allow = calling(switching.request, "answer", { choice = "allow_once" }),
-  reject = calling(switching.request, "answer", { choice = "reject_once" }),
+  allow = calling(switching.request, host.ask.answer, { choice = "allow_once" }),
+  reject = calling(switching.request, host.ask.answer, { choice = "reject_once" }),
   answer = with_text(function(number)
     require("reprise.session.choosing").answer(tonumber(number))
   end, { expected = "an option's number (from 1) or nothing", pattern = "^0*[1-9]%d*$" }),
   mode = setting("mode"),
   model = setting("model"),
   option = setting(),
-  logout = calling(switching.request, "logout", nil, notify.info),
+  logout = calling(switching.request, host.ask.logout, nil, notify.info),
   follow = calling(function()
     require("reprise.panel.code").toggle_following()
   end),
@@ -248,16 +249,16 @@ M.subcommands = {
   },
   import = with_text(function(cancel)
     if cancel then
-      host.request("cancel_import")
+      host.ask.cancel_import()
     else
-      host.request("import", { cwd = vim.fn.getcwd() })
+      host.ask.import({ cwd = vim.fn.getcwd() })
     end
   end, { expected = "`cancel` or nothing", words = { "cancel" } }),
   fork = calling(switching.branch, "fork"),
   handoff = with_text(function(agent)
     switching.branch("handoff", agent)
   end, AGENT),
-  release = calling(switching.request, "release", nil, function()
+  release = calling(switching.request, host.ask.release, nil, function()
     notify.info("released: another Neovim can continue this session")
   end),
 
@@ -271,7 +272,7 @@ M.subcommands = {
   undo = { reverting("undo"), whole = true },
   redo = { reverting("redo"), whole = true },
 
-  log = calling(host.request, "log", nil, show_log),
+  log = calling(host.ask.log, nil, show_log),
   install = calling(require("reprise.python").install, function(_, failure)
     if failure then
       notify.error(failure)

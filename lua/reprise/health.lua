@@ -1,5 +1,6 @@
 -- :checkhealth reprise. It installs nothing, and every wait has a limit.
 require("reprise") -- wires up the host's events
+local ask = require("reprise.host").ask
 local health = vim.health
 
 local M = {}
@@ -34,12 +35,12 @@ local function await_task(body)
   return await({ require("reprise.python.task").shared(body) })[1]
 end
 
----@param intent string
+---@param intent function One of `host.ask`.
 ---@param arguments? table
 ---@return fun(done: fun(result: any, failure: string?))
 local function asking(intent, arguments)
   return function(done)
-    require("reprise.host").request(intent, arguments, done, function(message)
+    intent(arguments, done, function(message)
       done(nil, message ~= "" and message or "the host ended")
     end)
   end
@@ -111,7 +112,7 @@ end
 
 ---@return boolean host_works
 local function check_host_and_store()
-  local host = await({ asking("log") })[1]
+  local host = await({ asking(ask.log) })[1]
   if host.failure then
     health.error("The host does not work: " .. host.failure, {
       ":messages has its last words.",
@@ -120,7 +121,7 @@ local function check_host_and_store()
     return false
   end
   health.ok("The host answers")
-  local store = await({ asking("check_store") })[1]
+  local store = await({ asking(ask.check_store) })[1]
   if store.failure then
     health.error(store.failure, {
       "Check that `data_dir` is a folder that you can write to, on a disk with room.",
@@ -182,7 +183,7 @@ local function check_agents(host_works)
   local agents, jobs = config.agents(), {}
   for name, agent in pairs(agents) do
     if host_works and not is_unused_preset(name, agent) then
-      jobs[name] = asking("handshake", { agent = name, cwd = vim.fn.getcwd() })
+      jobs[name] = asking(ask.handshake, { agent = name, cwd = vim.fn.getcwd() })
     end
   end
   local handshakes = await(jobs)

@@ -19,7 +19,8 @@ function hooks.install_step(step)
 end
 
 function hooks.host_event(name, event)
-  require("reprise.host.events")[name](event)
+  local events = require("reprise.host.events")
+  return (events[name] or events.handle)(name, event)
 end
 
 function hooks.status_changed()
@@ -87,8 +88,9 @@ function M.send(text)
 end
 
 function M.cancel()
-  if require("reprise.session.registry").current then
-    require("reprise.session.switching").request("cancel")
+  local session = require("reprise.session.registry").current
+  if session then
+    require("reprise.host").ask.cancel({ id = session.id })
   end
 end
 

@@ -5,21 +5,6 @@ local text = require("reprise.text")
 
 local M = {}
 
----@class reprise.Row
----@field id string
----@field agent string
----@field provider_session_id? string
----@field title string
----@field cwd string
----@field updated_at number
----@field pinned boolean
----@field archived boolean
----@field stored boolean False while the session is only listed, and its text not fetched.
----@field changed_outside boolean
----@field parent? string
----@field snippet? string
----@field hit? integer The position of the entry that holds the snippet.
-
 ---Calls back once, also after a failure.
 ---@param options reprise.SessionsOptions
 ---@param callback fun(rows: reprise.Row[])
@@ -38,7 +23,7 @@ function M.list(options, callback)
     limit = options.limit,
   }
   local arguments = { wanted = wanted, refresh_in = options.refresh and cwd or nil }
-  host.request("find", arguments, callback, function(message)
+  host.ask.find(arguments, callback, function(message)
     host.report(message)
     callback({})
   end)
@@ -83,7 +68,7 @@ end
 function M.rename(rows, title)
   local function set(value)
     if value then
-      host.request("set_field", { ids = ids_of(rows), name = "user_title", value = value })
+      host.ask.set_field({ ids = ids_of(rows), name = "user_title", value = value })
     end
   end
   if title then
@@ -101,7 +86,7 @@ function M.toggle(rows, name, on_done)
   local value = not vim.iter(rows):all(function(row)
     return row[name]
   end)
-  host.request("set_field", { ids = ids_of(rows), name = name, value = value }, function()
+  host.ask.set_field({ ids = ids_of(rows), name = name, value = value }, function()
     if on_done then
       on_done(value)
     end
@@ -111,7 +96,7 @@ end
 ---@param rows { id: string, title: string }[]
 function M.delete(rows)
   local ids = ids_of(rows)
-  host.request("agents_that_may_delete", { ids = ids }, function(agents)
+  host.ask.agents_that_may_delete({ ids = ids }, function(agents)
     local what = #rows == 1 and ("“%s”"):format(text.cut(rows[1].title, 50))
       or #rows .. " sessions"
     local choices = { "Delete from this history", "Keep" }
@@ -120,7 +105,7 @@ function M.delete(rows)
     end
     vim.ui.select(choices, { prompt = ("Delete %s for good?"):format(what) }, function(_, index)
       if index and index < #choices then
-        host.request("delete", { ids = ids, on_agent = index == 2 })
+        host.ask.delete({ ids = ids, on_agent = index == 2 })
       end
     end)
   end)
@@ -133,7 +118,7 @@ function M.export(session, path, overwrite)
   local name = text.cut(session.title, 60):gsub("…$", ""):gsub("[%p%s]+", "-"):gsub("^-", "")
   path = path or (name:gsub("-$", ""):gsub("^$", "session") .. ".md")
   path = vim.fs.abspath(vim.fs.normalize(path, { expand_env = false }))
-  host.request("export", { id = session.id, path = path, overwrite = overwrite }, function()
+  host.ask.export({ id = session.id, path = path, overwrite = overwrite }, function()
     notify.info("exported to " .. vim.fn.fnamemodify(path, ":~:."))
   end)
 end

@@ -33,26 +33,20 @@ local function sign(row)
     or { " " }
 end
 
----@param snippet string
----@param query string
+---@param row reprise.Row
+---@param width integer
 ---@return reprise.Chunk[]
-local function with_matches(snippet, query)
-  local chunks, lower, from = {}, snippet:lower(), 1
-  while true do
-    local first, last = #snippet + 1, #snippet
-    for word in query:lower():gmatch("%S+") do
-      local start, stop = lower:find(word, from, true)
-      if start and start < first then
-        first, last = start, stop --[[@as integer]]
-      end
+local function snippet_of(row, width)
+  local snippet, chunks, from = text.cut(row.snippet or "", width), { { "     " } }, 0
+  for _, match in ipairs(row.matches or {}) do
+    local start, stop = match[1], match[2]
+    if start >= from and snippet:sub(1, stop) == row.snippet:sub(1, stop) then -- not cut off
+      table.insert(chunks, { snippet:sub(from + 1, start), "RepriseMuted" })
+      table.insert(chunks, { snippet:sub(start + 1, stop), "RepriseMatch" })
+      from = stop
     end
-    table.insert(chunks, { snippet:sub(from, first - 1), "RepriseMuted" })
-    if first > #snippet then
-      return chunks
-    end
-    table.insert(chunks, { snippet:sub(first, last), "RepriseMatch" })
-    from = last + 1
   end
+  return vim.list_extend(chunks, { { snippet:sub(from + 1), "RepriseMuted" } })
 end
 
 ---@param picker reprise.Picker
@@ -106,8 +100,7 @@ function M.draw(picker)
   for _, row in ipairs(picker.rows) do
     table.insert(drawn, headline(picker, row, width, agent_width))
     if M.row_height(picker) == 2 then
-      local snippet = "     " .. text.cut(row.snippet or "", math.max(4, width - 6))
-      table.insert(drawn, with_matches(snippet, picker.shown_query))
+      table.insert(drawn, snippet_of(row, math.max(4, width - 6)))
     end
   end
   drawn[1] = drawn[1] or { { "   " .. why_empty(picker), "RepriseMuted" } }

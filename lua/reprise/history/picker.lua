@@ -102,7 +102,7 @@ function Picker:load_preview()
     end
   end
   self.previewing = true
-  host.request("preview", { id = row.id, query = query, hit = row.hit }, done, function(message)
+  host.ask.preview({ id = row.id, query = query, hit = row.hit }, done, function(message)
     host.report(message)
     done({ blocks = {} })
   end)
@@ -191,7 +191,7 @@ function Picker:load()
     wanted.archived = nil -- a search looks everywhere
   end
   local arguments = { wanted = wanted, keep = selected and selected.id or nil }
-  host.request("find", arguments, done, function(message)
+  host.ask.find(arguments, done, function(message)
     host.report(message)
     done(self.rows)
   end)
@@ -233,7 +233,7 @@ function Picker:refresh()
       self:draw()
     end
   end
-  host.request("refresh", { cwd = self.cwd }, done, function(message)
+  host.ask.refresh({ cwd = self.cwd }, done, function(message)
     done({ message })
   end)
 end
@@ -412,7 +412,7 @@ function M.open(query)
   watch(picker)
   picker:once_loaded(function()
     picker:refresh()
-    host.request("agents_with_rows", nil, function(agents)
+    host.ask.agents_with_rows(nil, function(agents)
       picker.agents = agents
     end)
   end)

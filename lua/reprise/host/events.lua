@@ -9,8 +9,9 @@ local text = require("reprise.text")
 local transcript = require("reprise.panel.transcript")
 require("reprise.review.saves")
 
----@type table<string, fun(event?: table)>
-local M = {}
+---@class reprise.Events
+local on = {}
+local M = { on = on }
 
 ---@param session reprise.Session
 ---@return boolean
@@ -25,21 +26,11 @@ local function name_of(session)
   return title == "" and session.status.agent or ("“%s”"):format(text.cut(title, 36))
 end
 
----@param handler fun(session: reprise.Session, event: table)
----@return fun(event: table)
-local function about_a_session(handler)
-  return function(event)
-    if registry.all[event.id] then
-      handler(registry.all[event.id], event)
-    end
-  end
-end
-
-M.session = about_a_session(function(session, event)
+function on.session(event, session)
   if event.more then
     -- From a timer, so that keys and a redraw get their turn between two slices.
     vim.defer_fn(function()
-      host.request("drawn", { id = session.id })
+      host.ask.drawn({ id = session.id })
     end, 0)
   end
   if event.patch then
@@ -49,7 +40,8 @@ M.session = about_a_session(function(session, event)
   if event.commands and session.prompt.buf then
     require("reprise.completion").show(session.prompt.buf)
   end
-  session.options = event.options or session.options
+  session.settable = event.settable or session.settable
+  session.work = event.work or session.work
   if event.status then
     if session.status.draft and not event.status.draft then
       require("reprise.session.unsent").save(session, true) -- until now it had no row to be kept with
@@ -57,21 +49,21 @@ M.session = about_a_session(function(session, event)
     session.status = event.status
     status.changed()
   end
-end)
+end
 
-M.question = about_a_session(function(session, event)
+function on.question(event, session)
   if not in_sight(session) then
     notify.warn(name_of(session) .. " needs an answer")
   end
   local agent = session.status.agent
   status.announce("Permission", { id = session.id, agent = agent, title = event.title })
-end)
+end
 
-M.turn_started = about_a_session(function(session)
+function on.turn_started(_, session)
   status.announce("TurnStart", { id = session.id, agent = session.status.agent })
-end)
+end
 
-M.turn_ended = about_a_session(function(session, event)
+function on.turn_ended(event, session)
   local outcome = event.outcome
   if not in_sight(session) and outcome ~= "cancelled" and outcome ~= "interrupted" then
     session.unseen = true
@@ -79,23 +71,25 @@ M.turn_ended = about_a_session(function(session, event)
     status.changed()
   end
   status.announce("TurnEnd", { id = session.id, agent = session.status.agent, outcome = outcome })
-end)
+end
 
-M.failed = about_a_session(function(session, event)
+function on.failed(event, session)
   if not (event.in_transcript and in_sight(session)) then
     notify.error(event.text)
   end
-end)
+end
 
-M.location = about_a_session(function(session, event)
+function on.location(event, session)
   if session == registry.current then
     require("reprise.panel.code").follow(event.place)
   end
-end)
+end
 
-M.deleted = about_a_session(switching.drop)
+function on.deleted(_, session)
+  switching.drop(session)
+end
 
-function M.notify(event)
+function on.notify(event)
   if event.level == "warn" then
     notify.aside(event.text, " :Reprise log")
   else
@@ -103,33 +97,41 @@ function M.notify(event)
   end
 end
 
-function M.call(event)
-  require("reprise.host.procedures").serve(event.id, event.procedure, event.arguments)
-end
-
-function M.disk_changed()
+function on.disk_changed()
   require("reprise.files").reload_changed()
 end
 
-function M.history_changed()
+function on.history_changed()
   if package.loaded["reprise.history.picker"] then
     require("reprise.history.picker").reload()
   end
 end
 
-function M.progress(event)
+function on.progress(event)
   vim.api.nvim_echo({ { event.text } }, false, {})
   status.set_progress(event.text ~= "" and event.text or nil)
 end
 
 function M.host_lost()
   for _, session in pairs(registry.all) do
-    session.status.state = "failed"
+    session.status.state, session.work = "failed", "none"
   end
   status.set_progress(nil)
 end
 
 M.host_restarted = switching.reopen_all
+
+---An event about a session that has been dropped is passed over.
+---@param name string
+---@param event table
+function M.handle(name, event)
+  local session = registry.all[event.id]
+  if name == "call" then
+    require("reprise.host.procedures").serve(event)
+  elseif session or not event.id then
+    on[name](event, session)
+  end
+end
 
 local group = vim.api.nvim_create_augroup("reprise.events", {})
 vim.api.nvim_create_autocmd("FocusGained", { group = group, callback = switching.look_again })
@@ -137,8 +139,7 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = group,
   callback = function()
     local cut_off = vim.tbl_filter(function(session)
-      local asks = (session.status.requests or 0) > 0 -- a paused queue is "waiting" too
-      return not session.status.draft and (session.status.state == "running" or asks)
+      return session.work == "turn"
     end, registry.sorted_by("used"))
     if #cut_off > 0 then
       local what = #cut_off == 1 and name_of(cut_off[1]) or #cut_off .. " sessions"

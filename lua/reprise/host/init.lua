@@ -142,10 +142,10 @@ function M.reconfigure()
     notify.warn("the new `data_dir` counts from the next start of Neovim")
     options.data_dir = host.data_dir
   end
-  M.request("configure", { options = options })
+  M.ask.configure({ options = options })
 end
 
----Intents take effect in the order sent. A failure is shown to the user, unless `on_failure` takes
+---A session's intents take effect in the order sent. A failure is shown unless `on_failure` takes
 ---it; an empty message means that the host was lost, which has been shown already.
 ---@param name string A function of editor/intents/.
 ---@param arguments? table
@@ -162,6 +162,14 @@ function M.request(name, arguments, on_result, on_failure)
   end
   deliver(to, vim.mpack.encode({ name, arguments or {}, id }))
 end
+
+---`ask.send(arguments, ...)` is `request("send", arguments, ...)`, with the types of the contract.
+---@type reprise.Intents
+M.ask = vim.defaulttable(function(name)
+  return function(...)
+    M.request(name, ...)
+  end
+end)
 
 ---Shows a failure that `on_failure` was given.
 ---@param message string

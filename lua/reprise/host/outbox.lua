@@ -52,7 +52,7 @@ function M.send(prompt, draft, on_kept, on_refused)
   local run, path = new_file(host.start().data_dir)
   prompt.run = run
   local written = write(path, vim.mpack.encode(vim.tbl_extend("keep", prompt, { draft = draft })))
-  host.request("send", prompt, function()
+  host.ask.send(prompt, function()
     vim.uv.fs_unlink(path)
     on_kept()
   end, function(message, crashed)

@@ -2,10 +2,9 @@
 local host = require("reprise.host")
 local notify = require("reprise.notify")
 
-local M = {}
-
----@type table<string, fun(arguments: table, done: fun(result?: any))>
+---@class reprise.Procedures
 local procedures = {}
+local M = { on = procedures }
 
 function procedures.cwd(_, done)
   done(vim.fn.getcwd())
@@ -28,15 +27,7 @@ function procedures.open_url(page, done)
   done()
 end
 
----@class reprise.Field
----@field prompt string
----@field choices string[]
----@field chosen integer[] Indexes into `choices`, from 0.
----@field multiple boolean
----@field optional boolean
----@field default string
-
----@param field reprise.Field
+---@param field reprise.Procedures.ask_field
 ---@param on string
 ---@param off string
 ---@return string[]
@@ -48,7 +39,7 @@ local function marked_choices(field, on, off)
   return items
 end
 
----@param field reprise.Field
+---@param field reprise.Procedures.ask_field
 ---@param done fun(indexes?: integer[])
 local function pick_several(field, done)
   local items = vim.list_extend({ "Done" }, marked_choices(field, "[x] ", "[ ] "))
@@ -67,7 +58,7 @@ local function pick_several(field, done)
 end
 
 ---Gives the text, or the indexes chosen; nothing if the user left the dialog.
----@param field reprise.Field
+---@param field reprise.Procedures.ask_field
 function procedures.ask_field(field, done)
   vim.cmd.redraw() -- or the built-in dialogs pile up under each other
   if #field.choices == 0 then
@@ -116,11 +107,10 @@ function procedures.run_in_terminal(job, done)
   vim.cmd.startinsert()
 end
 
----@param id integer
----@param name string
----@param arguments table
-function M.serve(id, name, arguments)
-  local ok, failure = pcall(procedures[name], arguments, function(result)
+---@param call { id: integer, procedure: string, arguments: table }
+function M.serve(call)
+  local id, name = call.id, call.procedure
+  local ok, failure = pcall(procedures[name], call.arguments, function(result)
     host.request("reply", { id = id, result = result })
   end)
   if not ok and name == "ask_field" and failure == "Keyboard interrupt" then

@@ -10,8 +10,6 @@ local transcript = require("reprise.panel.transcript")
 
 local M = {}
 
-local FOLDED = { "thought", "tool", "activity", "unknown", "changes" }
-
 ---@param register string
 ---@param lines string[]
 local function yank(register, lines)
@@ -45,9 +43,6 @@ end
 ---@param session reprise.Session
 ---@return reprise.Handlers
 local function in_transcript(session)
-  local function request(name, arguments, on_result)
-    host.request(name, vim.tbl_extend("keep", arguments, { id = session.id }), on_result)
-  end
   local handlers = {}
   function handlers.open()
     local block, target, document = transcript.under_cursor(session)
@@ -57,13 +52,12 @@ local function in_transcript(session)
       sending.edit_queued(session, target.queued)
     elseif target.path and (block.kind == "changes" or block.kind == "footer") then
       handlers.jump()
-    elseif vim.list_contains(FOLDED, block.kind) then
-      local start = document:row_of(block) + 1
-      local head = vim.fn.nextnonblank(start) -- the rest may be about to go
+    elseif block.head then
+      local head = document:row_of(block) + block.head + 1 -- the rest may be about to go
       if vim.fn.line(".") > head then
         vim.fn.cursor(head, 1)
       end
-      request("toggle", { key = block.key })
+      host.ask.toggle({ id = session.id, key = block.key })
     end
   end
   function handlers.jump()
@@ -79,7 +73,7 @@ local function in_transcript(session)
   function handlers.remove()
     local _, target = transcript.under_cursor(session)
     if target.queued then
-      request("unqueue", { run = target.queued })
+      host.ask.unqueue({ id = session.id, run = target.queued })
     end
   end
   function handlers.next_turn()
@@ -101,12 +95,15 @@ local function in_transcript(session)
   end
   function handlers.yank_answer()
     local register = vim.v.register
-    request("answer_text", { key = transcript.under_cursor(session).key }, function(answer)
-      if answer == "" then
-        return notify.warn("this turn has no answer")
+    host.ask.answer_text(
+      { id = session.id, key = transcript.under_cursor(session).key },
+      function(answer)
+        if answer == "" then
+          return notify.warn("this turn has no answer")
+        end
+        yank(register, vim.split(answer, "\n"))
       end
-      yank(register, vim.split(answer, "\n"))
-    end)
+    )
   end
   function handlers.review()
     require("reprise.review").open(session)
@@ -160,7 +157,7 @@ end
 local function in_panel(session, scope)
   local handlers = {
     cancel = function()
-      host.request("cancel", { id = session.id })
+      host.ask.cancel({ id = session.id })
     end,
     allow = function()
       requests.by_key(session, "allow_once")

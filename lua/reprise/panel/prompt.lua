@@ -117,7 +117,7 @@ function M.recall(session, step)
   if own.recall or step < 0 then
     return move()
   end
-  host.request("recall", { id = session.id, typed = unsent.text(session) }, function(texts)
+  host.ask.recall({ id = session.id, typed = unsent.text(session) }, function(texts)
     own.recall = own.recall or { texts = vim.list_extend({ "" }, texts), at = 1 }
     move()
   end)
@@ -138,7 +138,7 @@ local function watch(session, buf)
     local typed = not vim.list_contains({ "", own.restored_text }, unsent.text(session))
     if typed and state ~= announced_in then
       announced_in = state
-      host.request("typing", { id = session.id })
+      host.ask.typing({ id = session.id })
     end
   end
   vim.api.nvim_buf_attach(buf, false, {

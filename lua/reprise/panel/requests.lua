@@ -21,6 +21,7 @@ end
 ---@field id integer
 ---@field first integer Its first line, from 1.
 ---@field last integer The line of its last option.
+---@field repeated? integer The line that repeats how it starts.
 
 ---@param document reprise.Document
 ---@return reprise.DrawnRequest? oldest It is drawn last.
@@ -29,13 +30,14 @@ local function next_request(document)
   for _, target in ipairs(footer.targets or {}) do
     local id, line = target[2].question, document:row_of(footer) + target[1] + 1
     if id then
-      found = { id = id, first = found and found.id == id and found.first or line, last = line }
+      found = found and found.id == id and found or { id = id, first = line }
+      found.last, found.repeated = line, target[2].repeats and line or found.repeated
     end
   end
   return found
 end
 
----Whether the window shows how the request starts, or the "↑" line that repeats it.
+---Whether the window shows how the request starts, or the line that repeats it.
 ---@param win integer
 ---@param request reprise.DrawnRequest
 ---@return boolean
@@ -47,11 +49,7 @@ local function shows(win, request)
   if top <= request.first then
     return top == request.first or bottom >= math.min(request.first + 1, request.last)
   end
-  local buf = vim.api.nvim_win_get_buf(win)
-  local lines = vim.api.nvim_buf_get_lines(buf, top - 1, math.max(top - 1, bottom), false)
-  return vim.iter(lines):any(function(line)
-    return vim.startswith(line, "↑ ")
-  end)
+  return request.repeated ~= nil and top <= request.repeated and request.repeated <= bottom
 end
 
 ---@param session reprise.Session
@@ -102,7 +100,7 @@ function M.by_key(session, choice, question)
     return notify.info("not answered: too soon. Read the request, then press again")
   end
   vim.api.nvim_echo({ { "" } }, false, {}) -- "not answered" may still be on the command line
-  host.request("answer", { id = session.id, question = question or request.id, choice = choice })
+  host.ask.answer({ id = session.id, question = question or request.id, choice = choice })
   transcript.follow(session) -- off the options, where the next request's will be
 end
 

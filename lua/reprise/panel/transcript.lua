@@ -67,7 +67,7 @@ end
 local function ask_for_redraw(session, own)
   if not own.stale then
     own.stale = true
-    host.request("redraw", { id = session.id })
+    host.ask.redraw({ id = session.id })
   end
 end
 

@@ -9,17 +9,19 @@
 ---@field queued? string
 ---@field question? integer
 ---@field choice? integer
+---@field repeats? boolean This row repeats how the question starts.
 
 ---@class reprise.Block
 ---@field key integer
 ---@field kind string
 ---@field lines? string[] Only until they are in the buffer.
----@field details? string The next five fields, packed until one is read.
+---@field details? string The next six fields, packed until one is read.
 ---@field marks? { [1]: integer, [2]: integer, [3]: integer, [4]: string }[]
 ---@field labels? { [1]: integer, [2]: string, [3]: string, [4]: string }[]
 ---@field targets? { [1]: integer, [2]: reprise.Target }[]
 ---@field markdown? { [1]: integer, [2]: integer }
 ---@field output? integer
+---@field head? integer The row that stays when it is folded.
 ---@field index integer Its place in `blocks`.
 ---@field offset integer Its first row, less the document's `origin`.
 ---@field count integer Of lines.

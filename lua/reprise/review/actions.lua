@@ -1,10 +1,10 @@
 -- What the keys of a review do.
+local ask = require("reprise.review.ask")
 local hunks = require("reprise.review.hunks")
 local items = require("reprise.context.items")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local prompt = require("reprise.panel.prompt")
-local request = require("reprise.review.request")
 local undo = require("reprise.review.undo")
 
 local M = {}
@@ -55,7 +55,7 @@ local function revert_hunk(review, pair, hunk)
     return notify.warn("this file has unsaved edits. :write it first")
   end
   local diff = pair:quote(hunk)
-  request("revert_hunk", {
+  ask.revert_hunk({
     id = review.session.id,
     path = pair.file.id,
     runs = review.runs,

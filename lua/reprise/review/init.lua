@@ -1,5 +1,5 @@
 -- Opens a review of what the agent has changed.
-local request = require("reprise.review.request")
+local ask = require("reprise.review.ask")
 local transcript = require("reprise.panel.transcript")
 local undo = require("reprise.review.undo")
 
@@ -35,7 +35,7 @@ function M.open(session, whole, quickfix)
     local block, target = transcript.under_cursor(session)
     key, path = block.key, target.path
   end
-  request("changed_files", { id = session.id, key = key, whole = whole }, function(listing)
+  ask.changed_files({ id = session.id, key = key, whole = whole }, function(listing)
     if quickfix then
       require("reprise.review.quickfix").fill(session, listing)
     else

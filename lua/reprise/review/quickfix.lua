@@ -1,7 +1,7 @@
 -- A review's hunks as a quickfix list.
+local ask = require("reprise.review.ask")
 local Pair = require("reprise.review.pair")
 local hunks = require("reprise.review.hunks")
-local request = require("reprise.review.request")
 local text = require("reprise.text")
 
 local M = {}
@@ -39,7 +39,7 @@ function M.fill(session, listing)
   local compared = vim.tbl_map(function(file)
     return { id = file.id, snapshot = file.snapshot }
   end, vim.list_slice(files, 1, MOST_COMPARED_FILES))
-  request("old_contents", { id = session.id, files = compared }, function(contents)
+  ask.old_contents({ id = session.id, files = compared }, function(contents)
     local entries = {}
     for index, file in ipairs(files) do
       vim.list_extend(entries, entries_of(Pair.path_of(listing.root, file), file, contents[index]))

@@ -1,7 +1,7 @@
 -- One open review: which file it shows, what is kept, and moving through it.
+local ask = require("reprise.review.ask")
 local Pair = require("reprise.review.pair")
 local list = require("reprise.review.list")
-local request = require("reprise.review.request")
 
 ---@class reprise.review.Windows
 ---@field list integer
@@ -28,7 +28,7 @@ function Review:show(index, place)
   vim.api.nvim_win_set_cursor(self.windows.list, { index, 0 })
   local file = self.files[index]
   local arguments = { id = self.session.id, files = { { id = file.id, snapshot = file.snapshot } } }
-  request("old_contents", arguments, function(contents)
+  ask.old_contents(arguments, function(contents)
     if not self.closed and self.index == index then
       self.display(contents[1] or nil)
       self:land(place or "first")

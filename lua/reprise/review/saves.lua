@@ -5,7 +5,7 @@ local registry = require("reprise.session.registry")
 ---@return boolean
 local function any_busy()
   return vim.iter(pairs(registry.all)):any(function(_, session)
-    return vim.list_contains({ "connecting", "running", "waiting" }, registry.state(session))
+    return session.sending > 0 or session.work ~= "none"
   end)
 end
 
@@ -13,7 +13,7 @@ end
 local function tell(name)
   local path = vim.uv.fs_realpath(name)
   if path then
-    host.request("file_saved", { path = vim.text.hexencode(path) })
+    host.ask.file_saved({ path = vim.text.hexencode(path) })
   end
 end
 

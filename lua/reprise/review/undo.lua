@@ -1,8 +1,8 @@
 -- Undo and redo: asks about the files that the host has doubts about, and says what was done.
+local intents = require("reprise.review.ask")
 local buffers = require("reprise.files.buffers")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
-local request = require("reprise.review.request")
 local text = require("reprise.text")
 
 local M = {}
@@ -141,8 +141,9 @@ function M.run(session, name, arguments)
       unsaved = vim.tbl_map(vim.text.hexencode, vim.tbl_keys(unsaved)),
     })
     local asked = vim.tbl_extend("keep", { id = session.id, consent = consent }, arguments or {})
+    local intent = name == "undo" and intents.undo or intents.redo
     ---@param outcome reprise.review.Outcome
-    request(name, asked, function(outcome)
+    intent(asked, function(outcome)
       if #outcome.doubts > 0 then
         return ask(name == "undo" and "Revert" or "Overwrite", outcome.doubts, answers, attempt)
       end

@@ -1,27 +1,12 @@
 -- Owns what this Neovim holds of each open session, and which of them the panel shows.
 local M = {}
 
----@class reprise.SessionStatus
----@field id string
----@field agent string
----@field title string
----@field state "connecting"|"draft"|"running"|"waiting"|"idle"|"stored"|"failed"
----@field cwd string
----@field draft? boolean
----@field provider_session_id? string
----@field pinned? boolean
----@field archived? boolean
----@field queued? integer
----@field requests? integer How many wait for an answer.
----@field mode? string
----@field model? string
----@field usage? { used?: integer, size?: integer, cost?: number, currency?: string }
-
 ---@class reprise.Session
 ---@field id string
 ---@field status reprise.SessionStatus As the host last told it.
 ---@field commands table[] The agent's slash commands.
----@field options? reprise.AgentOption[] For completion: their `value` may be out of date.
+---@field settable? table<string, string[]> For completion: values by option, and under "" the ids.
+---@field work? "none"|"turn"|"other" What the host is doing for it.
 ---@field sending integer Prompts that the host has not confirmed yet.
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a session that was shown later.
@@ -79,7 +64,7 @@ function M.sorted_by(field)
 end
 
 ---@param session reprise.Session
----@return table? draft What a new host needs to make it again, while it has no row.
+---@return reprise.Draft? draft What a new host needs to make it again, while it has no row.
 function M.draft_of(session)
   local status = session.status
   return status.draft and { agent = status.agent, cwd = status.cwd, source = session.source } or nil

@@ -129,14 +129,14 @@ end
 ---@param session reprise.Session
 ---@param run string
 function M.edit_queued(session, run)
-  host.request("unqueue", { id = session.id, run = run }, function(queued)
+  host.ask.unqueue({ id = session.id, run = run }, function(queued)
     local attachments = vim.tbl_map(items.ready, queued.attachments)
     edit(session, { text = queued.text, attachments = attachments })
   end)
 end
 
 function M.pick_queued()
-  switching.request("queue", nil, function(queue, session)
+  switching.request(host.ask.queue, nil, function(queue, session)
     if #queue == 0 then
       return notify.info("no prompt is queued")
     end
@@ -155,7 +155,7 @@ end
 
 function M.retry()
   ---@param last { run?: string, text: string, labels: string[] }
-  switching.request("last_prompt", nil, function(last, session)
+  switching.request(host.ask.last_prompt, nil, function(last, session)
     if last.run then
       return M.edit_queued(session, last.run)
     end

@@ -51,7 +51,7 @@ local function tidy()
   for index, session in ipairs(list) do
     if session ~= registry.current and (session.status.draft or index <= #list - KEPT_SESSIONS) then
       local used = session.used
-      host.request("forget", { id = session.id }, function(forgotten)
+      host.ask.forget({ id = session.id }, function(forgotten)
         if forgotten and session.used == used then -- else the host has been told to open it again
           M.drop(session)
         end
@@ -90,7 +90,7 @@ function M.start_draft(agent)
   end
   agent = agent or config.default_agent()
   local session = add_draft(agent, vim.fn.getcwd())
-  host.request("new", { id = session.id, agent = agent, cwd = session.status.cwd }, tidy)
+  host.ask.new({ id = session.id, agent = agent, cwd = session.status.cwd }, tidy)
   activate(session)
   return session
 end
@@ -121,7 +121,7 @@ function M.branch(how, agent)
   local session = add_draft(agent or source.status.agent, source.status.cwd)
   local arguments = { id = session.id, source = source.id, agent = agent, fork = how == "fork" }
   session.source = source.id
-  host.request("branch", arguments, tidy, on_failure(session))
+  host.ask.branch(arguments, tidy, on_failure(session))
   activate(session)
   M.show({ focus = true })
 end
@@ -130,7 +130,7 @@ end
 ---@param hit? { position: integer, query: string }
 local function load(session, hit)
   local draft = registry.draft_of(session)
-  host.request("open", { id = session.id, hit = hit, draft = draft }, function(found)
+  host.ask.open({ id = session.id, hit = hit, draft = draft }, function(found)
     prompt.restore(session, found.unsent)
     if found.hit then
       transcript.land(session, found.hit)
@@ -148,7 +148,7 @@ function M.open(id, hit, row)
   if not session then
     session = registry.add(id, row or { agent = "", title = "", cwd = vim.fn.getcwd() })
     session.prompt.awaits_stored = true
-    host.request("redraw", { id = id })
+    host.ask.redraw({ id = id })
   end
   load(session, hit)
   activate(session)
@@ -190,14 +190,14 @@ function M.shown()
 end
 
 ---Sends an intent about the session shown.
----@param name string
+---@param intent function One of `host.ask`.
 ---@param arguments? table
 ---@param on_result? fun(result: any, session: reprise.Session)
-function M.request(name, arguments, on_result)
+function M.request(intent, arguments, on_result)
   local session = M.shown()
   if session then
     arguments = vim.tbl_extend("keep", arguments or {}, { id = session.id })
-    host.request(name, arguments, function(result)
+    intent(arguments, function(result)
       if on_result then
         on_result(result, session)
       end

@@ -74,7 +74,7 @@ function M.save(session, again)
   if not own.awaits_stored and (again or own.failing or changed) then
     local arguments = message_of(session, typed)
     own.saved, own.unconfirmed = typed, true
-    host.request("unsent", arguments, function()
+    host.ask.unsent(arguments, function()
       own.failing, own.unconfirmed = nil, own.saved ~= typed
     end, function(message)
       if not own.failing then

@@ -1,7 +1,6 @@
 """What the host tells an editor and asks of it. What an editor asks for is in editor/intents/.
 
-`make contract` writes the Lua types of both into lua/reprise/host/contract.lua. A field that is
-None is left out on the wire, and one that is left out is None.
+`make lint` holds Lua to the types of both. A field that is None is nil there, and the reverse.
 """
 
 from dataclasses import dataclass
@@ -9,10 +8,10 @@ from typing import Literal, Protocol
 
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.model.settings import Option
 
 Level = Literal["info", "warn", "error"]
 StateName = Literal["connecting", "draft", "running", "waiting", "idle", "stored", "failed"]
+Work = Literal["none", "turn", "other"]
 
 
 @dataclass
@@ -33,14 +32,6 @@ class SessionStatus:
     usage: Json | None
 
 
-@dataclass
-class Work:
-    """What is going on in a session, for an editor to act on and not to show."""
-
-    busy: bool
-    in_turn: bool
-
-
 class Events(Protocol):
     def session(
         self,
@@ -50,7 +41,7 @@ class Events(Protocol):
         status: SessionStatus | None = None,
         work: Work | None = None,
         commands: list[Json] | None = None,
-        options: list[Option] | None = None,
+        settable: dict[str, list[str]] | None = None,
     ) -> None:
         """Whatever has changed. With `more`, the next patch waits for the `drawn` intent."""
 

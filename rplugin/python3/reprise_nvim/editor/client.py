@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from reprise_nvim.app import App
-from reprise_nvim.contract import Events, SessionStatus, Work
+from reprise_nvim.contract import Events, SessionStatus
 from reprise_nvim.model.entries import Entry
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
@@ -152,13 +152,14 @@ class Client:
         foot = footer(list(session.questions), list(session.queue), standing, session.row.cwd)
         patch = patcher.patch(session.row, foot)
         view.drawing = partial or patcher.behind
-        work = Work(busy=session.busy, in_turn=state.turn is not None)
+        work = "turn" if state.turn else "other" if session.busy else "none"
         now = {"status": _status(view), "work": work}
         news: Json = {name: value for name, value in now.items() if value != view.told.get(name)}
-        for name, value in (("commands", settings.commands), ("options", settings.options)):
-            if value is not view.told.get(name):  # these are long, and always replaced whole
-                news[name] = value
-        view.told |= news
+        if settings.commands is not view.told.get("commands"):  # long, and always replaced whole
+            news["commands"] = settings.commands
+        if settings.options is not view.told.get("options"):
+            news["settable"] = settings.settable()
+        view.told |= news | {"options": settings.options}
         if patch or view.drawing or news:
             tell.session(id=session.id, patch=patch or None, more=view.drawing, **news)
         for question in session.questions:

@@ -19,7 +19,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions.outbox import Edit
 from reprise_nvim.sessions.tasks import Lanes
 
-DECLARED_IN = (history, prompts, review, sessions)
+__all__ = ["INTENTS", "Dispatcher", "history", "prompts", "review", "sessions"]  # they declare them
 
 _hints = functools.cache(typing.get_type_hints)
 

@@ -45,7 +45,7 @@ class Plugin:
             traceback.print_exc(file=sys.__stderr__)
             os._exit(1)
         gc.freeze()
-        gc.enable()  # host.lua switched it off for the imports
+        gc.enable()  # host/init.lua switched it off for the imports
         atexit.register(_exit, self._dispatcher)
 
     def _send(self, events: bytes) -> None:

@@ -33,6 +33,7 @@ class Row:
     changed_outside: bool
     parent: SessionId | None
     snippet: str | None
+    matches: list[tuple[int, int]] | None  # in the snippet, as byte offsets
     hit: int | None  # the position of the entry that holds the snippet
 
 
@@ -46,13 +47,14 @@ async def find(
     if keep and len(found) == wanted.limit and all(each.row.id != keep for each in found):
         everything = await storage.db.read(listing.find, replace(wanted, limit=None))
         found += [each for each in everything if each.row.id == keep]
-    return list(map(_describe, found))
+    return [_describe(each, wanted.query) for each in found]
 
 
-def _describe(found: listing.Found) -> Row:
+def _describe(found: listing.Found, query: str) -> Row:
     names = ("pinned", "archived", "stored", "changed_outside", "parent")
     data = documents.describe(found.row) | {name: getattr(found.row, name) for name in names}
-    return Row(**data, snippet=found.snippet or None, hit=found.position)
+    matches = _matches(query, found.snippet) if found.snippet else None
+    return Row(**data, snippet=found.snippet or None, matches=matches, hit=found.position)
 
 
 async def preview(db: Database, session_id: SessionId, hit: int | None, query: str) -> Json:
@@ -97,9 +99,11 @@ def _shorten(block: Block, around: int, query: str) -> int:
 
 def _mark_hits(block: Block, query: str) -> None:
     for index, line in enumerate(block.lines):
-        for start, stop in spans(query, line):
-            offsets = len(line[:start].encode()), len(line[:stop].encode())
-            block.marks.append((index, *offsets, "RepriseMatch"))
+        block.marks += [(index, *match, "RepriseMatch") for match in _matches(query, line)]
+
+
+def _matches(query: str, line: str) -> list[tuple[int, int]]:
+    return [(len(line[:a].encode()), len(line[:b].encode())) for a, b in spans(query, line)]
 
 
 def first_hit(block: Block, query: str) -> tuple[int, int] | None:

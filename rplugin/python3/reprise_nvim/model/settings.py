@@ -30,8 +30,14 @@ class Option:
         """A choice can be given by the name that menus show."""
         if any(choice["value"] == wanted for choice in self.choices):
             return wanted
-        name = str(wanted).casefold()
-        return next((c["value"] for c in self.choices if c["name"].casefold() == name), wanted)
+        named: dict[str, Value] = {
+            str(c[key]).casefold(): c["value"] for key in ("value", "name") for c in self.choices
+        }
+        return named.get(str(wanted).casefold(), wanted)
+
+    def words(self) -> list[str]:
+        """What the user can type for each choice."""
+        return [c["value"] if isinstance(c["value"], str) else c["name"] for c in self.choices]
 
 
 @dataclass
@@ -45,6 +51,12 @@ class Settings:
         by_id = (option for option in self.options if option.id == name)
         by_category = (option for option in self.options if option.category == name)
         return next(by_id, None) or next(by_category, None)
+
+    def settable(self) -> dict[str, list[str]]:
+        """The words for each name that `find` takes, and under "" the options' ids."""
+        names = {name for option in self.options for name in (option.id, option.category)}
+        words = {name: option.words() for name in names if (option := self.find(name))}
+        return {**words, "": [option.id for option in self.options]}
 
     def is_command(self, prompt: str) -> bool:
         """Whether the agent runs this prompt itself, perhaps without a model."""

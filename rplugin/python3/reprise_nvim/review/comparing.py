@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from reprise_nvim.checkpoints.values import MB, Change, path_from_hex, path_to_hex
 from reprise_nvim.model.entries import Changes
@@ -116,11 +116,11 @@ def _net_changes(store: SessionCheckpoints, turns: Sequence[Changes]) -> list[Js
 
 async def old_contents(
     recorder: Recorder, session: Session, files: Sequence[Json]
-) -> list[bytes | bool]:
+) -> list[bytes | Literal[False]]:
     """For files of a listing. False stands for no file, or one that is too large to show."""
     store = recorder.of(session)
 
-    def read() -> list[bytes | bool]:
+    def read() -> list[bytes | Literal[False]]:
         found: dict[str, bytes | None] = {}
         for name in {file["snapshot"] for file in files}:
             ids = [file["id"] for file in files if file["snapshot"] == name]

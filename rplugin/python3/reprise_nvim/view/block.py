@@ -1,4 +1,4 @@
-"""The lines of one entry, and how to draw them. lua/reprise/ui/document.lua is the other side."""
+"""The lines of one entry, and how to draw them. Lua's render/document.lua is the other side."""
 
 import re
 from dataclasses import dataclass, field
@@ -25,6 +25,7 @@ class Block:
     targets: list[tuple[int, Json]] = field(default_factory=list)  # from this row on, keys act on
     markdown: tuple[int, int] | None = None  # first row, and how many rows follow the text
     output: int | None = None  # from this row on, the lines are a command's output
+    head: int | None = None  # if it folds, the row that stays
     shown: int = 0
     """How much of the entry's body the lines end with, if they can grow by appending the rest."""
 
@@ -57,6 +58,7 @@ class Block:
             "targets": self.targets,
             "markdown": self.markdown,
             "output": self.output,
+            "head": self.head,
         }
         given = {name: value for name, value in details.items() if value not in (None, [])}
         lines = self.lines[:line_limit]

@@ -12,7 +12,7 @@ from reprise_nvim.view.block import INDENT, Block
 KEY = 0
 LONG_REQUEST_ROWS = 10
 NARROW_COLUMNS = 36
-"""About the panel's width on a small screen. lua/reprise/answering.lua checks the real window."""
+"""About the panel's width on a small screen. panel/requests.lua checks the real window."""
 
 
 def footer(
@@ -61,6 +61,7 @@ def _question(block: Block, question: Question, cwd: str, *, is_next: bool) -> N
     if rows > LONG_REQUEST_ROWS:  # its start may have left the window
         summary = f"$ {call.command}" if call and call.command else question.title
         size = tool_call.counts(*line_counts(call)) if call and call.diffs else []
+        block.target(question=question.id, repeats=True)
         block.line(("↑ " + one_line(summary, 80), "RepriseQuestion"), *size)
     hints = {"allow_once": "{allow}", "reject_once": "{reject}"} if is_next else {}
     for index, choice in enumerate(question.choices):

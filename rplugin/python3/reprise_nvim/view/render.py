@@ -17,6 +17,7 @@ def render(entry: e.Entry, previous: e.Entry | None, row: Row, expanded: bool = 
     block = Block(entry.key, entry.kind)
     if _wants_gap(entry, previous):
         block.line()
+    block.head = len(block.lines) if isinstance(entry, FOLDED) else None
     match entry:
         case e.Prompt():
             _prompt(block, entry, row.agent)

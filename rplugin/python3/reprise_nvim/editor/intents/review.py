@@ -1,6 +1,7 @@
 """Reviewing and undoing what turns changed. Lua sends paths in hex: a name may be any bytes."""
 
 import base64
+from typing import Literal
 
 from reprise_nvim.checkpoints.values import path_from_hex
 from reprise_nvim.editor.client import Client
@@ -26,7 +27,9 @@ async def changed_files(client: Client, id: SessionId, key: int | None, whole: b
 
 
 @background
-async def old_contents(client: Client, id: SessionId, files: list[Json]) -> list[bytes | bool]:
+async def old_contents(
+    client: Client, id: SessionId, files: list[Json]
+) -> list[bytes | Literal[False]]:
     return await comparing.old_contents(client.app.recorder, client.app.sessions[id], files)
 
 

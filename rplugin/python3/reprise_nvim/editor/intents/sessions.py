@@ -7,6 +7,7 @@ from reprise_nvim.editor.client import Client, View
 from reprise_nvim.editor.intents import background, intent
 from reprise_nvim.history.search import first_hit
 from reprise_nvim.model.entries import Answer
+from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Queued
@@ -142,8 +143,26 @@ def answer_text(client: Client, id: SessionId, key: int) -> str:
 
 
 @background
-async def option_choices(client: Client, id: SessionId) -> list[Option]:
-    return (await client.app.prompting.offered(client.app.sessions[id])).options
+async def choose_option(
+    client: Client, id: SessionId, name: str | None, value: str | None
+) -> list[Option]:
+    """Set an option as the user typed it, or return those that a menu must choose among."""
+    session = client.app.sessions[id]
+    settings = await client.app.prompting.offered(session)
+    if not settings.options or (name and not settings.find(name)):
+        ids = ", ".join(option.id for option in settings.options)
+        text = f"{session.row.agent} offers no {name or 'option'} to set"
+        raise RepriseError(f"{text}. There are: {ids}" if ids else text)
+    option = settings.find(name) if name else None
+    if option is None or value is None:
+        return [option] if option else settings.options
+    meant = option.value_of(value)
+    listed = any(choice["value"] == meant for choice in option.choices)
+    if not listed and option.category != "model":  # agents take models that they do not list
+        words = ", ".join(option.words())
+        raise RepriseError(f"{option.name} has no value {value}. There are: {words}")
+    client.app.prompting.set_option(session, option.id, meant)
+    return []
 
 
 @intent

@@ -1,5 +1,5 @@
 -- Reads and writes files for agents, through the editor's buffers.
--- sessions/files.py decides who may. Text here is UTF-8 with "\n", whatever the file holds.
+-- The host decides who may. Text here is UTF-8 with "\n", whatever the file holds.
 
 local buffers = require("reprise.files.buffers")
 local edit = require("reprise.files.edit")

@@ -25,12 +25,12 @@ end
 ---@param name? string An option's id or category. Asked for, if not given.
 ---@param value? string Likewise.
 function M.option(name, value)
-  local typed = { name = name, value = value }
+  if value then
+    return switching.request(host.ask.set_option, { name = name, value = value })
+  end
   ---@param options reprise.Option[]
-  switching.request(host.ask.choose_option, typed, function(options, session)
-    if value then
-      return
-    elseif name then
+  switching.request(host.ask.option_choices, { name = name }, function(options, session)
+    if name then
       return pick_value(session, options[1])
     end
     vim.ui.select(options, {

@@ -73,8 +73,7 @@ class Organiser:
             for session_id in ids:
                 if session := self.sessions.open.get(session_id):
                     await self.sessions.driver.stop(session)
-                    async with session.state.exclusive:  # an undo is not left half done
-                        session.record.unlock()
+                    session.record.unlock()
                 if (row := await db.read(rows.get, session_id)) is None:
                     continue
                 if lock := try_lock(self.storage.data_dir, session_id):

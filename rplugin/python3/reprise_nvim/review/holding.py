@@ -13,7 +13,7 @@ from reprise_nvim.store.database import StoreError
 
 async def settle(recorder: Recorder, attacher: Attacher, session: Session) -> None:
     """For a review, which also works on a session that is busy or that we cannot write to."""
-    if session.turn_ahead or session.record.draft:
+    if (session.turn_ahead and not session.state.turn_ending) or session.record.draft:
         return await recorder.retry(session)
     with contextlib.suppress(StoreError):
         async with attacher.borrowing(session) as ours:
@@ -30,7 +30,7 @@ async def holding(recorder: Recorder, attacher: Attacher, session: Session) -> A
     """For changing files. No turn runs meanwhile, and what is noted is saved."""
     if session.turn_ahead:
         raise RepriseError("A turn is running. Wait for it, or cancel it.")
-    async with attacher.borrowing(session) as ours:
+    async with attacher.borrowing(session, to_change_files=True) as ours:
         if not ours:
             raise RepriseError("This session is open in another Neovim. Release it there first.")
         await recorder.list_cut_off(session)

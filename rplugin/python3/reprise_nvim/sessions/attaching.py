@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reprise_nvim.agent.client import AgentClient, SignIn
 from reprise_nvim.agent.errors import AgentError, AgentRefusedError
@@ -16,6 +16,7 @@ from reprise_nvim.sessions import options, provider
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
+from reprise_nvim.sessions.folders import Folders
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.state import Phase
 from reprise_nvim.sessions.tasks import Lanes
@@ -34,6 +35,7 @@ class Attacher:
     log: Log
     letting_go: Lanes
     """By session, its closing on the agent, and then its last save and its unlocking."""
+    folders: Folders = field(default_factory=Folders)
 
     async def attach(self, session: Session) -> None:
         """On return the session is attached, or it is held elsewhere and no prompt waits for it."""
@@ -73,11 +75,13 @@ class Attacher:
             self.letting_go.run([session.id], session.record.save_and_unlock)
 
     @contextlib.asynccontextmanager
-    async def borrowing(self, session: Session) -> AsyncIterator[bool]:
+    async def borrowing(
+        self, session: Session, *, to_change_files: bool = False
+    ) -> AsyncIterator[bool]:
         """Hold the session between turns, with its lock if that can be had, and no agent."""
-        state = session.state
+        state, folder = session.state, self.folders.changing(session.workspace.root)
         try:
-            async with state.exclusive:
+            async with state.exclusive, folder if to_change_files else contextlib.nullcontext():
                 await self.letting_go.cleared(session.id)
                 yield await session.claim()
         finally:

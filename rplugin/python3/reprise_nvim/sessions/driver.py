@@ -48,13 +48,15 @@ class Driver:
         """Cut off whatever the session is doing, and begin to let go of it."""
         state = session.state
         session.queue.hold("user")
-        while driver := state.driver:
+        if driver := state.driver:
             if state.turn and state.binding:
                 await state.binding.channel.cancel()
-            session.queue.hold("user")
             driver.cancel()
             await asyncio.wait((driver,))
-        self.attacher.detach(session, stop=stop_agent)
+        if not state.driver:  # else a later prompt is on its way
+            self.attacher.detach(session, stop=stop_agent)
+            async with state.exclusive:  # an undo is not left half done
+                pass
 
     async def _drive(self, session: Session) -> None:
         state, reopened = session.state, False
@@ -69,12 +71,13 @@ class Driver:
                 raise AgentGoneError(binding.agent.gone)  # starting it again could go on for ever
             if (queued := session.queue.next) is None:
                 return
-            if not binding.agent.usable:
-                self.attacher.detach(session)
-                continue
             try:
                 async with state.exclusive:
-                    await self.turns.run(session, binding, queued)
+                    await self.attacher.folders.unchanging(session.workspace.root)
+                    if binding.agent.usable:
+                        await self.turns.run(session, binding, queued)
+                    else:
+                        self.attacher.detach(session)
             except CancelIgnoredError as error:
                 if not session.queue.next:
                     raise

@@ -94,6 +94,9 @@ class Prompting:
                 break
             # The driver does not end when it has attached, if a prompt is waiting.
             await asyncio.wait((state.driver,), timeout=0.1)
-        if own.settings.options or state.attached:
-            return own.settings
+        return await self.known(session)
+
+    async def known(self, session: Session) -> Settings:
+        if session.options.settings.options or session.state.attached:
+            return session.options.settings
         return await self.db.read(options.last_offered, session.row.history)

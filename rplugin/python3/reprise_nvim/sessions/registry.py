@@ -83,11 +83,9 @@ class Registry:
         return _filled(Session(stored.row, self.storage, lambda _: None), stored)
 
     async def latest(self, session_id: SessionId) -> Session:
-        """Without its lock, an open session may lack turns that another Neovim has made."""
         if (session := self.open.get(session_id)) is None:
             return await self.read(session_id)
-        if not (session.record.draft or session.record.locked or session.busy):
-            await session.catch_up()
+        await session.refresh()
         return session
 
     async def look_over(self, session: Session) -> None:

@@ -73,6 +73,12 @@ class Session:
             self.adopt(stored)
         self.record.take_marks(stored.row)
 
+    async def refresh(self) -> None:
+        """Without its lock, it may lack turns that another Neovim has made."""
+        async with self._claiming:
+            if not (self.record.draft or self.record.locked):
+                await self.catch_up()
+
     async def claim(self) -> bool:
         """Become the one Neovim that writes to the session, unless another is."""
         record = self.record

@@ -73,6 +73,7 @@ class State(Generic[B]):
         self.phase = Phase.DETACHED
         self.binding: B | None = None
         self.turn: Turn | None = None
+        self.listing_changes = False
         self.driver: asyncio.Task[None] | None = None
         self.idle_timer: asyncio.TimerHandle | None = None
         self.exclusive = asyncio.Lock()
@@ -99,6 +100,10 @@ class State(Generic[B]):
     @property
     def failed(self) -> bool:
         return self.phase in (Phase.FAILED, Phase.LOST)
+
+    @property
+    def turn_ending(self) -> bool:
+        return self.turn.ending if self.turn else self.listing_changes
 
     @property
     def cancelling(self) -> bool:

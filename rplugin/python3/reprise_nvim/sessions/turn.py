@@ -114,7 +114,11 @@ class Turns:
             binding.end_replay(for_good=True)
             record.turn_ended()
             self.tell.disk_changed()
-            await self.recorder.after_turn(session, turn.prompt)  # also one that was cut off
+            state.listing_changes = True
+            try:
+                await self.recorder.after_turn(session, turn.prompt)  # also one that was cut off
+            finally:
+                state.listing_changes = False
             await record.try_flush()
             self.tell.turn_ended(id=session.id, outcome=turn.prompt.outcome or "failed")
 

@@ -11,8 +11,9 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Queued
-from reprise_nvim.model.settings import Option, Value
+from reprise_nvim.model.settings import Option, Settings, Value
 from reprise_nvim.sessions.record import UNSENT, NoSuchSessionError
+from reprise_nvim.sessions.session import Session
 
 
 @dataclass
@@ -143,31 +144,31 @@ def answer_text(client: Client, id: SessionId, key: int) -> str:
 
 
 @background
-async def choose_option(
-    client: Client, id: SessionId, name: str | None, value: str | None
-) -> list[Option]:
-    """Set an option as the user typed it, or return those that a menu must choose among."""
+async def option_choices(client: Client, id: SessionId, name: str | None) -> list[Option]:
     session = client.app.sessions[id]
-    settings = await client.app.prompting.offered(session)
-    if not settings.options or (name and not settings.find(name)):
-        ids = ", ".join(option.id for option in settings.options)
-        text = f"{session.row.agent} offers no {name or 'option'} to set"
-        raise RepriseError(f"{text}. There are: {ids}" if ids else text)
-    option = settings.find(name) if name else None
-    if option is None or value is None:
-        return [option] if option else settings.options
-    meant = option.value_of(value)
-    listed = any(choice["value"] == meant for choice in option.choices)
-    if not listed and option.category != "model":  # agents take models that they do not list
-        words = ", ".join(option.words())
-        raise RepriseError(f"{option.name} has no value {value}. There are: {words}")
-    client.app.prompting.set_option(session, option.id, meant)
-    return []
+    return _named(session, await client.app.prompting.offered(session), name)
 
 
 @intent
-def set_option(client: Client, id: SessionId, name: str, value: Value) -> None:
-    client.app.prompting.set_option(client.app.sessions[id], name, value)
+async def set_option(client: Client, id: SessionId, name: str, value: Value) -> None:
+    """It waits for no agent, so that a prompt which follows cannot overtake it."""
+    session = client.app.sessions[id]
+    if (settings := await client.app.prompting.known(session)).options or session.state.attached:
+        [option] = _named(session, settings, name)
+        name, value = option.id, option.value_of(value)
+        listed = any(choice["value"] == value for choice in option.choices)
+        if not listed and option.category != "model":  # agents take models that they do not list
+            words = ", ".join(option.words())
+            raise RepriseError(f"{option.name} has no value {value}. There are: {words}")
+    client.app.prompting.set_option(session, name, value)
+
+
+def _named(session: Session, settings: Settings, name: str | None) -> list[Option]:
+    if found := list(filter(None, [settings.find(name)] if name else settings.options)):
+        return found
+    ids = ", ".join(option.id for option in settings.options)
+    text = f"{session.row.agent} offers no {name or 'option'} to set"
+    raise RepriseError(f"{text}. There are: {ids}" if ids else text)
 
 
 @background

@@ -12,7 +12,8 @@ def prompt(bare, project):
         (project / name).parent.mkdir(exist_ok=True)
         (project / name).touch()
     bare.lua(
-        "local s = ...; require('reprise.completion').attach(0, function() return s end)",
+        """local session, buf = ..., vim.api.nvim_get_current_buf()
+           require("reprise.completion").attach(buf, function() return session end)""",
         {"cwd": str(project), "commands": COMMANDS},
     )
     return bare

@@ -1,6 +1,6 @@
 -- A source for blink.cmp.
 
-local candidates = require("reprise.completion.candidates")
+local completion = require("reprise.completion")
 
 local Source = {}
 
@@ -8,7 +8,7 @@ function Source.new()
   return setmetatable({}, { __index = Source })
 end
 
-Source.enabled = candidates.claim
+Source.enabled = completion.claim
 
 ---@return string[]
 function Source:get_trigger_characters()
@@ -19,7 +19,7 @@ end
 ---@param callback fun(response: table)
 function Source:get_completions(context, callback)
   local row, column = context.cursor[1], context.cursor[2]
-  candidates.find_lsp_items(context.bufnr, row, context.line:sub(1, column), function(items)
+  completion.find_lsp_items(context.bufnr, row, context.line:sub(1, column), function(items)
     callback({ items = items, is_incomplete_forward = true, is_incomplete_backward = true })
   end)
 end

@@ -1,6 +1,6 @@
 -- A source for nvim-cmp.
 
-local candidates = require("reprise.completion.candidates")
+local completion = require("reprise.completion")
 
 local Source = {}
 
@@ -8,7 +8,7 @@ function Source.new()
   return setmetatable({}, { __index = Source })
 end
 
-Source.is_available = candidates.claim
+Source.is_available = completion.claim
 
 ---@return string[]
 function Source:get_trigger_characters()
@@ -30,7 +30,7 @@ end
 function Source:complete(params, callback)
   local context = params.context
   local row, text = context.cursor.row, context.cursor_before_line
-  candidates.find_lsp_items(context.bufnr, row, text, function(items)
+  completion.find_lsp_items(context.bufnr, row, text, function(items)
     callback({ items = items, isIncomplete = true })
   end)
 end

@@ -1,8 +1,115 @@
--- Completion in the prompt, with Neovim's own popup.
+-- Completion in the prompt: with Neovim's own popup, unless a completion plugin claims it.
 
-local candidates = require("reprise.completion.candidates")
+local mentions = require("reprise.context.mentions")
+local paths = require("reprise.completion.paths")
 
 local M = {}
+
+---@class reprise.completion.Session
+---@field cwd string
+---@field commands? { name: string, description: string?, hint: string? }[]
+
+---@class reprise.completion.Candidate
+---@field word string replaces the text from the "@" or "/" on
+---@field label string
+---@field kind "File"|"Folder"|"Keyword"
+---@field summary? string
+---@field description? string
+
+local LONGEST_QUERY, SUMMARY_LENGTH = 200, 60
+
+---@type table<integer, { get_session: (fun(): reprise.completion.Session?), claimed: boolean? }>
+local prompts = {}
+
+---A completion plugin asks its sources whether they apply only where it is set up to use them.
+---That is how we know to leave the popup to it.
+---@return boolean whether the current buffer is a prompt
+function M.claim()
+  local prompt = prompts[vim.api.nvim_get_current_buf()]
+  if prompt then
+    prompt.claimed = true
+  end
+  return prompt ~= nil
+end
+
+---@param value any
+---@return string
+local function one_line(value)
+  return type(value) == "string" and vim.trim((value:gsub("[%s%c]+", " "))) or ""
+end
+
+---@param session reprise.completion.Session
+---@param query string
+---@return reprise.completion.Candidate[]
+local function commands(session, query)
+  local all = vim.tbl_map(function(command)
+    local word, description = "/" .. one_line(command.name), one_line(command.description)
+    local summary = vim.fn.strcharpart(description, 0, SUMMARY_LENGTH)
+    return {
+      word = word,
+      label = vim.trim(word .. " " .. vim.fn.strcharpart(one_line(command.hint), 0, 30)),
+      kind = "Keyword", -- after a "Function", plugins add brackets
+      summary = summary == description and summary or summary .. "…",
+      description = description,
+    }
+  end, session.commands or {})
+  return query == "" and all or vim.fn.matchfuzzy(all, query, { key = "word" })
+end
+
+---@param text string before the cursor
+---@return integer? position of the "@" of the mention being typed
+local function mention_start(text)
+  local from = math.max(1, #text - LONGEST_QUERY)
+  local at = text:find("@%S*$", from)
+  while at and not mentions.starts_at(text, at) do
+    at = text:find("@", at + 1, true)
+  end
+  return at
+end
+
+---@param buf integer
+---@param row integer from 1
+---@param text string before the cursor
+---@param callback fun(found: reprise.completion.Candidate[], start: integer) the byte, from 0, at
+---which they start. Called once.
+local function find(buf, row, text, callback)
+  local session = prompts[buf] and prompts[buf].get_session()
+  local at = mention_start(text)
+  if session and row == 1 and #text <= LONGEST_QUERY and text:find("^/%S*$") then
+    return callback(commands(session, text:sub(2)), 0)
+  elseif not (session and session.cwd and at) then
+    return callback({}, #text)
+  end
+  paths.match(session.cwd, text:sub(at + 1), function(matches)
+    local found = vim.tbl_map(function(path)
+      return { word = "@" .. path, label = path, kind = path:find("/$") and "Folder" or "File" }
+    end, matches)
+    callback(found, at - 1)
+  end)
+end
+
+---Like `find`, as LSP completion items whose positions count bytes.
+---@param buf integer
+---@param row integer
+---@param text string
+---@param callback fun(items: lsp.CompletionItem[])
+function M.find_lsp_items(buf, row, text, callback)
+  find(buf, row, text, function(found, start)
+    local items = {}
+    for index, item in ipairs(found) do
+      local from, to = { line = row - 1, character = start }, { line = row - 1, character = #text }
+      items[index] = {
+        label = item.label,
+        kind = vim.lsp.protocol.CompletionItemKind[item.kind],
+        documentation = item.description,
+        filterText = item.word,
+        sortText = ("%04d"):format(index),
+        textEdit = { newText = item.word, range = { start = from, ["end"] = to } },
+      }
+    end
+    callback(items)
+  end)
+end
 
 ---@return string text before the cursor
 local function typed()
@@ -16,14 +123,14 @@ function M.show(buf, asked)
   local function may_show()
     return vim.api.nvim_get_current_buf() == buf
       and vim.api.nvim_get_mode().mode:find("^i") ~= nil
-      and (asked or not candidates.is_claimed(buf))
+      and (asked or not vim.tbl_get(prompts, buf, "claimed"))
       and vim.fn.complete_info({ "selected" }).selected < 0
   end
   if not may_show() then
     return
   end
   local row, text = vim.fn.line("."), typed()
-  candidates.find(buf, row, text, function(found, start)
+  find(buf, row, text, function(found, start)
     if not may_show() or vim.fn.line(".") ~= row or typed() ~= text then
       return
     end
@@ -47,16 +154,14 @@ function M.omnifunc()
   return -3
 end
 
----@param buf integer
+---@param buf integer A new prompt buffer.
 ---@param get_session fun(): reprise.completion.Session?
 function M.attach(buf, get_session)
-  buf = buf == 0 and vim.api.nvim_get_current_buf() or buf
-  candidates.register(buf, get_session)
+  prompts[buf] = { get_session = get_session }
   vim.bo[buf].omnifunc = "v:lua.require'reprise.completion'.omnifunc"
   vim.bo[buf].completeopt = "menuone,noselect"
 
   local group = vim.api.nvim_create_augroup("reprise.completion", { clear = false })
-  vim.api.nvim_clear_autocmds({ group = group, buffer = buf })
   local function on(events, callback)
     vim.api.nvim_create_autocmd(events, { group = group, buffer = buf, callback = callback })
   end
@@ -83,7 +188,7 @@ function M.attach(buf, get_session)
     answered = nil
   end)
   on("BufWipeout", function()
-    candidates.register(buf, nil)
+    prompts[buf] = nil
   end)
 end
 

@@ -15,11 +15,12 @@ class Context:
         self.editor.lua(
             """local what, origin = ...
                _G.result = nil
+               origin.buf = origin.buf or vim.api.nvim_get_current_buf()
                require("reprise.context").gather(what, origin, function(attachment, message)
                  _G.result = attachment or message
                end)""",
             what,
-            {"buf": 0, "cwd": str(self.editor.cwd), **origin},
+            {"cwd": str(self.editor.cwd), **origin},
         )
         return self.editor.wait(lambda: self.editor.lua("return result"))
 

@@ -63,18 +63,9 @@ Document.all = {}
 ---@return reprise.Document
 function Document.new(buf)
   local self = setmetatable({ buf = buf }, Document)
-  self:clear()
-  self.tick = vim.api.nvim_buf_get_changedtick(buf)
+  self:apply({ { op = "reset" } })
   Document.all[buf] = self
   return self
-end
-
----@private
-function Document:clear()
-  local footer =
-    { key = FOOTER, kind = "footer", index = 1, offset = 0, count = 1, tail = 0, version = 0 }
-  self.blocks, self.by_key = { footer }, { [FOOTER] = footer }
-  self.first, self.last, self.origin = 1, 1, 0
 end
 
 ---@param block reprise.Block
@@ -149,7 +140,10 @@ end
 ---@private
 function Document:reset()
   vim.api.nvim_buf_set_lines(self.buf, 0, -1, false, {})
-  self:clear()
+  local footer =
+    { key = FOOTER, kind = "footer", index = 1, offset = 0, count = 1, tail = 0, version = 0 }
+  self.blocks, self.by_key = { footer }, { [FOOTER] = footer }
+  self.first, self.last, self.origin = 1, 1, 0
 end
 
 ---Lines that stay the same at either end are left alone, and so is a cursor on them.

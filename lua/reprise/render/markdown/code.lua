@@ -149,20 +149,18 @@ end
 
 ---@param buf integer
 ---@param region reprise.markdown.Region
----@param outline reprise.markdown.Outline
 ---@param fence reprise.markdown.Fence
 ---@param line integer inside the fence
 ---@param deadline number `hrtime` after which no parse starts
 ---@return reprise.markdown.Spans
-function M.spans(buf, region, outline, fence, line, deadline)
+function M.spans(buf, region, fence, line, deadline)
   local grammar = grammar_for(buf, fence.language)
   if not grammar then
     local is_diff = fence.language == "diff" or fence.language == "patch"
     local column = fence.indent + 1
     return is_diff and DIFF[source.line(buf, region.row + line):sub(column, column)] or PLAIN
   end
-  region.cache.slices = region.cache.slices or {}
-  local slices = region.cache.slices ---@type table<integer, reprise.markdown.Slice>
+  local slices = region.cache.state.slices ---@type table<integer, reprise.markdown.Slice>
   local first = line - (line - fence.open - 1) % SLICE
   local slice = slices[first] ---@type reprise.markdown.Slice?
   if slice and slice.version and slice.version ~= region.version then
@@ -181,7 +179,7 @@ function M.spans(buf, region, outline, fence, line, deadline)
         slices[other] = nil
       end
     end
-    fences.scan(outline, buf, region, math.min(first + SLICE + LINES_AFTER, region.count - 1))
+    fences.scan(buf, region, math.min(first + SLICE + LINES_AFTER, region.count - 1))
     slice = parse_slice(buf, region, fence, grammar, first)
     slices[first] = slice
   end

@@ -15,11 +15,6 @@ local M = {}
 ---@field fences reprise.markdown.Fence[] in order
 ---@field scanned integer the first line not yet scanned
 
----@return reprise.markdown.Outline
-function M.outline()
-  return { fences = {}, scanned = 0 }
-end
-
 ---@param text string
 ---@return integer? indent
 ---@return string marker
@@ -54,11 +49,11 @@ local function take_line(fences, line, text)
 end
 
 ---Scan up to and including line `last`.
----@param outline reprise.markdown.Outline
 ---@param buf integer
 ---@param region reprise.markdown.Region
 ---@param last integer
-function M.scan(outline, buf, region, last)
+function M.scan(buf, region, last)
+  local outline = region.cache.state ---@type reprise.markdown.Outline
   local first = outline.scanned
   if first > last then
     return

@@ -17,10 +17,10 @@ local M = {}
 
 ---@alias reprise.markdown.Spans (integer|string)[] flat triples: first byte, end byte, group
 
----@class reprise.markdown.State
+---@class reprise.markdown.State: reprise.markdown.Outline
 ---@field version integer
 ---@field count integer
----@field outline reprise.markdown.Outline
+---@field slices table<integer, reprise.markdown.Slice> by first line, inside code
 ---@field spans table<integer, reprise.markdown.Spans> by line, outside code
 ---@field kept integer how many lines `spans` has been given
 
@@ -37,12 +37,12 @@ local mark = { ephemeral = true, strict = false, priority = vim.hl.priorities.tr
 local function current_state(region)
   local state = region.cache.state
   if not state then
-    state = { outline = fences.outline(), spans = {}, kept = 0 }
+    state = { fences = {}, scanned = 0, spans = {}, slices = {}, kept = 0 }
     region.cache.state = state
   elseif state.version ~= region.version then
     local grown = state.count - 1 -- appending changes no earlier line
     state.spans[grown] = nil
-    fences.rewind(state.outline, grown)
+    fences.rewind(state, grown)
   end
   if state.kept > LINES_KEPT then
     state.spans, state.kept = {}, 0
@@ -78,18 +78,17 @@ function M.highlight(buf, region, top, bottom)
     return
   end
   local state = current_state(region)
-  local outline = state.outline
-  local reach = math.min(last, outline.scanned + LINES_SCANNED_AT_ONCE)
-  fences.scan(outline, buf, region, reach)
+  local reach = math.min(last, state.scanned + LINES_SCANNED_AT_ONCE)
+  fences.scan(buf, region, reach)
   if reach < last then
     return source.redraw_later(buf, 1)
   end
   local deadline = vim.uv.hrtime() + PARSE_BUDGET_NS
   for line = first, last do
-    local fence = fences.around(outline, line)
+    local fence = fences.around(state, line)
     local spans = state.spans[line]
     if fence and line ~= fence.open and line ~= fence.close then
-      spans = code.spans(buf, region, outline, fence, line, deadline)
+      spans = code.spans(buf, region, fence, line, deadline)
     elseif not spans then
       local text = source.line(buf, region.row + line)
       spans = fence and prose.fence_spans(text) or prose.spans(text)
@@ -110,9 +109,9 @@ function M.code_block(buf, region, row)
   if line < 0 or line >= region.count then
     return nil
   end
-  local outline = current_state(region).outline
-  fences.scan(outline, buf, region, region.count - 1)
-  local fence = fences.around(outline, line)
+  local state = current_state(region)
+  fences.scan(buf, region, region.count - 1)
+  local fence = fences.around(state, line)
   local last = fence and (fence.close or region.count) - 1
   if not fence or last <= fence.open then
     return nil

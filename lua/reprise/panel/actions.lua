@@ -41,17 +41,27 @@ local function go_to_turn(session, direction)
 end
 
 ---@param session reprise.Session
----@return reprise.Handlers
-local function in_transcript(session)
-  local handlers = {}
-  function handlers.open()
+local function jump(session)
+  local _, target = transcript.under_cursor(session)
+  local named = vim.fn.expand("<cfile>")
+  local line = vim.api.nvim_get_current_line():match(vim.pesc(named) .. ":(%d+)")
+  if target.path or named ~= "" then
+    require("reprise.panel.code").jump(
+      target.path and target or { path = named, line = tonumber(line) }
+    )
+  end
+end
+
+---@type table<string, fun(session: reprise.Session)>
+local in_transcript = {
+  open = function(session)
     local block, target, document = transcript.under_cursor(session)
     if target.choice then
       requests.by_key(session, target.choice, target.question)
     elseif target.queued then
       sending.edit_queued(session, target.queued)
     elseif target.path and (block.kind == "changes" or block.kind == "footer") then
-      handlers.jump()
+      jump(session)
     elseif block.head then
       local head = document:row_of(block) + block.head + 1 -- the rest may be about to go
       if vim.fn.line(".") > head then
@@ -59,30 +69,21 @@ local function in_transcript(session)
       end
       host.ask.toggle({ id = session.id, key = block.key })
     end
-  end
-  function handlers.jump()
-    local _, target = transcript.under_cursor(session)
-    local named = vim.fn.expand("<cfile>")
-    local line = vim.api.nvim_get_current_line():match(vim.pesc(named) .. ":(%d+)")
-    if target.path or named ~= "" then
-      require("reprise.panel.code").jump(
-        target.path and target or { path = named, line = tonumber(line) }
-      )
-    end
-  end
-  function handlers.remove()
+  end,
+  jump = jump,
+  remove = function(session)
     local _, target = transcript.under_cursor(session)
     if target.queued then
       host.ask.unqueue({ id = session.id, run = target.queued })
     end
-  end
-  function handlers.next_turn()
+  end,
+  next_turn = function(session)
     go_to_turn(session, 1)
-  end
-  function handlers.previous_turn()
+  end,
+  previous_turn = function(session)
     go_to_turn(session, -1)
-  end
-  function handlers.yank_code()
+  end,
+  yank_code = function(session)
     local block, _, document, row = transcript.under_cursor(session)
     local region = document:markdown_of(block)
     if region then
@@ -92,101 +93,87 @@ local function in_transcript(session)
       end
     end
     notify.warn("the cursor is not in a code block")
-  end
-  function handlers.yank_answer()
+  end,
+  yank_answer = function(session)
     local register = vim.v.register
-    host.ask.answer_text(
-      { id = session.id, key = transcript.under_cursor(session).key },
-      function(answer)
-        if answer == "" then
-          return notify.warn("this turn has no answer")
-        end
-        yank(register, vim.split(answer, "\n"))
+    local key = transcript.under_cursor(session).key
+    host.ask.answer_text({ id = session.id, key = key }, function(answer)
+      if answer == "" then
+        return notify.warn("this turn has no answer")
       end
-    )
-  end
-  function handlers.review()
+      yank(register, vim.split(answer, "\n"))
+    end)
+  end,
+  review = function(session)
     require("reprise.review").open(session)
-  end
-  function handlers.undo()
+  end,
+  undo = function(session)
     local key = transcript.under_cursor(session).key
     require("reprise.review.undo").run(session, "undo", { key = key })
-  end
-  function handlers.compose()
+  end,
+  compose = function()
     panel.focus("prompt")
     vim.cmd.startinsert({ bang = true })
-  end
-  function handlers.send()
-    sending.send_typed(session)
-  end
-  return handlers
-end
+  end,
+  send = sending.send_typed,
+}
 
----@param session reprise.Session
----@return reprise.Handlers
-local function in_prompt(session)
-  local function recalling(step)
-    return {
-      when = function()
-        return vim.fn.line(".") == (step > 0 and 1 or vim.fn.line("$")) and vim.fn.pumvisible() == 0
-      end,
-      run = function()
-        prompt.recall(session, step)
-      end,
-    }
-  end
+---@param step 1|-1
+---@return reprise.Conditional
+local function recalling(step)
   return {
-    send = function()
-      sending.send_typed(session)
+    when = function()
+      return vim.fn.line(".") == (step > 0 and 1 or vim.fn.line("$")) and vim.fn.pumvisible() == 0
     end,
-    steer = function()
-      sending.send_typed(session, true)
-    end,
-    older = recalling(1),
-    newer = recalling(-1),
-    drop = function()
-      sending.drop_attachment(session)
+    run = function(session)
+      prompt.recall(session, step)
     end,
   }
 end
+
+---@type table<string, fun(session: reprise.Session)|reprise.Conditional>
+local in_prompt = {
+  send = sending.send_typed,
+  steer = function(session)
+    sending.send_typed(session, true)
+  end,
+  older = recalling(1),
+  newer = recalling(-1),
+  drop = sending.drop_attachment,
+}
 
 ---The keys that answer or cancel act on the buffer's own session, wherever it is shown.
----@param session reprise.Session
----@param scope "transcript"|"prompt"
----@return reprise.Handlers
-local function in_panel(session, scope)
-  local handlers = {
-    cancel = function()
-      host.ask.cancel({ id = session.id })
-    end,
-    allow = function()
-      requests.by_key(session, "allow_once")
-    end,
-    reject = function()
-      requests.by_key(session, "reject_once")
-    end,
-    hide = panel.hide,
-    switch = function()
-      panel.focus(scope == "prompt" and "transcript" or "prompt")
-    end,
-    help = function()
-      keys.show_help(scope, "panel")
-    end,
-  }
-  for _, name in ipairs({ "new", "history", "next", "previous", "option" }) do
-    handlers[name] = function()
-      vim.cmd.Reprise(name)
-    end
+---@type table<string, fun(session: reprise.Session, scope: string)>
+local in_panel = {
+  cancel = function(session)
+    host.ask.cancel({ id = session.id })
+  end,
+  allow = function(session)
+    requests.by_key(session, "allow_once")
+  end,
+  reject = function(session)
+    requests.by_key(session, "reject_once")
+  end,
+  hide = panel.hide,
+  switch = function(_, scope)
+    panel.focus(scope == "prompt" and "transcript" or "prompt")
+  end,
+  help = function(_, scope)
+    keys.show_help(scope, "panel")
+  end,
+}
+for _, name in ipairs({ "new", "history", "next", "previous", "option" }) do
+  in_panel[name] = function()
+    vim.cmd.Reprise(name)
   end
-  return handlers
 end
 
 ---@param session reprise.Session
 ---@param buf integer
 ---@param scope "transcript"|"prompt"
 function M.map(session, buf, scope)
-  keys.map(buf, "panel", in_panel(session, scope))
-  keys.map(buf, scope, (scope == "prompt" and in_prompt or in_transcript)(session))
+  keys.map(buf, "panel", in_panel, session, scope)
+  keys.map(buf, scope, scope == "prompt" and in_prompt or in_transcript, session)
 end
 
 return M

@@ -8,9 +8,9 @@ local M = {}
 
 ---@class reprise.Conditional
 ---@field when fun(): boolean While this is false, the key does what it does elsewhere.
----@field run fun()
+---@field run fun(...)
 
----@alias reprise.Handlers table<string, fun()|reprise.Conditional>
+---@alias reprise.Handlers table<string, fun(...)|reprise.Conditional>
 
 ---@param scope string
 ---@param name string
@@ -35,7 +35,9 @@ end
 ---@param buf integer
 ---@param scope string
 ---@param handlers reprise.Handlers
-function M.map(buf, scope, handlers)
+---@param ... any What each handler is called with.
+function M.map(buf, scope, handlers, ...)
+  local arguments = { ... }
   for _, action in ipairs(defaults[scope]) do
     local handler = handlers[action.name]
     for _, key in ipairs(keys_of(scope, action.name)) do
@@ -43,9 +45,9 @@ function M.map(buf, scope, handlers)
       local options = { buffer = buf, nowait = true, desc = action.desc }
       vim.keymap.set(insert == 1 and "i" or "n", lhs, function()
         if type(handler) == "function" then
-          handler()
+          handler(unpack(arguments))
         elseif handler.when() then
-          handler.run()
+          handler.run(unpack(arguments))
         else
           local count = vim.v.count > 0 and insert == 0 and vim.v.count or ""
           vim.api.nvim_feedkeys(count .. vim.keycode(lhs), "in", false)
@@ -135,13 +137,12 @@ function M.show_help(...)
     zindex = 60,
   })
   vim.bo[buf].bufhidden = "wipe"
-  local function close()
-    buffers.wipe(buf)
-  end
   M.map(buf, "help", { close = M.close_window })
   vim.api.nvim_create_autocmd({ "WinLeave", "VimResized" }, {
     once = true,
-    callback = vim.schedule_wrap(close),
+    callback = vim.schedule_wrap(function()
+      buffers.wipe(buf)
+    end),
   })
   buffers.dress(win, "reprise-keys", { wrap = false })
 end

@@ -2,7 +2,6 @@
 -- They do nothing without it, as when build.lua installs Python.
 
 ---@class reprise.Hooks
----@field early_setups fun(): { options: table? }[]? The setup() calls that wait to be checked.
 ---@field install_step fun(step?: string) Python's install has come to this step, or has ended.
 ---@field host_event fun(name: string, event?: table)
 ---@field status_changed fun()
@@ -11,5 +10,10 @@
 local M = vim.defaulttable(function()
   return function() end
 end)
+
+---What setup() is given while Neovim starts. Checking it would add 2 ms to the start, so that
+---waits for the first use of the plugin, or until the first screen is up.
+---@type { options: table? }[]
+M.early_setups = {}
 
 return M

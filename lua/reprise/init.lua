@@ -4,14 +4,6 @@ local hooks = require("reprise.hooks")
 
 local M = {}
 
----What setup() is given while Neovim starts. Checking it would add 2 ms to the start, so that
----waits for the first use of the plugin, or until the first screen is up.
-local early_setups = {}
-
-function hooks.early_setups()
-  return early_setups
-end
-
 function hooks.install_step(step)
   if package.loaded["reprise.session.status"] then
     require("reprise.session.status").set_progress(step)
@@ -39,7 +31,7 @@ end
 ---@param options? table See `:help reprise-options`.
 function M.setup(options)
   if vim.v.vim_did_enter == 0 and not package.loaded["reprise.config"] then
-    table.insert(early_setups, { options = options and vim.deepcopy(options) })
+    table.insert(hooks.early_setups, { options = options and vim.deepcopy(options) })
     local check = vim.schedule_wrap(function()
       require("reprise.config")
     end)

@@ -156,7 +156,7 @@ function M.for_host(python)
   }
 end
 
-for _, call in ipairs(hooks.early_setups() or {}) do
+for _, call in ipairs(hooks.early_setups) do
   M.set(call.options)
 end
 

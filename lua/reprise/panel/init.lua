@@ -36,11 +36,6 @@ function M.is_visible()
     and vim.api.nvim_win_get_tabpage(open.prompt) == vim.api.nvim_get_current_tabpage()
 end
 
----@return boolean
-local function is_floating()
-  return windows ~= nil and windows.floating
-end
-
 function M.hide()
   local closing, focused = windows, M.owns(vim.api.nvim_get_current_win())
   windows, prompt_height = nil, nil
@@ -180,7 +175,7 @@ function M.show_file(buf, cursor, focus)
     vim.api.nvim_win_set_cursor(win, { line, cursor[2] })
   end
   if focus then
-    if is_floating() then
+    if windows and windows.floating then
       M.hide()
     end
     vim.api.nvim_set_current_win(win)
@@ -234,7 +229,7 @@ end)
 
 while_open("WinEnter", function()
   vim.schedule(function() -- a float would cover the window that the user has gone to
-    if is_floating() and vim.fn.win_gettype() == "" then
+    if windows and windows.floating and vim.fn.win_gettype() == "" then
       M.hide()
     end
   end)

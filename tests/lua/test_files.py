@@ -63,8 +63,29 @@ def test_a_new_file_holds_exactly_the_text(files, edit, project, loaded):
         assert files.read(path) is None
         files.write(path, text)
         assert path.read_bytes() == text.encode()
-        files.write(path, files.read(path)["content"])
-        assert path.read_bytes() == text.encode()
+        assert files.read(path)["content"] == text.replace("a\r\nb\r\n", "a\nb\n")
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_a_write_that_changes_only_line_ends_takes_effect(files, edit, project, loaded):
+    for number, (old, text, expected) in enumerate(
+        [
+            ("a\nb", "a\nb\n", None),
+            ("a\nb\n", "a\nb", None),
+            ("a\r\nb\r\n", "a\nb\n", None),
+            ("a\nb\n", "a\r\nb\r\n", None),
+            ("a\r\nb\n", "a\nb\n", None),
+            ("a\r\nb\n", "a\r\nb\r\n", None),
+            ("a\r\nb\r\n", "a\r\nb\n", None),
+            ("a\r\nb\n", "a\r\nb\n", None),
+            ("a\r\nb", "a\nb\n", "a\r\nb\r\n"),  # It was read as "a\nb".
+        ]
+    ):
+        (path := project / str(number)).write_bytes(old.encode())
+        if loaded:
+            edit(path)
+        files.write(path, text, files.read(path)["version"])
+        assert path.read_bytes() == (expected or text).encode(), old
 
 
 def test_names_are_text_and_unloaded_files_leave_no_trace(bare, files, project):

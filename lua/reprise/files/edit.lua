@@ -52,24 +52,46 @@ function M.set_format(buf, format)
   vim.bo[buf].fileformat, vim.bo[buf].endofline = format.fileformat, format.endofline
 end
 
----The lines of `text` for this buffer. A file keeps its BOM, line ends and final newline; an empty
----one has none to keep, and takes those of the text. Raises if the file cannot hold the text.
+---@param text string
+---@return reprise.files.Format
+local function format_of(text)
+  local all_crlf = text:find("\r\n") and not text:find("^\n") and not text:find("[^\r]\n")
+  return { fileformat = all_crlf and "dos" or "unix", endofline = text:sub(-1) == "\n" }
+end
+
+---Agents read every file with "\n", and are careless about the last one, so an edit keeps the
+---file's format. A write that changes no line can only be about the format.
+---@param buf integer
+---@param text string
+---@return reprise.files.Format
+---@return boolean keeps_cr Whether a CR at the end of a line is text.
+local function format_for(buf, text)
+  local own, wanted, old = M.format(buf), format_of(text), buffers.text(buf)
+  local function lines_only(each)
+    return (each:gsub("\r\n", "\n"):gsub("\n$", ""))
+  end
+  if buffers.is_empty(buf) then
+    return wanted, wanted.fileformat == "unix"
+  elseif lines_only(old) ~= lines_only(text) or (vim.bo[buf].modified and old == text) then
+    -- Where line ends are mixed, Neovim shows the CRs as text, and the agent has read them so.
+    return own, own.fileformat == "unix" and old:find("\r\n") ~= nil
+  elseif own.endofline ~= wanted.endofline and not text:find("\r\n") then
+    wanted.fileformat = own.fileformat
+  end
+  return wanted, wanted.fileformat == "unix"
+end
+
+---The lines of `text` for this buffer, which keeps its BOM. Raises if it cannot hold the text.
 ---@param buf integer
 ---@param path string
 ---@param text string
 ---@return string[] lines
 ---@return reprise.files.Format
 function M.prepare(buf, path, text)
-  local format, empty = M.format(buf), buffers.is_empty(buf)
-  if empty then
-    local all_crlf = text:find("\r\n") and not text:find("^\n") and not text:find("[^\r]\n")
-    format = { fileformat = all_crlf and "dos" or "unix", endofline = text:sub(-1) == "\n" }
-  end
   if vim.bo[buf].bomb then
     text = text:gsub("^\239\187\191", "")
   end
-  -- Where line ends are mixed, Neovim shows the CRs as text, and the agent has read them so.
-  local keeps_cr = format.fileformat == "unix" and (empty or buffers.text(buf):find("\r\n"))
+  local format, keeps_cr = format_for(buf, text)
   if not keeps_cr then
     text = text:gsub("\r\n", "\n")
   end

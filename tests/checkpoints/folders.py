@@ -3,8 +3,9 @@
 import os
 import subprocess
 from contextlib import contextmanager
+from types import SimpleNamespace
 
-from reprise_nvim.checkpoints.values import MB, Target
+from reprise_nvim.checkpoints.values import MB, Consent, Report, Target
 
 
 def write(root, files):
@@ -27,10 +28,11 @@ def git(cwd, *args):
 
 
 @contextmanager
-def turn(session):
-    session.snapshot("before")
-    yield
-    session.snapshot("after")
+def turn(session, report=None):
+    """Yields a namespace that has `watch`, and afterwards `recorded`."""
+    played = SimpleNamespace(watch=session.begin("before"))
+    yield played
+    played.recorded = session.finish(played.watch, "after", report or Report())
 
 
 def changed(session):
@@ -41,10 +43,23 @@ def read(session, name, path):
     return session.read(name, [path], MB)[0]
 
 
-def plan(session):
+def plan(session, **consent):
     changes = session.changes("before", "after")
-    return session.plan({change.path: Target("before", [change.new]) for change in changes})
+    targets = {change.path: Target("before", [change.new]) for change in changes}
+    return session.plan(targets, Consent(**consent))
 
 
-def undo(session):
-    return session.restore({"before": plan(session).safe}, backup="undo")
+def undo(session, **consent):
+    return session.restore(plan(session, **consent), backup="undo")
+
+
+def redo(session, moves, backup="undo"):
+    targets = {path: Target(backup, [became]) for path, (_, became) in moves.items()}
+    return session.restore(session.plan(targets), backup="redo")
+
+
+def commit(folder):
+    """Make the folder a repository that tracks its files."""
+    git(folder, "init")
+    git(folder, "add", "-A")
+    git(folder, "-c", "user.name=t", "-c", "user.email=t", "commit", "--allow-empty", "-mm")

@@ -1,26 +1,78 @@
 import os
+import resource
 import time
 
-from checkpoints.folders import write
-from support.reviewing import run
+import pytest
+
+from checkpoints.folders import state, write
+from support.reviewing import choose, run
+
+needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only on Linux")
 
 
-def test_a_folder_past_the_limits_gets_one_notice_and_is_tried_again_on_request(
+def test_a_large_file_is_left_out_by_name_in_each_session_and_the_rest_is_covered(
     start, project, turn
 ):
-    write(project, {"huge.bin": "x" * 20_000})
     editor = start(checkpoints={"max_file_mb": 0.01})
-    turn(editor, "echo 1 > a")
-    assert "'huge.bin' is larger than" in run(editor, "undo")
-    write(project, {".gitignore": "*.bin"})
+    turn(editor, "head -c 20000 /dev/zero > huge.bin; echo 1 > a")
     turn(editor, "echo 2 > a")
-    assert editor.text().count("'huge.bin' is larger than") == 1
-    assert "changed" not in editor.text()
+    assert editor.text().count("huge.bin") == 1
+    assert "Undo leaves out huge.bin: larger than 0.01 MB." in editor.text()
+    assert run(editor, "undo") == "reprise: reverted 1 file: “task 2”"
+    assert run(editor, "undo").endswith("“task 1”. There is no snapshot of huge.bin.")
 
-    assert "No finished turn" in run(editor, "review")
+    editor.command("Reprise new")
     turn(editor, "echo 3 > a")
-    run(editor, "undo")
-    assert (project / "a").read_text() == "2\n"
+    assert "Undo leaves out huge.bin" in editor.text()
+    turn(editor, "rm huge.bin")
+    assert "Undo does not cover huge.bin, which this turn changed." in editor.text()
+    editor.command("Reprise undo")
+    assert editor.menu()["labels"][-1] == "· “task 4” (no snapshot of huge.bin)"
+    assert choose(editor, "anyway") == "reprise: reverted 1 file: “task 3”"
+
+
+def limit_files(editor, size):
+    """To the host, a disk on which nothing larger fits."""
+    resource.prlimit(editor.host_pid(), resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+@needs_prlimit
+def test_a_snapshot_that_does_not_fit_is_removed_and_undo_does_not_pass_its_turn_unsaid(
+    editor, project, turn
+):
+    turn(editor, "echo 1 > first")
+    objects = "checkpoints/*.git/objects/*/*"
+    earlier = set(editor.data_dir.glob(objects))
+    write(project, {"big": os.urandom(4_000_000), "d/small": "stored before the big one"})
+    limit_files(editor, 3_000_000)
+    turn(editor, "echo 2 > second")
+    turn(editor, "echo 3 > second")
+    assert editor.text().count("The chat goes on without undo") == 1
+    assert set(editor.data_dir.glob(objects)) == earlier
+    assert not list(editor.data_dir.glob("checkpoints/*.git/scratch"))
+
+    (project / "big").unlink()
+    turn(editor, "echo 4 > second")
+    assert "“task 4”" in run(editor, "undo")
+    editor.command("Reprise undo")
+    assert editor.menu()["prompt"] == "2 later turns cannot be undone. Go further back?"
+    editor.choose("Leave")
+    assert (project / "first").exists()
+
+
+@needs_prlimit
+def test_an_undo_that_does_not_fit_changes_nothing(editor, project, turn):
+    write(project, {"a": "0\n", "big": bytes(4_000_000)})
+    before = state(project)
+    turn(editor, "echo 1 > a; mv big moved")
+    after = state(project)
+    limit_files(editor, 3_000_000)
+    assert "No file was changed, because of big" in run(editor, "undo")
+    assert state(project) == after
+    assert "nothing to redo" in run(editor, "redo")
+    limit_files(editor, resource.RLIM_INFINITY)
+    assert "reverted 3 files" in run(editor, "undo")
+    assert state(project) == before
 
 
 def test_a_machine_without_git_gets_one_notice(start, home):
@@ -30,6 +82,9 @@ def test_a_machine_without_git_gets_one_notice(start, home):
     assert editor.text().count("Checkpoints need git") == 1
     assert "Answer 2" in editor.text()
     assert editor.notices() == []
+    editor.command("Reprise new")
+    editor.ask("three")
+    assert "Checkpoints need git" in editor.text()
 
 
 def test_checkpoints_are_pruned_by_age_and_go_with_their_session(editor, start, turn):

@@ -163,6 +163,19 @@ def test_a_reverted_hunk_leaves_every_other_byte_however_the_file_is_saved(
     assert "no changes to undo" in run(editor, "undo")
 
 
+def test_a_change_of_permissions_is_shown_and_reverted(editor, project, turn):
+    write(project, {"key": "secret\n"})
+    (project / "key").chmod(0o600)
+    before = state(project)
+    turn(editor, "chmod 644 key")
+    editor.command("Reprise review")
+    wait_at(editor, "key", "secret")
+    assert "mode 600 → 644" in editor.screen()
+    editor.keys("dO")
+    editor.wait_text("key reverted", "reprise-review")
+    assert state(project) == before
+
+
 def test_a_file_that_raises_while_it_loads_is_still_reviewed(editor, project, turn):
     (project / "a.txt").write_text("x\n# vim: set nosuch=1:\n")
     editor.command("set modeline")

@@ -1,6 +1,6 @@
 import contextlib
 import os
-import shutil
+import signal
 import sqlite3
 import sys
 
@@ -246,24 +246,38 @@ def test_ignored_files_that_were_moved_or_are_in_the_way(editor, project, turn):
     assert "tool (a folder with other files in it" in failure
     assert "press U on an earlier turn" in failure
     editor.go_to("task 2")
-    assert "reverted 1 file" in answered(editor, lambda: editor.keys("U"))
+    editor.keys("U")
+    assert editor.menu()["prompt"] == "1 file cannot be restored. Go on with the undo?"
+    assert (project / "earlier").exists()
+    assert "reverted 1 file, left 1" in choose(editor, "Restore the other file")
     assert not (project / "earlier").exists()
 
 
+# Runs the host's program, but stalls just before it puts one file in place.
+STALLING_PYTHON = """
+import os, signal, sys
+def replace(source, target, real=os.replace, **folders):
+    if target == "f64":
+        signal.pause()
+    real(source, target, **folders)
+os.replace = replace
+_, program, *sys.argv[1:] = sys.argv[sys.argv.index("-c") :]
+exec(program)
+"""
+
+
 def test_a_kill_in_the_middle_of_an_undo_keeps_the_redo(start, home, project, turn):
-    # Files are read from git in batches. This git never gives the second.
-    stall = "while kill -0 $PPID; do sleep 0.05; done"
-    stalls = f'case "$*" in *--batch*) grep -qs old {project}/f00 && {stall};; esac'
-    write(home, {"bin/git": f'#!/bin/sh\n{stalls}\nexec {shutil.which("git")} "$@"\n'})
-    (home / "bin/git").chmod(0o755)
+    write(home, {"python": f"#!{sys.executable}{STALLING_PYTHON}"})
+    (home / "python").chmod(0o755)
     write(project, {f"f{number:02}": "old\n" for number in range(70)})
-    editor = start(env={"PATH": f"{home}/bin:/usr/bin:/bin"})
+    editor = start(python=str(home / "python"))
     session = turn(editor, "echo new | tee f*")
     write(project, {"f00": "my later work\n"})
     latest = state(project)
     editor.command("Reprise undo")
     editor.choose("anyway")
     editor.wait(lambda: texts(project, "f63", "f64") == ["old\n", "new\n"])
+    os.kill(editor.host_pid(), signal.SIGKILL)
     editor.kill()
 
     later = start()

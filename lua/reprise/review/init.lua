@@ -14,7 +14,8 @@ local M = {}
 ---@field binary? boolean
 ---@field mark? string Why the change may not be the agent's.
 ---@field snapshot string
----@field old_mode string Git's, or "" for a new file.
+---@field old_mode string In octal, or "" for a new file.
+---@field modes? string[] The permissions before and after, if they differ.
 ---@field reverted boolean
 ---@field kept? boolean
 ---@field kept_hunks? table<string, true>

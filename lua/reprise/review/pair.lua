@@ -5,7 +5,7 @@ local hunks = require("reprise.review.hunks")
 local reload = require("reprise.files.reload")
 local text = require("reprise.text")
 
-local SYMLINK, EXECUTABLE = "120000", "100755"
+local SYMLINK = "120000"
 local CONTEXT_LINES = 2
 
 ---@class reprise.review.Pair
@@ -23,11 +23,11 @@ local Pair = {}
 Pair.__index = Pair
 
 ---@param path string
----@return string mode Git's, or "" where there is no file.
+---@return string mode In octal, or "" where there is no file.
 local function mode_on_disk(path)
   local stat = vim.uv.fs_lstat(path)
   if stat and stat.type == "file" then
-    return bit.band(stat.mode, 64) ~= 0 and EXECUTABLE or "100644"
+    return ("%o"):format(stat.mode)
   end
   return stat and stat.type == "link" and SYMLINK or ""
 end
@@ -147,7 +147,8 @@ end
 
 ---@return boolean
 function Pair:has_old_mode()
-  return mode_on_disk(self.path) == self.file.old_mode
+  local digits = self.file.modes and 6 or 2 -- Without a change of permissions, only the type.
+  return mode_on_disk(self.path):sub(1, digits) == self.file.old_mode:sub(1, digits)
 end
 
 ---@return boolean
@@ -160,8 +161,8 @@ end
 
 ---@return string? difference One that diff mode cannot show.
 function Pair:unseen()
-  if self.textual and not self:has_old_mode() then
-    return self.file.old_mode == EXECUTABLE and "no longer executable" or "now executable"
+  if self.file.modes and not self:has_old_mode() then
+    return "mode " .. table.concat(self.file.modes, " → ")
   elseif self.textual and #self:hunks() > 0 then
     local same = vim.deep_equal(lines_of(self.before), lines_of(self.after))
     return same and "only line ends or encoding differ" or nil

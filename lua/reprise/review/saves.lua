@@ -1,4 +1,5 @@
 -- Tells the host which files the user saves during a turn: those changes are not the agent's.
+local buffers = require("reprise.files.buffers")
 local host = require("reprise.host")
 local registry = require("reprise.session.registry")
 
@@ -11,10 +12,8 @@ end
 
 ---@param name string
 local function tell(name)
-  local path = vim.uv.fs_realpath(name)
-  if path then
-    host.ask.file_saved({ path = vim.text.hexencode(path) })
-  end
+  -- The agent may have moved the file already.
+  host.ask.file_saved({ path = vim.text.hexencode(buffers.resolved(name)) })
 end
 
 ---@type table<integer, { tick: integer, saves: integer }> By buffer, while a session is busy.

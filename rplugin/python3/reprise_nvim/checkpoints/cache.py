@@ -7,13 +7,15 @@ import marshal
 import os
 import struct
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from reprise_nvim.checkpoints.repository import Repository
 
-# Give the file a new name when the classes below change shape.
-_FILE = "cache-1"
+# Every version of the plugin deletes this one name before it collects garbage. So the name stays,
+# and `_FORMAT` changes with the classes below.
+_FILE, _FORMAT = "cache-1", 2
 _SECOND = 1_000_000_000
 
 _STAMP = struct.Struct("QQqdQ")
@@ -32,11 +34,15 @@ def mode_of(stamp: Stamp) -> int:
 
 
 def sizes_of(stamps: Iterable[Stamp]) -> list[int]:
-    return [fields[1] for fields in _STAMP.iter_unpack(b"".join(stamps))]
+    return memoryview(b"".join(stamps)).cast("Q")[1 :: _STAMP.size // 8].tolist()
 
 
 def ctime_of(stamp: Stamp) -> int:
     return int(_STAMP.unpack(stamp)[2])
+
+
+def inode_of(stamp: Stamp) -> int:
+    return int(_STAMP.unpack(stamp)[4])
 
 
 def is_settled(stamp: Stamp, read_at_ns: int) -> bool:
@@ -73,10 +79,12 @@ class Contents(NamedTuple):
 
 @dataclass
 class Cache:
-    """Both maps go by the folder's prefix: "" for the root, else its path and a slash."""
+    """The maps go by the folder's prefix: "" for the root, else its path and a slash."""
 
     listings: dict[str, Listing] = field(default_factory=dict)
     contents: dict[str, Contents] = field(default_factory=dict)
+    usual: int = 0  # The permissions that `contents` does not note.
+    crowded: dict[str, bytes] = field(default_factory=dict)  # See `Scan.crowded`.
 
 
 def pack(by_name: dict[str, Any]) -> bytes:
@@ -89,21 +97,24 @@ def unpack(packed: bytes) -> dict[str, Any]:
 
 
 def load_cache(repository: Repository) -> Cache:
-    try:
-        listings, contents = marshal.loads((repository.path / _FILE).read_bytes())
-        return Cache(
-            {prefix: Listing(*row) for prefix, row in listings.items()},
-            {prefix: Contents(*row) for prefix, row in contents.items()},
-        )
-    except (FileNotFoundError, EOFError, ValueError, TypeError):
-        return Cache()  # A lost or damaged cache only costs time.
+    # A lost or damaged cache only costs time.
+    with suppress(FileNotFoundError, EOFError, ValueError, TypeError):
+        found, listings, contents, *rest = marshal.loads((repository.path / _FILE).read_bytes())
+        if found == _FORMAT:
+            return Cache(
+                {prefix: Listing(*row) for prefix, row in listings.items()},
+                {prefix: Contents(*row) for prefix, row in contents.items()},
+                *rest,
+            )
+    return Cache()
 
 
 def save_cache(repository: Repository, cache: Cache) -> None:
     listings = {prefix: tuple(row) for prefix, row in cache.listings.items()}
     contents = {prefix: tuple(row) for prefix, row in cache.contents.items()}
     delete_cache(repository)  # Renaming over a file makes ext4 wait for the disk.
-    repository.write_file(_FILE, marshal.dumps((listings, contents), 2))
+    packed = marshal.dumps((_FORMAT, listings, contents, cache.usual, cache.crowded), 2)
+    repository.write_file(_FILE, packed)
 
 
 def delete_cache(repository: Repository) -> None:

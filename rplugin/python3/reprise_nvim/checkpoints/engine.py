@@ -1,43 +1,56 @@
 """The checkpoint engine's interface. `values` has the types that it returns.
 
     session = Checkpoints(data_dir).session(session_id, root)
-    session.snapshot("1-before")
+    watch = session.begin("1-before")
     ...  # The turn runs.
-    session.snapshot("1-after")
-    changes = session.changes("1-before", "1-after")
+    changes = session.finish(watch, "1-after", report).changes
     plan = session.plan({change.path: Target("1-before", [change.new]) for change in changes})
-    undo = session.restore({"1-before": plan.safe}, backup="1-undo")
-    redo = session.restore({"1-undo": undo.restored}, backup="1-redo")
+    session.restore(plan, backup="1-undo")  # Once the plan has no doubts.
 
 Every call blocks, is safe from any thread or process, and raises only `CheckpointError`. Calls for
-one root take turns. The objects hold no state, so they are free to make.
+one repository take turns. The sessions of one root share a repository, and a session stays with
+its own, so its root can move.
 
-Not covered: ignored files that the user's repository does not track, nested repositories,
-unreadable and special files, and `data_dir`.
+Not covered: ignored files that the user's repositories do not track, the parts past a limit,
+unreadable and special files, every `.git`, and `data_dir`.
 """
 
+import errno
 import hashlib
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from reprise_nvim.checkpoints.capture import capture
+from reprise_nvim.checkpoints import text, traces
+from reprise_nvim.checkpoints.authorship import Evidence, Saves
+from reprise_nvim.checkpoints.cache import delete_cache
+from reprise_nvim.checkpoints.capture import Present, Whole, capture
 from reprise_nvim.checkpoints.overlap import Span
-from reprise_nvim.checkpoints.repository import Entry, Repository, locked
-from reprise_nvim.checkpoints.restore import restore_all
+from reprise_nvim.checkpoints.planning import copied_from, plan_restore
+from reprise_nvim.checkpoints.repository import Repository, locked
+from reprise_nvim.checkpoints.restore import remove_leftovers, restore_all
 from reprise_nvim.checkpoints.retention import WARM_UP_REF, drop_refs, prune_store
-from reprise_nvim.checkpoints.snapshot import Snapshot, changes_between, plan_restore
+from reprise_nvim.checkpoints.scan import Folder
+from reprise_nvim.checkpoints.snapshot import Snapshot, changes_between, differences
 from reprise_nvim.checkpoints.values import (
     Announce,
     Change,
     CheckpointError,
+    Consent,
     Limits,
+    Moves,
+    Recorded,
+    Report,
+    RestoreError,
     RestorePlan,
-    RestoreResult,
     Target,
     Version,
+    mode_in,
+    oid_in,
+    version_of,
 )
 
 MAX_NAME_BYTES = 120
@@ -65,8 +78,20 @@ class Checkpoints:
 
 
 @dataclass(frozen=True)
+class Watch:
+    """A turn between its two snapshots. Tell `saves` and `span` what happens meanwhile."""
+
+    before: str
+    started_ns: int
+    folders: dict[str, Folder]
+    oversized: dict[str, str]
+    span: Span
+    saves: Saves = field(default_factory=Saves)
+
+
+@dataclass(frozen=True)
 class SessionCheckpoints:
-    """One session's snapshots of one root. The caller names them, each name once."""
+    """One session's snapshots. The caller names them."""
 
     _store: Path
     _limits: Limits
@@ -76,18 +101,50 @@ class SessionCheckpoints:
     def warm_up(self) -> None:
         """Do the slow first read of the root ahead of time. It serves every session."""
         with self._open() as (repository, root):
-            repository.write_ref(WARM_UP_REF, self._capture(repository, root))
+            repository.write_ref(WARM_UP_REF, self._capture(repository, root, None).oid)
 
-    def snapshot(self, name: str, *, replace: bool = False) -> str:
-        """Return an id, which is the same for two snapshots between which nothing changed."""
+    def snapshot(self, name: str, *, covering: str | None = None) -> None:
+        """All that the snapshot `covering` holds is covered, whatever has become of it."""
         with self._open() as (repository, root):
-            if replace:
-                repository.delete_ref(self._ref(name))
-            return self._take(repository, root, name)
+            self._take(repository, root, name, covering)
 
-    def begin_span(self) -> Span:
-        with _as_checkpoint_error():
-            return Span(self._store / "spans", os.path.realpath(self._root))
+    def begin(self, before: str) -> Watch:
+        """Take a turn's first snapshot, in place of any of that name."""
+        span = self._begin_span()
+        try:
+            with self._open() as (repository, root):
+                started_ns = time.time_ns()
+                repository.delete_ref(self._ref(before))
+                taken = self._take(repository, root, before, None)
+            traces.wait_for_tick(started_ns)
+            return Watch(before, started_ns, taken.folders, taken.oversized, span)
+        except BaseException:
+            span.abandon()
+            raise
+
+    def finish(self, watch: Watch, after: str, report: Report) -> Recorded:
+        """Take the turn's second snapshot. Changes that are another session's are not listed."""
+        with self._open() as (repository, root):
+            snapshots = (
+                self._load(repository, watch.before),
+                self._take(repository, root, after, watch.before),
+            )
+            every = changes_between(*snapshots)
+            overlap = watch.span.end([change.path for change in every])
+            known = Evidence(
+                root,
+                *snapshots,
+                watch.started_ns,
+                watch.folders,
+                report,
+                watch.saves,
+                overlap,
+                every,
+            )
+            changes = [change for change in every if not known.is_anothers(change.path)]
+            marks = {change.path: mark for change in changes if (mark := known.mark(change))}
+            unseen = [] if changes else known.unseen()
+            return Recorded(changes, marks, snapshots[1].oversized, known.out_of_reach(), unseen)
 
     def names(self) -> set[str]:
         """The snapshots that exist. Pruning can take a turn's first and leave its second."""
@@ -100,68 +157,114 @@ class SessionCheckpoints:
         with self._open() as (repository, _):
             return changes_between(self._load(repository, before), self._load(repository, after))
 
+    def differences(self, pairs: Sequence[tuple[str, str]]) -> list[Moves]:
+        """Like `changes` for each pair, but quick, as no line is counted."""
+        with self._open() as (repository, _):
+            return [differences(*(self._load(repository, n) for n in pair)) for pair in pairs]
+
     def read(self, name: str, paths: Sequence[str], most_bytes: int) -> list[bytes | None]:
         """Each file's bytes or symlink's target; None where there is no file, or a larger one."""
         with self._open() as (repository, _):
-            snapshot = self._load(repository, name)
-            oids = {path: entry.oid for path in paths if (entry := snapshot.file(path))}
-            blobs = zip(oids, repository.read_blobs(list(oids.values())), strict=True)
-            found = {path: data for path, data in blobs if len(data) <= most_bytes}
-            return [found.get(path) for path in paths]
+            oids = map(oid_in, map(self._load(repository, name).version, paths))
+            return [repository.read_blob(oid, most_bytes) if oid else None for oid in oids]
 
     def versions(self, paths: Collection[str]) -> dict[str, Version]:
-        """What is on disk now, for those of the paths that a snapshot can cover."""
+        """What is on disk now, for those of the paths that can be read."""
         with self._open() as (repository, root):
-            now = Snapshot(repository, self._capture(repository, root, paths))
+            now = self._present(repository, root, paths)
             return {path: now.version(path) for path in paths if now.covers(path)}
 
-    def plan(self, targets: Mapping[str, Target]) -> RestorePlan:
-        """What it takes to bring the paths to their targets. That can involve further paths."""
+    def shows_change(self, path: str, old: Version, new: Version) -> bool:
+        """Whether the change from `old` to `new` is in the file now, among other edits."""
         with self._open() as (repository, root):
-            names = {target.snapshot for target in targets.values()}
-            sources = {name: self._load(repository, name) for name in names}
-            now = Snapshot(repository, self._capture(repository, root, list(targets)))
-            return plan_restore(targets, sources, now)
+            now = self._present(repository, root, [path]).version(path)
+            return text.shows_change(repository, old, new, now)
 
-    def restore(
-        self, paths: Mapping[str, Collection[str]], *, backup: str, announce: Announce | None = None
-    ) -> RestoreResult:
-        """Take the snapshot `backup`, then make each path as the snapshot that it is listed under
-        has it, or delete it. List the newest snapshot first.
-
-        Restoring the same paths from `backup` reverses this. A path that fails stops no other.
-        """
-        _check_paths(path for chosen in paths.values() for path in chosen)
+    def plan(
+        self,
+        targets: Mapping[str, Target],
+        consent: Consent | None = None,
+        others: Mapping[str, Collection[Version]] | None = None,
+    ) -> RestorePlan:
+        """List the targets of the newest snapshot first. `others` has the versions that further
+        paths once held, whose text the targets may have taken in."""
         with self._open() as (repository, root):
-            steps = [(self._load(repository, name), chosen) for name, chosen in paths.items()]
-            include = [path for source, chosen in steps for path in chosen if source.covers(path)]
-            now = Snapshot(repository, self._take(repository, root, backup, include))
-            return restore_all(root, steps, now, announce, self.begin_span())
+            sources = self._load_all(repository, (target.snapshot for target in targets.values()))
+            others = {**copied_from(targets, sources), **(others or {})}
+            now = self._present(repository, root, [*targets, *others])
+            return plan_restore(root, now, sources, targets, others, consent or Consent())
+
+    def restore(self, plan: RestorePlan, *, backup: str, announce: Announce | None = None) -> Moves:
+        """Make the plan's moves, all or none. The snapshot `backup` holds what they replace."""
+        with self._open() as (repository, root):
+            loaded = self._load_all(repository, plan.sources.values())
+            sources = {path: loaded[name] for path, name in plan.sources.items()}
+            now = self._present(repository, root, plan.moves)
+            return self._move(root, plan.moves, sources, now, backup, announce)
 
     def rewrite(
         self, path: str, old: bytes, new: bytes, *, backup: str, announce: Announce | None = None
-    ) -> RestoreResult:
+    ) -> Moves:
         """Like `restore`, but gives a file that holds `old` the bytes `new`."""
-        _check_paths([path])
         with self._open() as (repository, root):
-            oid = self._take(repository, root, backup, [path])
-            now, source = Snapshot(repository, oid), Snapshot(repository, oid)
-            entry = now.file(path)
-            if not entry or entry.oid != repository.write_object("blob", old):
-                return RestoreResult({}, {path: "it has just changed on disk"})
-            source.entries[path] = Entry(entry.mode, repository.write_object("blob", new))
-            return restore_all(root, [(source, [path])], now, announce, self.begin_span())
+            now = self._present(repository, root, [path])
+            if oid_in(found := now.version(path)) != repository.write_object("blob", old):
+                raise RestoreError(path, "it has just changed on disk")
+            wanted = version_of(mode_in(found), repository.write_object("blob", new))
+            return self._move(root, {path: (found, wanted)}, {path: now}, now, backup, announce)
+
+    def _move(
+        self,
+        root: Path,
+        moves: Moves,
+        sources: Mapping[str, Snapshot],
+        now: Present,
+        backup: str,
+        announce: Announce | None,
+    ) -> Moves:
+        def on_ready() -> None:
+            now.repository.write_ref(self._unused_ref(now.repository, backup), now.oid)
+            if announce:
+                announce(moves)
+
+        span = self._begin_span()  # It tells the turns that run meanwhile of these changes.
+        try:
+            restore_all(root, moves, sources, now, on_ready)
+        finally:
+            span.end(moves)
+        return moves
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Repository, Path]]:
         with _as_checkpoint_error():
             root = Path(os.path.realpath(self._root))
-            key = hashlib.sha256(os.fsencode(root)).hexdigest()[:20]
-            with locked(self._store / f"{key}.git") as repository:
-                yield repository, root
+            with locked(self._repository_path(root)) as repository:
+                try:
+                    yield repository, root
+                except BaseException:
+                    if repository.has_unreferenced():
+                        delete_cache(repository)
+                    repository.discard_unreferenced()
+                    raise
+
+    def _repository_path(self, root: Path) -> Path:
+        shared = self._store / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:20]}.git"
+        refs = _ref_prefix(self._session_id)
+        if (shared / refs).exists():
+            return shared
+        return next((path for path in self._store.glob("*.git") if (path / refs).exists()), shared)
+
+    def _begin_span(self) -> Span:
+        with _as_checkpoint_error():
+            return Span(self._store / "spans", os.path.realpath(self._root))
 
     def _ref(self, name: str) -> str:
         return _ref_prefix(self._session_id) + _encode(name)
+
+    def _unused_ref(self, repository: Repository, name: str) -> str:
+        if repository.read_ref(self._ref(name)):
+            raise CheckpointError(f"There is already a checkpoint {name!r}.")
+        return self._ref(name)
 
     def _load(self, repository: Repository, name: str) -> Snapshot:
         oid = repository.read_ref(self._ref(name))
@@ -169,20 +272,30 @@ class SessionCheckpoints:
             raise CheckpointError(f"There is no checkpoint {name!r}; it may have been pruned.")
         return Snapshot(repository, oid)
 
-    def _take(
-        self, repository: Repository, root: Path, name: str, include: Collection[str] = ()
-    ) -> str:
-        if repository.read_ref(self._ref(name)):
-            raise CheckpointError(f"There is already a checkpoint {name!r}.")
-        oid = self._capture(repository, root, include)
-        repository.write_ref(self._ref(name), oid)
-        repository.delete_ref(WARM_UP_REF)
-        return oid
+    def _load_all(self, repository: Repository, names: Iterable[str]) -> dict[str, Snapshot]:
+        return {name: self._load(repository, name) for name in set(names)}
 
-    def _capture(self, repository: Repository, root: Path, include: Collection[str] = ()) -> str:
+    def _take(self, repository: Repository, root: Path, name: str, covering: str | None) -> Whole:
+        ref = self._unused_ref(repository, name)
+        earlier = self._load(repository, covering) if covering else None
+        taken = self._capture(repository, root, earlier)
+        repository.write_ref(ref, taken.oid)
+        repository.delete_ref(WARM_UP_REF)
+        return taken
+
+    def _capture(self, repository: Repository, root: Path, earlier: Snapshot | None) -> Whole:
+        self._prepare(repository, root)
+        return capture(repository, root, self._store.parent, self._limits, earlier)
+
+    def _present(self, repository: Repository, root: Path, paths: Collection[str]) -> Present:
+        _check_paths(paths)
+        self._prepare(repository, root)
+        return Present(repository, root, paths, 2 * self._limits.folder_bytes)
+
+    def _prepare(self, repository: Repository, root: Path) -> None:
         if reason := _unfit_reason(root, self._store):
             raise CheckpointError(f"No checkpoints for {root}: {reason}.")
-        return capture(repository, root, self._store.parent, self._limits, include)
+        remove_leftovers(repository, root)
 
 
 def _unfit_reason(root: Path, store: Path) -> str | None:
@@ -222,4 +335,6 @@ def _as_checkpoint_error() -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise CheckpointError("The disk has too little room for a checkpoint.") from error
         raise CheckpointError(f"Checkpoints failed: {error}") from error

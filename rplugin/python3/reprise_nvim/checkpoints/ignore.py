@@ -3,9 +3,11 @@
 import codecs
 import hashlib
 import os
+import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reprise_nvim.checkpoints.cache import stamp_of
@@ -13,81 +15,95 @@ from reprise_nvim.checkpoints.git import run_git, split_fields
 from reprise_nvim.checkpoints.repository import Repository
 
 _PATHS_PER_CHECK = 2500
-_TRACKED = "tracked-1"
+_HEAD = re.compile(rb"ref:\s*refs/|[0-9a-f]{40}")
+
+
+@dataclass(frozen=True)
+class _WorkTree:
+    top: Path
+    git_dir: Path | None
+    ignore_case: str
+    global_rules: bytes
 
 
 class IgnoreRules:
-    """The rules for one root as they are now. `key` changes with any rule from outside the root."""
+    """The rules of one work tree, for its part of the root: the paths that start with `prefix`.
 
-    def __init__(self, repository: Repository, root: Path, background: Executor) -> None:
-        self._background = background
-        self._repository = repository
-        self._root = root
-        top = next((up for up in (root, *root.parents) if os.path.exists(up / ".git")), None)
-        self._load(top or root, _git_dir(top) if top else None)
-        if self._top != root and self._check([root.name], cwd=root.parent):
-            # The project ignores the whole root, so the root is no part of it.
-            self._load(root, None)
+    `key` changes with any rule from outside that part.
+    """
+
+    def __init__(
+        self, repository: Repository, root: Path, background: Executor, tree: _WorkTree, prefix: str
+    ) -> None:
+        self._repository, self._root, self._background = repository, root, background
+        self._tree, self._prefix = tree, prefix
+        self._name = digest(os.fsencode(prefix)).hex()[:16]
+        self._excludes = tree.global_rules
+        if tree.git_dir:
+            # Later lines win, which is the order of precedence that git gives these two files.
+            self._excludes += b"\n" + read_rules(_common_dir(tree.git_dir) / "info/exclude")
+        above = [up / ".gitignore" for up in (root / prefix).parents if up.is_relative_to(tree.top)]
+        rules = [self._excludes, *map(read_rules, above)]
+        self.key = digest(self._name.encode(), tree.ignore_case.encode(), *rules)
         self._tracked = background.submit(self._read_tracked)
 
-    def ignored(self, paths: Sequence[str]) -> set[str]:
-        starts = range(0, len(paths), _PATHS_PER_CHECK)
-        batches = [paths[start : start + _PATHS_PER_CHECK] for start in starts]
-        return set().union(*self._background.map(self._check, batches, [self._root] * len(batches)))
+    @classmethod
+    def of(cls, repository: Repository, root: Path, background: Executor) -> "IgnoreRules":
+        (repository.path / "info/exclude").unlink(missing_ok=True)  # Earlier versions wrote one.
+        top = next((up for up in (root, *root.parents) if _git_dir(up)), root)
+        rules = cls(repository, root, background, _read_settings(repository, top), "")
+        if top == root or not rules._check([root.name], root.parent):
+            return rules
+        # The project ignores the whole root, so the root is no part of it.
+        return cls(repository, root, background, _read_settings(repository, root), "")
+
+    def inside(self, prefix: str) -> "IgnoreRules":
+        """The rules for a folder that holds a `.git`: its own, if that is a repository."""
+        if not (git_dir := _git_dir(self._root / prefix)):
+            return self
+        tree = replace(self._tree, top=self._root / prefix, git_dir=git_dir)
+        return IgnoreRules(self._repository, self._root, self._background, tree, prefix)
+
+    def ignored(self, paths: Sequence[str]) -> Iterator[str]:
+        """Git starts at once, and is waited for only when the answer is read."""
+        names, cwd = [path.removeprefix(self._prefix) for path in paths], self._root / self._prefix
+        starts = range(0, len(names), _PATHS_PER_CHECK)
+        batches = [names[start : start + _PATHS_PER_CHECK] for start in starts]
+        answers = self._background.map(self._check, batches, [cwd] * len(batches))
+        return (self._prefix + name for answer in answers for name in answer)
 
     def tracks(self, path: str) -> bool:
         """Whether the user's repository tracks this file, or a file in this folder."""
-        return holds(self._tracked.result(), path)
+        return holds(self._tracked.result(), path.removeprefix(self._prefix))
 
     def _read_tracked(self) -> list[str]:
-        if not self._git_dir or not os.path.exists(index := self._git_dir / "index"):
+        git_dir, cwd = self._tree.git_dir, self._root / self._prefix
+        if not git_dir or not os.path.exists(index := git_dir / "index"):
             return []
         # Git writes a new index and renames it, so the same stamp means the same paths.
-        key = digest(os.fsencode(self._top), stamp_of(index.stat()))
-        saved = _read(self._repository.path / _TRACKED)
+        key = digest(os.fsencode(cwd), stamp_of(index.stat()))
+        saved = _read(self._repository.path / f"tracked-{self._name}")
         if saved.startswith(key):
             return sorted(split_fields(saved[len(key) :]))
         # Their index with our configuration, so their fsmonitor never runs. An index that cannot
         # be read without the rest of their repository counts as empty.
         output = run_git(
-            [f"--work-tree={self._top}", "ls-files", "-z"],
+            [f"--work-tree={self._tree.top}", "ls-files", "-z"],
             git_dir=self._repository.path,
-            cwd=self._root,
+            cwd=cwd,
             index=index,
             may_fail=True,
         )
         if output:
-            self._repository.write_file(_TRACKED, key + output)
+            self._repository.write_file(f"tracked-{self._name}", key + output)
         return sorted(split_fields(output))
 
-    def _load(self, top: Path, git_dir: Path | None) -> None:
-        self._top, self._git_dir = top, git_dir
-        settings = self._user_settings()
-        self._ignore_case = settings.get("core.ignorecase", "false")
-        config_home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-        global_file = settings.get("core.excludesfile", f"{config_home}/git/ignore")
-        excludes = read_rules(top / os.path.expanduser(global_file))
-        if git_dir:
-            # Later lines win, which is the order of precedence that git gives these two files.
-            excludes += b"\n" + read_rules(_common_dir(git_dir) / "info/exclude")
-        if excludes != read_rules(self._repository.path / "info/exclude"):
-            self._repository.write_file("info/exclude", excludes)
-        above = [up / ".gitignore" for up in self._root.parents if up.is_relative_to(top)]
-        self.key = digest(self._ignore_case.encode(), excludes, *map(read_rules, above))
-
-    def _user_settings(self) -> dict[str, str]:
-        output = run_git(
-            ["config", "-z", "--get-regexp", r"^core\.(excludesfile|ignorecase)$"],
-            git_dir=self._git_dir or self._repository.path,
-            cwd=self._top,
-            user_config=True,
-            may_fail=True,
-        )
-        rows = (field.partition("\n") for field in split_fields(output))
-        return {name: value if has_value else "true" for name, has_value, value in rows}
-
-    def _check(self, paths: Sequence[str], cwd: Path) -> set[str]:
-        options = [f"--work-tree={self._top}", "-c", f"core.ignorecase={self._ignore_case}"]
+    def _check(self, paths: Sequence[str], cwd: Path) -> list[str]:
+        excludes = self._repository.path / f"excludes-{self._name}"
+        if self._excludes != _read(excludes):
+            self._repository.write_file(excludes.name, self._excludes)
+        options = ["-c", f"core.ignorecase={self._tree.ignore_case}"]
+        options += ["-c", f"core.excludesfile={excludes}", f"--work-tree={self._tree.top}"]
         output = run_git(
             [*options, "check-ignore", "--no-index", "--stdin", "-z"],
             git_dir=self._repository.path,
@@ -96,7 +112,24 @@ class IgnoreRules:
             stdin=os.fsencode("".join(f"./{path}\0" for path in paths)),
             exit_codes=(0, 1),
         )
-        return {path.removeprefix("./") for path in split_fields(output)}
+        return [path.removeprefix("./") for path in split_fields(output)]
+
+
+def _read_settings(repository: Repository, top: Path) -> _WorkTree:
+    git_dir = _git_dir(top)
+    output = run_git(
+        ["config", "-z", "--get-regexp", r"^core\.(excludesfile|ignorecase)$"],
+        git_dir=git_dir or repository.path,
+        cwd=top,
+        user_config=True,
+        may_fail=True,
+    )
+    rows = (field.partition("\n") for field in split_fields(output))
+    settings = {name: value if has_value else "true" for name, has_value, value in rows}
+    config_home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    global_file = settings.get("core.excludesfile", f"{config_home}/git/ignore")
+    rules = read_rules(top / os.path.expanduser(global_file))
+    return _WorkTree(top, git_dir, settings.get("core.ignorecase", "false"), rules)
 
 
 def holds(sorted_paths: Sequence[str], path: str) -> bool:
@@ -115,7 +148,7 @@ def read_rules(file: Path) -> bytes:
 
 def _read(file: Path) -> bytes:
     try:
-        return file.read_bytes() if file.is_file() else b""
+        return file.read_bytes() if os.path.isfile(file) else b""
     except OSError:
         return b""
 
@@ -124,10 +157,15 @@ def digest(*parts: bytes) -> bytes:
     return hashlib.sha256(b"\0".join(parts)).digest()
 
 
-def _git_dir(top: Path) -> Path:
-    """In a linked work tree or a submodule, `.git` is a file that says where the folder is."""
+def _git_dir(top: Path) -> Path | None:
+    """None unless git would take `.git` for a repository. In a linked work tree or a submodule,
+    it is a file that says where that is."""
+    if not os.path.exists(top / ".git"):
+        return None
     pointer = os.fsdecode(read_rules(top / ".git")).rstrip("\r\n")
-    return top / (pointer.removeprefix("gitdir: ") or ".git")
+    git_dir = top / (pointer.removeprefix("gitdir: ") or ".git")
+    has_folders = all(os.path.isdir(_common_dir(git_dir) / name) for name in ("objects", "refs"))
+    return git_dir if has_folders and _HEAD.match(_read(git_dir / "HEAD")) else None
 
 
 def _common_dir(git_dir: Path) -> Path:

@@ -1,28 +1,33 @@
 """The private git repository of one root folder.
 
-Git reads it, compares its trees and collects its garbage. Objects and refs are written here, each
-by one rename: git's own writers leave lock files behind when killed, and refuse some file names.
-There is no index, and a ref names a tree.
+Git counts changed lines and collects the garbage. Objects and refs are written here, each by one
+rename: git's own writers leave lock files behind when killed, and refuse some file names. So every
+object is loose, and is read here too, piece by piece. There is no index, and a ref names a tree.
 """
 
+import errno
 import fcntl
 import hashlib
-import io
+import itertools
 import os
+import re
 import shutil
+import threading
 import uuid
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from reprise_nvim.checkpoints.git import run_git
-from reprise_nvim.checkpoints.values import CheckpointError
+from reprise_nvim.checkpoints.values import MB, CheckpointError
 
 FILE, EXECUTABLE, SYMLINK, TREE = "100644", "100755", "120000", "40000"
 TRASH_SUFFIX = ".trash"
-_BLOBS_PER_READ = 64
+PIECE_BYTES = MB
+
+_TREE_ROW = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 
 
 class Entry(NamedTuple):
@@ -38,6 +43,10 @@ class Repository:
     def __init__(self, path: Path, lock_fd: int) -> None:
         self.path = path
         self._lock_fd = lock_fd
+        self._trees: dict[str, dict[str, Entry]] = {}
+        self._scratch_lock = threading.Lock()
+        self._unreferenced: list[str] = []  # Objects written since the last ref.
+        self._bytes_written = 0
 
     def git(self, *args: str, stdin: bytes = b"") -> bytes:
         # Git shares the lock, so a `git prune` that outlives us still keeps other writers out.
@@ -47,21 +56,66 @@ class Repository:
 
     def write_file(self, name: str, data: bytes) -> None:
         """Replace one of the repository's files, all at once or not at all."""
+        with self._scratch_lock:
+            self._fill_scratch([data])
+            self._rename_scratch(name)
+
+    def _fill_scratch(self, pieces: Iterable[bytes]) -> None:
+        with open(f"{self.path}/scratch", "wb", opener=_open_private) as file:
+            for piece in pieces:
+                self._take_room(len(piece))
+                file.write(piece)
+
+    def _rename_scratch(self, name: str) -> None:
         scratch, target = f"{self.path}/scratch", f"{self.path}/{name}"
-        with open(scratch, "wb", opener=_open_private) as file:
-            file.write(data)
         try:
             os.replace(scratch, target)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(target), 0o700)
             os.replace(scratch, target)
 
+    def _take_room(self, size: int) -> None:
+        """The history is on this disk too, so one call takes at most half of what is free."""
+        earlier, self._bytes_written = self._bytes_written, self._bytes_written + size
+        is_due = earlier // MB != self._bytes_written // MB
+        if is_due and self._bytes_written > shutil.disk_usage(self.path).free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
     def write_object(self, kind: str, data: bytes) -> str:
         body = f"{kind} {len(data)}\0".encode() + data
         oid = hashlib.sha1(body, usedforsecurity=False).hexdigest()
         if not self.has_object(oid):
             self.write_file(_object_file(oid), zlib.compress(body, 1))
+            self._unreferenced.append(oid)
         return oid
+
+    def write_large_blob(self, size: int, read: Callable[[], Iterable[bytes]]) -> str:
+        """`read` gives `size` bytes. Hashing is far quicker than packing, so it is tried first."""
+        header = f"blob {size}\0".encode()
+        if self.has_object(oid := _hash(itertools.chain([header], read()))):
+            return oid
+        digest, packer = hashlib.sha1(usedforsecurity=False), zlib.compressobj(1)
+
+        def packed() -> Iterator[bytes]:
+            for piece in itertools.chain([header], read()):
+                digest.update(piece)  # Anew, as the file may have changed.
+                yield packer.compress(piece)
+            yield packer.flush()
+
+        with self._scratch_lock:
+            self._fill_scratch(packed())
+            if not self.has_object(oid := digest.hexdigest()):
+                self._unreferenced.append(oid)
+            self._rename_scratch(_object_file(oid))
+        return oid
+
+    def has_unreferenced(self) -> bool:
+        return bool(self._unreferenced)
+
+    def discard_unreferenced(self) -> None:
+        """Give back the room that a failed call took."""
+        for name in ("scratch", *map(_object_file, self._unreferenced)):
+            (self.path / name).unlink(missing_ok=True)
 
     def has_object(self, oid: str) -> bool:
         try:
@@ -75,22 +129,43 @@ class Repository:
         for name, (mode, oid) in entries.items():
             order = os.fsencode(f"{name}/" if mode == TREE else name)
             rows.append((order, os.fsencode(f"{mode} {name}\0") + bytes.fromhex(oid)))
-        return self.write_object("tree", b"".join(row for _, row in sorted(rows)))
+        oid = self.write_object("tree", b"".join(row for _, row in sorted(rows)))
+        self._trees[oid] = dict(entries)
+        return oid
 
-    def read_blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
-        for start in range(0, len(oids), _BLOBS_PER_READ):
-            batch = oids[start : start + _BLOBS_PER_READ]
-            request = "".join(f"{oid}\n" for oid in batch).encode()
-            reply = io.BytesIO(self.git("cat-file", "--batch", stdin=request))
-            for oid in batch:
-                size = reply.readline().split()[-1]
-                if not size.isdigit():
-                    raise CheckpointError(f"Checkpoints in {self.path} are damaged: no {oid}.")
-                yield reply.read(int(size))
-                reply.readline()
+    def read_tree(self, oid: str) -> dict[str, Entry]:
+        if oid not in self._trees:
+            self._trees[oid] = {
+                os.fsdecode(name): Entry(mode.decode(), child.hex())
+                for mode, name, child in _TREE_ROW.findall(b"".join(self.stream(oid)))
+            }
+        return self._trees[oid]
+
+    def read_blob(self, oid: str, most_bytes: int) -> bytes | None:
+        """None if it is larger."""
+        data = b""
+        for piece in self.stream(oid):
+            if len(data := data + piece) > most_bytes:
+                return None
+        return data
+
+    def stream(self, oid: str) -> Iterator[bytes]:
+        """An object's contents, in pieces of a bounded size."""
+        unpacker, is_first = zlib.decompressobj(), True
+        with (
+            suppress(FileNotFoundError, zlib.error),
+            open(f"{self.path}/{_object_file(oid)}", "rb", buffering=0) as f,
+        ):
+            while not unpacker.eof and (packed := unpacker.unconsumed_tail or f.read(PIECE_BYTES)):
+                piece = unpacker.decompress(packed, PIECE_BYTES)
+                yield piece.partition(b"\0")[2] if is_first else piece
+                is_first = False
+        if not unpacker.eof:
+            raise CheckpointError(f"Checkpoints in {self.path} are damaged: no {oid}.")
 
     def write_ref(self, ref: str, oid: str) -> None:
         self.write_file(ref, f"{oid}\n".encode())
+        self._unreferenced.clear()
 
     def read_ref(self, ref: str) -> str | None:
         try:
@@ -105,8 +180,8 @@ class Repository:
 
     def refs(self, prefix: str = "refs/") -> dict[str, float]:
         """Each `refs/<owner>/<name>` under the prefix, with the time at which it was written."""
-        found = {str(file.relative_to(self.path)): file for file in self.path.glob("refs/*/*")}
-        return {ref: file.stat().st_mtime for ref, file in found.items() if ref.startswith(prefix)}
+        found = self.path.glob("refs/*/*" if prefix == "refs/" else f"{prefix}*")
+        return {str(file.relative_to(self.path)): file.stat().st_mtime for file in found}
 
     def destroy(self) -> None:
         # Renamed first, so that a kill never leaves half a repository in use.
@@ -150,6 +225,13 @@ def _initialise(repository: Repository) -> None:
         (repository.path / folder).mkdir(0o700, exist_ok=True)
     repository.write_file("config", b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n")
     repository.write_file("HEAD", b"ref: refs/heads/unused\n")
+
+
+def _hash(pieces: Iterable[bytes]) -> str:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()
 
 
 def _object_file(oid: str) -> str:

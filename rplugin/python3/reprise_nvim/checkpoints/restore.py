@@ -1,84 +1,146 @@
-"""Puts files back as a snapshot has them.
+"""Changes files, all of them or none.
 
-Nothing is replaced or deleted unless the backup holds it. Folders are opened one at a time without
-following links, so nothing is written through a symlink.
+Every new file is first written whole under a scratch name. What is left then is renames and
+deletions, and if one of those fails, the others are taken back. Nothing is replaced or deleted
+unless the backup holds it. Folders are opened one at a time without following links, so nothing is
+written through a symlink.
 """
 
-import errno
+import json
 import os
 import stat
-from collections.abc import Collection, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from reprise_nvim.checkpoints.overlap import Span
-from reprise_nvim.checkpoints.repository import EXECUTABLE, SYMLINK
-from reprise_nvim.checkpoints.snapshot import Snapshot, parents
-from reprise_nvim.checkpoints.values import Announce, Moves, RestoreResult
+from reprise_nvim.checkpoints.capture import Present
+from reprise_nvim.checkpoints.repository import Repository
+from reprise_nvim.checkpoints.snapshot import Snapshot, folded, parents
+from reprise_nvim.checkpoints.values import (
+    CheckpointError,
+    Moves,
+    RestoreError,
+    Version,
+    mode_in,
+    oid_in,
+)
 
-_RUN_BITS = 0o111
-_NOT_COVERED = "checkpoints do not cover it (ignored, unreadable, or in a nested repository)"
-_REASONS: dict[int | None, str] = {
-    errno.ELOOP: "a file or symlink stands where its folder was",
-    errno.ENOTDIR: "a file or symlink stands where its folder was",
-    errno.ENOTEMPTY: "a folder with other files in it stands in its place",
-}
+_STAGED = "staged"  # Lists the scratch files, so that those of a killed restore are found.
 
 
 def restore_all(
     root: Path,
-    steps: Sequence[tuple[Snapshot, Collection[str]]],
-    backup: Snapshot,
-    announce: Announce | None,
-    span: Span,
-) -> RestoreResult:
-    """`span` tells the turns that run meanwhile that these changes are not theirs."""
-    total, moves = RestoreResult({}, {}), {}
+    moves: Moves,
+    sources: Mapping[str, Snapshot],
+    backup: Present,
+    on_ready: Callable[[], None],
+) -> None:
+    """`sources` has each path's snapshot, newest first. They say which folders there should be."""
+    done: list[str] = []
     try:
-        for source, paths in steps:
-            moves.update(_moves_for(source, backup, paths))
-        if announce and moves:
-            announce(moves)
-        for source, paths in steps:
-            result = _restore_paths(root, source, backup, paths, steps[-1][0])
-            total.restored.update(result.restored)
-            total.failed.update(result.failed)
+        with _staged(root, backup, {path: wanted for path, (_, wanted) in moves.items()}) as files:
+            on_ready()
+            for path, (found, _) in moves.items():
+                if backup.version(path) != found or backup.is_outdated(path):
+                    raise RestoreError(path, "it has just changed on disk")
+            _commit(root, {path: sources[path] for path in moves}, files, done)
+    except RestoreError as error:
+        if done:
+            _take_back(root, backup, done, error)
+        raise
+    _remove_empty_folders(root, list(moves), list(sources.values())[-1])
+
+
+def remove_leftovers(repository: Repository, root: Path) -> None:
+    with suppress(FileNotFoundError):
+        for path in json.loads((repository.path / _STAGED).read_bytes() or b"[]"):
+            with suppress(OSError), _parent_of(root, path) as parent:
+                os.unlink(os.path.basename(path), dir_fd=parent)
+        (repository.path / _STAGED).unlink()
+
+
+def _take_back(root: Path, backup: Present, paths: list[str], cause: RestoreError) -> None:
+    try:
+        now = Present(backup.repository, root, paths, 0)  # Only its folders are of use.
+        with _staged(root, now, {path: backup.version(path) for path in paths}) as files:
+            _commit(root, dict.fromkeys(paths, backup), files, [])
+        _remove_empty_folders(root, paths, backup)
+    except (CheckpointError, OSError) as error:
+        raise CheckpointError(
+            f"Only some files were changed, because of {cause.path}: {cause.why}. "
+            "Clear the cause, then undo or redo."
+        ) from error
+
+
+@contextmanager
+def _staged(root: Path, now: Snapshot, wanted: Mapping[str, Version]) -> Iterator[dict[str, str]]:
+    """Yield each path's scratch file, in the nearest folder that exists."""
+    repository, files = now.repository, {}
+    for path in filter(wanted.get, wanted):
+        folder = next(filter(now.has_folder, parents(path)), "")
+        files[path] = os.path.join(folder, f".reprise-{uuid.uuid4().hex}")
+    repository.write_file(_STAGED, json.dumps(list(files.values())).encode())
+    try:
+        for path, scratch in files.items():
+            with _blaming(path), _parent_of(root, scratch) as parent:
+                like = os.lstat(root / path) if now.version(path) else None
+                _create(repository, parent, os.path.basename(scratch), wanted[path], like)
+        yield files
     finally:
-        span.end(moves)
-    return total
+        remove_leftovers(repository, root)
 
 
-def _moves_for(source: Snapshot, backup: Snapshot, paths: Collection[str]) -> Moves:
-    covered = (path for path in sorted(paths) if source.covers(path) and backup.covers(path))
-    pairs = {path: (backup.version(path), source.version(path)) for path in covered}
-    return {path: (was, wanted) for path, (was, wanted) in pairs.items() if was != wanted}
+def _create(
+    repository: Repository, parent: int, name: str, version: Version, like: os.stat_result | None
+) -> None:
+    pieces = repository.stream(oid_in(version))
+    if stat.S_ISLNK(mode_in(version)):
+        os.symlink(b"".join(pieces), name, dir_fd=parent)
+        return
+    fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
+    with open(fd, "wb") as file:
+        file.writelines(pieces)
+        file.flush()
+        if like:
+            with suppress(PermissionError):
+                os.fchown(fd, like.st_uid, like.st_gid)
+        with suppress(PermissionError):  # Some file systems have no permissions to set.
+            os.fchmod(fd, stat.S_IMODE(mode_in(version)))
 
 
-def _restore_paths(
-    root: Path, source: Snapshot, backup: Snapshot, paths: Collection[str], oldest: Snapshot
-) -> RestoreResult:
-    """A folder that becomes empty stays only if `oldest`, of all the sources in use, has it."""
-    failed = {p: _NOT_COVERED for p in paths if not (source.covers(p) and backup.covers(p))}
-    pending = _moves_for(source, backup, paths)
-    writes = {path: entry for path in pending if (entry := source.file(path))}
+def _commit(
+    root: Path, sources: Mapping[str, Snapshot], files: Mapping[str, str], done: list[str]
+) -> None:
+    """Deletions come last, so that a kill leaves a moved file under one of its names. Only those
+    that clear the way go first: a file and a folder swap places, or a name changes its case."""
+    written = set(map(folded, files))
+    needed = written | {folder for path in written for folder in parents(path)}
 
-    @contextmanager
-    def noting_failure(path: str) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            failed[path] = _REASONS.get(error.errno) or error.strerror or str(error)
+    def turn_of(path: str) -> int:
+        if path in files:
+            return 1
+        return 0 if folded(path) in needed or written.intersection(parents(folded(path))) else 2
 
-    # Deletions go first: they clear the way where a file and a folder swap places.
-    for path in pending:
-        if path not in writes:
-            with noting_failure(path):
-                _delete(root, oldest, path)
-    blobs = source.repository.read_blobs([entry.oid for entry in writes.values()])
-    for (path, entry), data in zip(writes.items(), blobs, strict=True):
-        with noting_failure(path):
-            _write(root, source, backup, path, entry.mode, data)
-    return RestoreResult({p: move for p, move in pending.items() if p not in failed}, failed)
+    for path in sorted(sources, key=turn_of):
+        name, source = os.path.basename(path), sources[path]
+        with _blaming(path), _parent_of(root, path, source if path in files else None) as parent:
+            if path in files:
+                _remove_folders(parent, name)
+                with _parent_of(root, files[path]) as scratch_parent:
+                    scratch = os.path.basename(files[path])
+                    os.replace(scratch, name, src_dir_fd=scratch_parent, dst_dir_fd=parent)
+            else:
+                os.unlink(name, dir_fd=parent)
+            done.append(path)
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RestoreError(path, error.strerror or str(error)) from error
 
 
 @contextmanager
@@ -98,90 +160,29 @@ def _parent_of(root: Path, path: str, create_from: Snapshot | None = None) -> It
 
 
 def _make_folder(parent: int, source: Snapshot, path: str) -> None:
-    mode = source.permissions.get(f"{path}/", 0o777) | stat.S_IRWXU  # We have yet to fill it.
-    os.mkdir(os.path.basename(path), mode, dir_fd=parent)
+    mode = source.permissions.get(f"{path}/", source.usual or 0o777)
+    os.mkdir(os.path.basename(path), mode | stat.S_IRWXU, dir_fd=parent)  # We have yet to fill it.
 
 
-def _delete(root: Path, source: Snapshot, path: str) -> None:
-    with _parent_of(root, path) as parent:
-        os.unlink(os.path.basename(path), dir_fd=parent)
-        if source.has_folder(path):
-            _make_folder(parent, source, path)
-    with suppress(OSError):  # The first folder that is not empty ends the climb.
-        for folder in parents(path):
-            if source.has_folder(folder):
-                break
-            with _parent_of(root, folder) as parent:
-                os.rmdir(os.path.basename(folder), dir_fd=parent)
-
-
-def _write(
-    root: Path, source: Snapshot, backup: Snapshot, path: str, git_mode: str, data: bytes
-) -> None:
-    name = os.path.basename(path)
-    # One name for each repository, whose lock we hold, so a killed restore's leftover is reused.
-    scratch = f".reprise-{source.repository.path.name}"
-    with _parent_of(root, path, create_from=source) as parent:
-        existing = _clear_the_way(parent, name, backed_up=bool(backup.file(path)))
-        try:
-            with suppress(FileNotFoundError):
-                os.unlink(scratch, dir_fd=parent)
-            if git_mode == SYMLINK:
-                os.symlink(data, scratch, dir_fd=parent)
-            else:
-                noted = source.permissions.get(path)
-                _create(parent, scratch, data, git_mode == EXECUTABLE, noted, existing)
-            os.replace(scratch, name, src_dir_fd=parent, dst_dir_fd=parent)
-        except OSError:
-            with suppress(OSError):
-                os.unlink(scratch, dir_fd=parent)
-            raise
-
-
-def _clear_the_way(parent: int, name: str, *, backed_up: bool) -> os.stat_result | None:
-    """Return the status of the regular file that is about to be replaced, if there is one."""
-    try:
-        status = os.lstat(name, dir_fd=parent)
-    except FileNotFoundError:
-        return None
-    if stat.S_ISDIR(status.st_mode):
-        for _, folders, _, fd in os.fwalk(name, topdown=False, dir_fd=parent):
-            for folder in folders:
-                with suppress(NotADirectoryError):  # A symlink to a folder.
+def _remove_folders(parent: int, name: str) -> None:
+    """Clear the place of a file, if only empty folders are there."""
+    with suppress(FileNotFoundError):
+        if stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
+            for _, folders, _, fd in os.fwalk(name, topdown=False, dir_fd=parent):
+                for folder in folders:
                     os.rmdir(folder, dir_fd=fd)
-        os.rmdir(name, dir_fd=parent)
-    elif not backed_up:
-        raise OSError("another file stands in its place")
-    return status if stat.S_ISREG(status.st_mode) else None
+            os.rmdir(name, dir_fd=parent)
 
 
-def _create(
-    parent: int,
-    name: str,
-    data: bytes,
-    executable: bool,
-    noted: int | None,
-    existing: os.stat_result | None,
-) -> None:
-    mode = _keep_permissions(existing, executable, noted) if existing else noted
-    left_to_umask = 0o777 if executable else 0o666
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    fd = os.open(name, flags, left_to_umask if mode is None else 0o600, dir_fd=parent)
-    with open(fd, "wb") as file:
-        file.write(data)
-        file.flush()
-        if existing:
-            with suppress(PermissionError):
-                os.fchown(fd, existing.st_uid, existing.st_gid)
-        if mode is not None:
-            os.fchmod(fd, mode)
-
-
-def _keep_permissions(existing: os.stat_result, executable: bool, noted: int | None) -> int:
-    """The file's present permissions, with the snapshot's run bits."""
-    mode = stat.S_IMODE(existing.st_mode)
-    if bool(mode & stat.S_IXUSR) == executable:
-        return mode
-    if noted is not None:
-        return (mode & ~_RUN_BITS) | (noted & _RUN_BITS)
-    return mode | ((mode & 0o444) >> 2) if executable else mode & ~_RUN_BITS
+def _remove_empty_folders(root: Path, paths: list[str], oldest: Snapshot) -> None:
+    """A folder that has become empty stays only if `oldest` has it."""
+    for path in paths:
+        with suppress(OSError):  # The first folder that is not empty ends the climb.
+            if oldest.has_folder(path):
+                with _parent_of(root, path) as parent:
+                    _make_folder(parent, oldest, path)
+            for folder in parents(path):
+                if oldest.has_folder(folder):
+                    break
+                with _parent_of(root, folder) as parent:
+                    os.rmdir(os.path.basename(folder), dir_fd=parent)

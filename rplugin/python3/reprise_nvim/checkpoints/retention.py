@@ -5,9 +5,10 @@ import shutil
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from reprise_nvim.checkpoints.cache import Cache, delete_cache, load_cache, save_cache, unpack
+from reprise_nvim.checkpoints.cache import delete_cache, load_cache, save_cache, unpack
 from reprise_nvim.checkpoints.repository import TRASH_SUFFIX, Repository, locked
 from reprise_nvim.checkpoints.values import Limits
 
@@ -69,7 +70,7 @@ def _collect_garbage(repository: Repository) -> None:
         for prefix, contents in cache.contents.items()
         if all(map(repository.has_object, [contents.tree, *unpack(contents.blobs).values()]))
     }
-    save_cache(repository, Cache(cache.listings, whole))
+    save_cache(repository, replace(cache, contents=whole))
 
 
 def _disk_usage(store: Path) -> int:

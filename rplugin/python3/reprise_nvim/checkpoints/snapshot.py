@@ -1,57 +1,103 @@
-"""Reads and compares stored snapshots.
+"""Reads, writes and compares stored snapshots.
 
 A snapshot is a git tree with two entries. `files` is the root folder, empty folders included.
-`notes` is JSON: the paths that existed but were left out, and any unusual permissions. A snapshot
-says nothing about a path that it left out, so such a path is never a change and never restored.
+`notes` is JSON: the paths that existed but were left out, which of them for their size, and the
+permissions that are not the usual ones. A snapshot says nothing about a path that it left out, so
+such a path is never a change and never restored.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+import os
+import stat
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Literal
 
 from reprise_nvim.checkpoints.git import split_fields
-from reprise_nvim.checkpoints.repository import TREE, Entry, Repository
-from reprise_nvim.checkpoints.values import Change, RestorePlan, Target, Version
+from reprise_nvim.checkpoints.repository import EXECUTABLE, FILE, SYMLINK, TREE, Entry, Repository
+from reprise_nvim.checkpoints.values import Change, Moves, Version, version_of
 
-_KINDS: dict[str, Literal["added", "deleted"]] = {"A": "added", "D": "deleted"}
+_LARGEST_COUNTED = "20m"  # Git holds both sides in memory to count a file's lines.
 
 
 class Snapshot:
+    """It reads from the repository, so it is of use only while that is held."""
+
     def __init__(self, repository: Repository, oid: str) -> None:
-        self.repository = repository
-        self.tree = f"{oid}:files"
-        notes = json.loads(repository.git("cat-file", "blob", f"{oid}:notes"))
-        self._uncovered = set(notes["uncovered"])
+        self.repository, self.oid = repository, oid
+        top = repository.read_tree(oid)
+        notes = json.loads(b"".join(repository.stream(top["notes"].oid)))
+        self.tree = top["files"].oid
+        self.uncovered: set[str] = set(notes["uncovered"])
+        self.oversized: dict[str, str] = notes.get("oversized", {})  # Path -> the limit it broke.
         self.permissions: dict[str, int] = notes["permissions"]  # A folder's key ends in "/".
+        # Of a program or a folder. Without it, 644, 664, 755 and 775 were not told apart.
+        self.usual: int | None = notes.get("usual")
 
     def covers(self, path: str) -> bool:
         """Whether the snapshot knows what was at the path, even if that was nothing."""
-        return path not in self._uncovered and self._uncovered.isdisjoint(parents(path))
+        return path not in self.uncovered and self.uncovered.isdisjoint(parents(path))
 
-    def lost_uncovered(self, later: "Snapshot") -> bool:
-        """Whether a path that this one left out is gone, perhaps to a name that is covered."""
-        return any(later.covers(path) and path not in later.entries for path in self._uncovered)
-
-    def file(self, path: str) -> Entry | None:
-        entry = self.entries.get(path)
-        return entry if entry and entry.mode != TREE else None
+    def entry(self, path: str) -> Entry | None:
+        found: Entry | None = Entry(TREE, self.tree)
+        for name in path.split("/"):
+            found = self._children(found).get(name)
+        return found
 
     def has_folder(self, path: str) -> bool:
-        return path in self.entries and not self.file(path)
+        return (entry := self.entry(path)) is not None and entry.mode == TREE
 
     def version(self, path: str) -> Version:
-        return " ".join(self.file(path) or ())
+        if not (entry := self.entry(path)) or entry.mode == TREE:
+            return ""
+        if entry.mode == SYMLINK:
+            return version_of(stat.S_IFLNK, entry.oid)
+        usual = usual_for(int(entry.mode, 8), self.usual or 0o755)
+        return version_of(stat.S_IFREG | self.permissions.get(path, usual), entry.oid)
 
     @cached_property
-    def entries(self) -> dict[str, Entry]:
-        output = self.repository.git("ls-tree", "-r", "-t", "-z", self.tree)
-        entries = {}
-        for row in split_fields(output):
-            details, _, path = row.partition("\t")
-            mode, _, oid = details.split()
-            entries[path] = Entry(mode.lstrip("0"), oid)
-        return entries
+    def path_by_oid(self) -> dict[str, str]:
+        """For each content, one of the files that have it."""
+        return {entry.oid: path for path, entry in self.files_unlike(None)}
+
+    def files_unlike(self, other: "Snapshot | None") -> Iterator[tuple[str, Entry]]:
+        """The files that the other snapshot lacks, or has with other bytes or another run bit."""
+        folders = [("", Entry(TREE, self.tree), Entry(TREE, other.tree) if other else None)]
+        for prefix, ours, theirs in folders:
+            known = self._children(theirs)
+            for name, entry in self._children(ours).items():
+                if entry == known.get(name):
+                    continue
+                if entry.mode == TREE:
+                    folders.append((f"{prefix}{name}/", entry, known.get(name)))
+                else:
+                    yield prefix + name, entry
+
+    def _children(self, entry: Entry | None) -> dict[str, Entry]:
+        return self.repository.read_tree(entry.oid) if entry and entry.mode == TREE else {}
+
+
+def write_snapshot(
+    repository: Repository,
+    tree: str,
+    uncovered: Collection[str],
+    oversized: Mapping[str, str],
+    permissions: Mapping[str, int],
+    usual: int,
+) -> str:
+    notes = {"uncovered": sorted(uncovered), "oversized": oversized}
+    text = json.dumps({**notes, "permissions": permissions, "usual": usual}, sort_keys=True)
+    blob = repository.write_object("blob", text.encode())
+    return repository.write_tree({"files": Entry(TREE, tree), "notes": Entry(FILE, blob)})
+
+
+def git_mode(mode: int) -> str:
+    return SYMLINK if stat.S_ISLNK(mode) else EXECUTABLE if mode & stat.S_IXUSR else FILE
+
+
+def usual_for(mode: int, usual: int) -> int:
+    return usual if mode & stat.S_IXUSR else usual & 0o666
 
 
 def parents(path: str) -> Iterator[str]:
@@ -60,39 +106,37 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
+def folded(path: str) -> str:
+    """The same for two paths that some file systems take for one."""
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def differences(before: Snapshot, after: Snapshot) -> Moves:
+    """Each file's two versions, in path order. A path that either left out is not listed."""
+    paths = {path for path, _ in (*before.files_unlike(after), *after.files_unlike(before))}
+    if before.usual == after.usual:
+        paths.update(path for path, _ in before.permissions.items() ^ after.permissions.items())
+    elif before.usual:
+        paths.update(path for path, _ in before.files_unlike(None))
+    covered = (p for p in sorted(paths, key=os.fsencode) if before.covers(p) and after.covers(p))
+    pairs = {path: (before.version(path), after.version(path)) for path in covered}
+    return {path: (old, new) for path, (old, new) in pairs.items() if old != new}
+
+
 def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
-    output = before.repository.git(
-        "diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", before.tree, after.tree
-    )
-    # Two fields for each file (its modes and status, then its path), then one with its counts.
-    fields = split_fields(output)
-    raw_end = len(fields) // 3 * 2
-    changes, lost = [], before.lost_uncovered(after)
-    for raw, counts in zip(fields[:raw_end:2], fields[raw_end:], strict=True):
-        added, removed, path = counts.split("\t", 2)
-        if before.covers(path) and after.covers(path):
-            binary = added == "-"
-            lines = (0, 0) if binary else (int(added), int(removed))
-            old_mode, new_mode, old_oid, new_oid, status = raw.removeprefix(":").split()
-            old = "" if status == "A" else f"{old_mode} {old_oid}"
-            new = "" if status == "D" else f"{new_mode} {new_oid}"
-            details = (*lines, binary, old, new, lost and not old)
-            changes.append(Change(path, _KINDS.get(status, "modified"), *details))
+    if not (moves := differences(before, after)):
+        return []
+    command = ["diff-tree", "-r", "-z", "--no-renames", "--numstat", before.tree, after.tree]
+    output = before.repository.git("-c", f"core.bigFileThreshold={_LARGEST_COUNTED}", *command)
+    rows = (row.split("\t", 2) for row in split_fields(output))
+    counts = {path: (added, removed) for added, removed, path in rows}
+    changes = []
+    for path, (old, new) in moves.items():
+        added, removed = counts.get(path, ("0", "0"))
+        lines = (0, 0) if added == "-" else (int(added), int(removed))
+        changes.append(Change(path, _kind(old, new), *lines, added == "-", old, new))
     return changes
 
 
-def plan_restore(
-    targets: Mapping[str, Target], sources: Mapping[str, Snapshot], now: Snapshot
-) -> RestorePlan:
-    """Sort the paths that differ from their targets by what has happened to them."""
-    wanted = {path: sources[target.snapshot].file(path) for path, target in targets.items()}
-    pending = {path for path in targets if now.file(path) != wanted[path] or not now.covers(path)}
-    safe = {p for p in pending if now.covers(p) and now.version(p) in targets[p].expected}
-
-    # A later file may stand where a folder must go, or inside a folder where a file must go.
-    files = {path for path in pending if wanted[path]}
-    in_the_way = {parent for path in files for parent in parents(path) if now.file(parent)}
-    if swapped := {path for path in files if now.has_folder(path)}:
-        inside = (path for path in now.entries if not swapped.isdisjoint(parents(path)))
-        in_the_way.update(filter(now.file, inside))
-    return RestorePlan(tuple(sorted(safe)), tuple(sorted((pending | in_the_way) - safe)))
+def _kind(old: Version, new: Version) -> Literal["added", "deleted", "modified"]:
+    return "added" if not old else "modified" if new else "deleted"

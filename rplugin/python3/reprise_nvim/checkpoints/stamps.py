@@ -34,7 +34,8 @@ class StampReader:
         self._root = root
         self._seen: dict[str, list[str]] = {}
         self._read_slowly: list[Stamp] = []
-        self._vouched = background.submit(self._ask_git)
+        self._asking = background.submit(self._ask_git)
+        self._vouched: dict[str, dict[str, Stamp]] | None = None
 
     def _ask_git(self) -> dict[str, dict[str, Stamp]]:
         """The files that are as they were when indexed. Without an answer, none is."""
@@ -57,7 +58,9 @@ class StampReader:
         """The stamps of one folder's files, without those that cannot be reached."""
         self._seen[prefix] = names
         wait = len(self._read_slowly) + len(names) > _FILES_READ_WHILE_WAITING
-        vouched = self._vouched.result().get(prefix, {}) if wait or self._vouched.done() else {}
+        if self._vouched is None and (wait or self._asking.done()):
+            self._vouched = self._asking.result()
+        vouched = self._vouched.get(prefix, {}) if self._vouched else {}
         if list(vouched) == names:
             return vouched
         stamps = {}

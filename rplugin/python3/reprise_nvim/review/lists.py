@@ -1,69 +1,80 @@
-"""The transcript's lists of changed files, and the snapshots that they stand for.
+"""Keeps the ledger in a session: its lists of files in the transcript, and the rest in notes."""
 
-Beside its path and counts, a listed file can have a `mark`, which says why the change may not be
-the agent's, and a `state`: "reverted", or "left" if the user chose to leave it in an undo.
-"""
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
-import os
-from collections.abc import Callable, Sequence
-
-from reprise_nvim.checkpoints.values import Change
-from reprise_nvim.model.entries import Changes, Prompt
+from reprise_nvim.model.entries import Body, Changes, Entry, Notice, Prompt
 from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.prompts import Attachment
+from reprise_nvim.review.ledger import Ledger, Revert, Turn
+from reprise_nvim.sessions.queue import REVERTED
 from reprise_nvim.sessions.record import Note
 from reprise_nvim.sessions.session import Session
 
-SAVED = "you saved it during the turn"
-SHARED = "another session may have changed it"
-LATE = "may have changed after the turn"
-MOVED = "may be an ignored file that was moved"
-
 _LISTED = Note[str | None]("changes_listed", None)
-"""The note that names the last turn whose changes were listed, or found to be none."""
+"""Names the last turn whose changes were listed, or found to be none."""
+_REVERTS = Note[Sequence[Json]]("reverts", [])
+_UNREACHED = Note[Mapping[str, str]]("unreached", {})  # by run
 
 
-def before(run: str) -> str:
-    return f"{run}-before"
+def read(session: Session) -> Ledger:
+    """A copy, which another thread may work on."""
+    lists = {entry.run: entry.files for entry in all_changes(session)}
+    unreached, turns = session.record.get(_UNREACHED), dict[str, Turn]()
+    runs = lists.keys() | unreached.keys()
+    for entry in session.transcript.entries:
+        if isinstance(entry, Prompt | Changes) and entry.run in runs and entry.run not in turns:
+            title = f"“{one_line(entry.body.head(400), 40)}”"
+            files = list(map(dict, lists.get(entry.run, ())))
+            turns[entry.run] = Turn(entry.run, title, files, unreached.get(entry.run, ""))
+    reverts = [Revert(**data) for data in session.record.get(_REVERTS)]
+    for revert in reverts:
+        revert.versions = dict(revert.versions)
+    return Ledger(list(turns.values()), reverts, _news(session))
 
 
-def after(run: str) -> str:
-    return f"{run}-after"
+def write(session: Session, ledger: Ledger) -> None:
+    record, turns = session.record, {turn.run: turn for turn in ledger.turns}
+    for entry in all_changes(session):
+        if entry.run in turns and entry.files != turns[entry.run].files:
+            entry.files = list(map(dict, turns[entry.run].files))
+            session.transcript.touch(entry)
+    for turn in ledger.turns:
+        note_unreached(session, turn.run, turn.unreached)
+    if (reverts := list(map(asdict, ledger.reverts))) != record.get(_REVERTS):
+        record.put(_REVERTS, reverts)
+    if ledger.news != _news(session):
+        others = [each for each in session.queue.context if each.label != REVERTED]
+        news = [Attachment(REVERTED, text=ledger.news)] if ledger.news else []
+        session.queue.context = others + news
 
 
-def readable(path: str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
+def _news(session: Session) -> str:
+    return next((each.text or "" for each in session.queue.context if each.label == REVERTED), "")
 
 
-def file_data(change: Change, mark: str = "") -> Json:
-    mark = mark or MOVED * change.maybe_moved
-    return {
-        "path": readable(change.path),
-        "status": change.kind,
-        "added": change.lines_added,
-        "removed": change.lines_removed,
-        **({"binary": True} if change.binary else {}),
-        **({"mark": mark} if mark else {}),
-    }
-
-
-def list_changes(
-    session: Session, prompt: Prompt, changes: Sequence[Change], mark: Callable[[str], str]
-) -> None:
+def add(session: Session, run: str, files: list[Json], unreached: str = "") -> None:
     """Put the list at the end of the prompt's turn, which takes in the prompts that steered it."""
-    session.record.put(_LISTED, prompt.run)
-    if not changes:
-        return
+    session.record.put(_LISTED, run)
+    note_unreached(session, run, unreached)
+    if files:
+        _insert(session, Changes(run=run, files=files))
+
+
+def warn(session: Session, text: str) -> None:
+    _insert(session, Notice(severity="warning", body=Body(text)))
+
+
+def _insert(session: Session, entry: Entry) -> None:
+    """Above a prompt that is on its way, so that it can still be withdrawn."""
     transcript, turn = session.transcript, session.state.turn
-    running = turn.prompt.position if turn else len(transcript.entries)
-    entry = Changes(run=prompt.run, files=[file_data(each, mark(each.path)) for each in changes])
-    transcript.insert(running, [entry])
+    transcript.insert(turn.prompt.position if turn else len(transcript.entries), [entry])
 
 
-def set_state(session: Session, turn: Changes, row: int, state: str) -> None:
-    turn.files[row].pop("state", None)
-    if state:
-        turn.files[row]["state"] = state
-    session.transcript.touch(turn)
+def note_unreached(session: Session, run: str, what: str) -> None:
+    known = session.record.get(_UNREACHED)
+    if known.get(run, "") != what:
+        session.record.put(_UNREACHED, {k: v for k, v in {**known, run: what}.items() if v})
 
 
 def unlisted(session: Session) -> list[Prompt]:
@@ -81,10 +92,10 @@ def all_changes(session: Session) -> list[Changes]:
     return [entry for entry in session.transcript.entries if isinstance(entry, Changes)]
 
 
-def prompt_of(session: Session, changes: Changes) -> Prompt:
-    earlier = reversed(session.transcript.entries[: changes.position])
-    return next(each for each in earlier if isinstance(each, Prompt) and each.run == changes.run)
-
-
-def title_of(session: Session, changes: Changes) -> str:
-    return f"“{one_line(prompt_of(session, changes).body.head(400), 40)}”"
+def runs_from(session: Session, key: int) -> list[str]:
+    """The turn that holds the entry, and all later ones."""
+    transcript = session.transcript
+    entry = transcript.by_key(key)
+    position = entry.position if entry else len(transcript.entries) - 1
+    start = transcript.turn_at(position)[0].position if transcript.entries else 0
+    return [each.run for each in transcript.entries[start:] if isinstance(each, Prompt | Changes)]

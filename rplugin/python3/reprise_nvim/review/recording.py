@@ -4,43 +4,58 @@ from __future__ import annotations
 
 import asyncio
 import math
-import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from reprise_nvim.checkpoints.values import MB, Change, CheckpointError, Limits
-from reprise_nvim.model.entries import Body, Notice, Prompt
+from reprise_nvim.model.entries import Changes, Prompt, ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import scrub
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.review import lists
+from reprise_nvim.review import lists, reports
+from reprise_nvim.review.ledger import (
+    NO_SNAPSHOT,
+    after,
+    before,
+    name_a_few,
+    readable,
+    row_of,
+    turn_of,
+)
 from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.record import Note
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.tasks import Tasks
 
 if TYPE_CHECKING:
-    from reprise_nvim.checkpoints.engine import Checkpoints, SessionCheckpoints
-    from reprise_nvim.checkpoints.overlap import Span
+    from reprise_nvim.checkpoints.engine import Checkpoints, SessionCheckpoints, Watch
+
+LATE = "may have changed after the turn"
 
 PRUNE_EVERY_SECONDS = 3600
+SLOW_FAILURE_SECONDS = 5
+
+_REFUSAL_TOLD = Note("refusal_told", "")
+_OVERSIZED_TOLD = Note[Sequence[str]]("oversized_told", [])
 
 T = TypeVar("T")
 
 
 @dataclass
 class _Folder:
-    warming: asyncio.Task[None] | None = None
+    warming: asyncio.Task[bool] | None = None
     refusal: str = ""
-    told: bool = False
+    fails_slowly: bool = False
 
 
 @dataclass
 class _Turn:
-    saved: set[str] = field(default_factory=set)
-    span: Span | None = None
-    snapshot: str = ""
+    watch: Watch | None = None
+    saved_early: set[str] = field(default_factory=set)  # by the user, during the first snapshot
+    written: set[str] = field(default_factory=set)  # by the agent, through the editor
 
 
 async def call(work: Callable[[], T]) -> T:
@@ -52,7 +67,8 @@ async def call(work: Callable[[], T]) -> T:
 
 
 class Recorder:
-    """A folder that cannot be covered never stops the chat, and is not tried again unasked."""
+    """A folder that cannot be covered never stops the chat. Each turn tries it again, unless it
+    takes long to fail."""
 
     def __init__(self, config: Config, tasks: Tasks) -> None:
         self._config, self._tasks = config, tasks
@@ -78,25 +94,30 @@ class Recorder:
         turn = self._turns[session.id] = _Turn()
 
         def begin() -> None:
-            turn.span = store.begin_span()
-            # A prompt that the agent refused is sent again under the same name.
-            turn.snapshot = store.snapshot(lists.before(prompt.run), replace=True)
+            turn.watch = store.begin(before(prompt.run))
 
         if folder.warming:
             await asyncio.shield(folder.warming)
+        if not folder.fails_slowly:
+            folder.refusal = ""
         await self.list_cut_off(session)
         await self._attempt(folder, begin)
-        self._tell(folder, session, prompt.position)  # Above it, so it can still be withdrawn.
+        self._tell_refusal(session)
+        if turn.watch and (running := session.state.turn):
+            for path in turn.saved_early:
+                turn.watch.saves.note(path)
+            _tell_oversized(session, turn.watch.oversized)
+            running.on_edit = partial(_claim, turn, turn.watch, session.workspace.folder)
 
     async def after_turn(self, session: Session, prompt: Prompt) -> None:
         if not (turn := self._turns.get(session.id)):
             return
         try:
-            if turn.span and turn.snapshot and session.transcript.by_key(prompt.key) is prompt:
-                await self._finish(session, prompt, turn, turn.span)
+            if session.transcript.by_key(prompt.key) is prompt:
+                await self._finish(session, prompt, turn)
         finally:
-            if turn.span:
-                turn.span.abandon()
+            if turn.watch:
+                turn.watch.span.abandon()
             del self._turns[session.id]
         if self.enabled and time.monotonic() - self._pruned_at > PRUNE_EVERY_SECONDS:
             self._pruned_at = time.monotonic()
@@ -107,7 +128,10 @@ class Recorder:
 
     def note_saved(self, real_path: str) -> None:
         for turn in self._turns.values():
-            turn.saved.add(real_path)
+            if turn.watch:
+                turn.watch.saves.note(real_path)
+            else:
+                turn.saved_early.add(real_path)
 
     async def list_cut_off(self, session: Session) -> None:
         """List the changes of a turn that never got its second snapshot, as after a kill."""
@@ -116,16 +140,15 @@ class Recorder:
 
         def compare() -> None:
             names = store.names()
-            if prompt := next((p for p in prompts if lists.before(p.run) in names), None):
-                before, after = lists.before(prompt.run), lists.after(prompt.run)
-                if after not in names:
-                    store.snapshot(after)
-                found.append((prompt, store.changes(before, after)))
+            if prompt := next((p for p in prompts if before(p.run) in names), None):
+                if after(prompt.run) not in names:
+                    store.snapshot(after(prompt.run), covering=before(prompt.run))
+                found.append((prompt, store.changes(before(prompt.run), after(prompt.run))))
 
-        if prompts:
-            await self._attempt(self._folder(session), compare)
+        if prompts and not await self._attempt(self._folder(session), compare):
+            _note_no_snapshot(session, prompts[0])
         for prompt, changes in found:
-            lists.list_changes(session, prompt, changes, lambda _: lists.LATE)
+            lists.add(session, prompt.run, [row_of(change, LATE) for change in changes])
 
     async def retry(self, session: Session) -> None:
         """Try a refused folder again."""
@@ -133,46 +156,48 @@ class Recorder:
         if folder.refusal:
             folder.refusal = ""
             await self._attempt(folder, self.of(session).warm_up)
-            folder.told = bool(folder.refusal)
 
     def refusal(self, session: Session) -> str:
         off = "Checkpoints are off: `checkpoints.enabled` is false."
         return self._folder(session).refusal if self.enabled else off
 
-    async def _finish(self, session: Session, prompt: Prompt, turn: _Turn, span: Span) -> None:
-        folder, store = self._folder(session), self.of(session)
-        before, after = lists.before(prompt.run), lists.after(prompt.run)
-        root = session.workspace.root
-
-        def compare() -> tuple[list[Change], set[str]]:
-            changes = [] if store.snapshot(after) == turn.snapshot else store.changes(before, after)
-            return changes, span.end([change.path for change in changes])
-
-        def mark(path: str) -> str:
-            if os.path.join(root, path) in turn.saved:
-                return lists.SAVED
-            return lists.SHARED if path in shared else ""
-
+    async def _finish(self, session: Session, prompt: Prompt, turn: _Turn) -> None:
+        if not (watch := turn.watch):
+            return _note_no_snapshot(session, prompt)
+        store, entries = self.of(session), session.transcript.entries[prompt.position :]
+        report = reports.report_of(entries, session.workspace.folder, turn.written)
         try:
-            changes, shared = await call(compare)
+            recorded = await call(lambda: store.finish(watch, after(prompt.run), report))
+        except RepriseError as error:
+            self._folder(session).refusal = str(error)
+            self._tell_refusal(session)
+            return _note_no_snapshot(session, prompt)
+        told = _tell_oversized(session, recorded.oversized)
+        if paths := [path for path in recorded.out_of_reach if path not in told]:
+            lists.warn(
+                session, f"Undo does not cover {name_a_few(paths)}, which this turn changed."
+            )
+        listed = turn_of(prompt.run, "", recorded)
+        lists.add(session, prompt.run, listed.files, listed.unreached)
+
+    async def _attempt(self, folder: _Folder, work: Callable[[], None]) -> bool:
+        if not self.enabled or folder.refusal:
+            return False
+        began = time.monotonic()
+        try:
+            await call(work)
         except RepriseError as error:
             folder.refusal = str(error)
-            self._tell(folder, session, len(session.transcript.entries))
-        else:
-            lists.list_changes(session, prompt, changes, mark)
+            folder.fails_slowly = time.monotonic() - began > SLOW_FAILURE_SECONDS
+        return not folder.refusal
 
-    async def _attempt(self, folder: _Folder, work: Callable[[], None]) -> None:
-        try:
-            if self.enabled and not folder.refusal:
-                await call(work)
-        except RepriseError as error:
-            folder.refusal = str(error)
-
-    def _tell(self, folder: _Folder, session: Session, position: int) -> None:
-        if folder.refusal and not folder.told:
-            folder.told = True
-            text = f"{folder.refusal}\nThe chat goes on without undo. :Reprise review tries again."
-            session.transcript.insert(position, [Notice(severity="warning", body=Body(text))])
+    def _tell_refusal(self, session: Session) -> None:
+        folder = self._folder(session)
+        if folder.refusal != session.record.get(_REFUSAL_TOLD):
+            session.record.put(_REFUSAL_TOLD, folder.refusal)
+            again = " :Reprise review tries again." * folder.fails_slowly
+            if folder.refusal:
+                lists.warn(session, f"{folder.refusal}\nThe chat goes on without undo.{again}")
 
     def _folder(self, session: Session) -> _Folder:
         return self._folders.setdefault((session.workspace.folder, self._limits()), _Folder())
@@ -191,3 +216,29 @@ class Recorder:
             age_days=options["keep_days"],
             store_bytes=int(options["keep_mb"] * MB),
         )
+
+
+def _claim(turn: _Turn, watch: Watch, cwd: str, edit: ToolCall | str) -> None:
+    """Tell the turns that run beside this one at once, as they may end first."""
+    if isinstance(edit, str):
+        turn.written.add(edit)
+        watch.span.claim(edit, [edit])
+    elif reports.is_edit(edit):
+        watch.span.claim(edit.ref, reports.report_of([edit], cwd).edited)
+
+
+def _note_no_snapshot(session: Session, prompt: Prompt) -> None:
+    if session.transcript.last(Changes):  # Else undo has no earlier turn to go on to.
+        lists.note_unreached(session, prompt.run, NO_SNAPSHOT)
+
+
+def _tell_oversized(session: Session, oversized: Mapping[str, str]) -> list[str]:
+    """Name each part once for as long as it is left out. Return those that were named now."""
+    told, names = session.record.get(_OVERSIZED_TOLD), sorted(map(readable, oversized))
+    new = sorted(path for path in oversized if readable(path) not in told)
+    for why in sorted({oversized[path] for path in new}):
+        paths = [path for path in new if oversized[path] == why]
+        lists.warn(session, f"Undo leaves out {name_a_few(paths)}: {why}. The rest is covered.")
+    if names != told:
+        session.record.put(_OVERSIZED_TOLD, names)
+    return new

@@ -76,6 +76,8 @@ class Binding:
         if (call := self._session.transcript.find(ToolCall, ref)) is None:
             return
         self._displays.connect(call)
+        if turn := self._session.state.turn:
+            turn.on_edit(call)
         if finished and call.action not in ("read", "search", "think", "fetch"):
             self._tell.disk_changed()
         if (finished or located) and (place := main_place(call)):

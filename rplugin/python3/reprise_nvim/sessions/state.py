@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from reprise_nvim.contract import StateName
-from reprise_nvim.model.entries import Prompt
+from reprise_nvim.model.entries import Prompt, ToolCall
 from reprise_nvim.model.errors import RepriseError
 
 B = TypeVar("B")
@@ -61,6 +61,8 @@ class Turn:
     prompt: Prompt
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
     steered: list[Prompt] = field(default_factory=list)
+    on_edit: Callable[[ToolCall | str], None] = lambda _: None
+    """Hears of each tool call as it changes, and of each real path that the agent has us write."""
 
     @property
     def ending(self) -> bool:

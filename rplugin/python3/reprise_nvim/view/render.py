@@ -119,6 +119,8 @@ def _change_details(file: Json) -> list[str | tuple[str, str]]:
     details = counts(file["added"], file["removed"])
     if file.get("binary"):
         details = [" ", ("binary", "RepriseMuted")]
+    if modes := file.get("modes"):
+        details += ["  ", (" → ".join(modes), "RepriseMuted")]
     if file.get("state") == "reverted":
         details += ["  ", ("reverted", "RepriseMuted")]
     elif mark := file.get("mark"):

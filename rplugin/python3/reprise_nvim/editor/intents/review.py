@@ -1,16 +1,48 @@
 """Reviewing and undoing what turns changed. Lua sends paths in hex: a name may be any bytes."""
 
 import base64
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Literal
 
-from reprise_nvim.checkpoints.values import path_from_hex
+from reprise_nvim.checkpoints.values import path_from_hex, path_to_hex
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import background, intent
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.review import comparing, undo
-from reprise_nvim.review.holding import holding, settle
-from reprise_nvim.review.plan import Consent
+from reprise_nvim.review import comparing, lists
+from reprise_nvim.review.ledger import readable
+from reprise_nvim.review.reverting import Answers, Hunk, Outcome, Reverter
+from reprise_nvim.review.undo import change_files, settle
+
+
+@dataclass
+class Consent:
+    yes: list[str]
+    no: list[str]
+    unsaved: list[str]  # the real paths of the modified buffers
+    pass_over: bool
+
+
+@dataclass
+class Reason:
+    id: str | None  # a file's path
+    name: str  # the same to be read, or a turn's title
+    why: str
+
+
+@dataclass
+class Attempt:
+    """An `Outcome`, for the editor. `ready` has real paths."""
+
+    title: str
+    passed: list[Reason]
+    doubts: list[Reason]
+    blocked: list[Reason]
+    ready: list[bytes]
+    left: int
+    unreached: str
 
 
 @intent
@@ -35,23 +67,22 @@ async def old_contents(
 
 @background
 async def undo_(
-    client: Client, id: SessionId, consent: Json, key: int | None, file: Json | None
-) -> Json:
+    client: Client, id: SessionId, consent: Consent, key: int | None, file: Json | None
+) -> Attempt:
     """With `file`, one file of a review; with `key`, that entry's turn and all later ones."""
-    recorder, session = client.app.recorder, client.app.sessions[id]
-    given = Consent.from_data(consent)
-    async with holding(recorder, client.app.attacher, session):
+    runs = None if key is None else lists.runs_from(client.app.sessions[id], key)
+
+    def work(reverter: Reverter, answers: Answers) -> Outcome:
         if file:
-            path = path_from_hex(file["path"])
-            return await undo.revert_file(recorder, session, file["runs"], path, given)
-        return await undo.undo(recorder, session, key, given)
+            return reverter.revert_file(file["runs"], path_from_hex(file["path"]), answers)
+        return reverter.undo(answers, runs)
+
+    return await _attempt(client, id, consent, work)
 
 
 @background
-async def redo(client: Client, id: SessionId, consent: Json) -> Json:
-    recorder, session = client.app.recorder, client.app.sessions[id]
-    async with holding(recorder, client.app.attacher, session):
-        return await undo.redo(recorder, session, Consent.from_data(consent))
+async def redo(client: Client, id: SessionId, consent: Consent) -> Attempt:
+    return await _attempt(client, id, consent, Reverter.redo)
 
 
 @background
@@ -59,10 +90,37 @@ async def revert_hunk(
     client: Client, id: SessionId, runs: list[str], path: str, was: str, now: str, diff: str
 ) -> None:
     """`was` and `now` are the file's bytes with the hunk and without, in base64."""
-    recorder, session = client.app.recorder, client.app.sessions[id]
-    hunk = undo.Hunk(path_from_hex(path), base64.b64decode(was), base64.b64decode(now), diff)
+    app = client.app
+    hunk = Hunk(path_from_hex(path), base64.b64decode(was), base64.b64decode(now), diff)
     try:
-        async with holding(recorder, client.app.attacher, session):
-            await undo.revert_hunk(recorder, session, runs, hunk)
+        await change_files(
+            app.recorder, app.attacher, app.sessions[id], lambda it: it.revert_hunk(runs, hunk)
+        )
     finally:
-        client.app.editors.tell.disk_changed()
+        app.editors.tell.disk_changed()
+
+
+async def _attempt(
+    client: Client, id: SessionId, consent: Consent, work: Callable[[Reverter, Answers], Outcome]
+) -> Attempt:
+    app, session = client.app, client.app.sessions[id]
+    root = os.path.join(session.workspace.root, "")
+    yes, no, unsaved = (
+        {path_from_hex(path).removeprefix(root) for path in paths}
+        for paths in (consent.yes, consent.no, consent.unsaved)
+    )
+    answers = Answers(yes, no, unsaved, consent.pass_over)
+    outcome = await change_files(app.recorder, app.attacher, session, lambda it: work(it, answers))
+
+    def explained(reasons: Mapping[str, str]) -> list[Reason]:
+        return [Reason(path_to_hex(p), readable(p), why) for p, why in sorted(reasons.items())]
+
+    return Attempt(
+        outcome.title,
+        [Reason(None, turn.title, turn.unreached) for turn in outcome.passed],
+        explained(outcome.doubts),
+        explained(outcome.blocked),
+        [os.fsencode(root + path) for path in outcome.ready],
+        len(outcome.left),
+        outcome.unreached,
+    )

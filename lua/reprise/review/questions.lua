@@ -1,0 +1,134 @@
+-- What undo and redo ask. Some pickers clip a prompt, so a prompt is one short line, and further
+-- details are rows below the answers. The first answer always leaves the files as they are.
+local text = require("reprise.text")
+
+local M = {}
+
+---What an 80-column screen leaves, after a picker's border and numbers.
+local WIDTH = 68
+local MOST_ROWS = 5
+
+---@alias reprise.review.Answers { yes: string[], no: string[], pass_over: boolean }
+
+---@param count integer
+---@return string
+function M.files(count)
+  return ("%d file%s"):format(count, count == 1 and "" or "s")
+end
+
+---@param path string
+---@param width integer
+---@return string path With its end kept, where the file's name is.
+local function cut_path(path, width)
+  return vim.fn.reverse(text.cut(vim.fn.reverse(text.one_line(path)), width)) --[[@as string]]
+end
+
+---@param reason reprise.Reason
+---@param width integer
+---@return string
+local function explain(reason, width)
+  local why = (" (%s)"):format(text.cut(reason.why, 40))
+  local cut = reason.id and cut_path or text.cut
+  return cut(reason.name, width - vim.api.nvim_strwidth(why)) .. why
+end
+
+---@param reasons reprise.Reason[]
+---@return string[]
+function M.rows(reasons)
+  local rows = vim.tbl_map(function(reason)
+    return explain(reason, WIDTH - 2)
+  end, vim.list_slice(reasons, 1, MOST_ROWS))
+  table.insert(rows, #reasons > #rows and ("and %d more"):format(#reasons - #rows) or nil)
+  return rows
+end
+
+---@param prompt string
+---@param choices string[]
+---@param reasons reprise.Reason[]
+---@param on_choice fun(index: integer) Not called if the user backs out.
+local function select(prompt, choices, reasons, on_choice)
+  for _, row in ipairs(M.rows(reasons)) do
+    table.insert(choices, "· " .. row)
+  end
+  vim.ui.select(choices, { prompt = prompt }, function(_, index)
+    if index then
+      on_choice(index)
+    end
+  end)
+end
+
+---@param list string[]
+---@param reasons reprise.Reason[]
+local function add(list, reasons)
+  for _, reason in ipairs(reasons) do
+    table.insert(list, reason.id)
+  end
+end
+
+---@param verb string
+---@param doubts reprise.Reason[]
+---@param answers reprise.review.Answers
+---@param done fun()
+local function one_by_one(verb, doubts, answers, done)
+  if #doubts == 0 then
+    return done()
+  end
+  local prompt = ("%s %s?"):format(verb, explain(doubts[1], WIDTH - #verb - 2))
+  select(prompt, { "Leave it alone", verb .. " it anyway" }, {}, function(index)
+    add(index == 2 and answers.yes or answers.no, { doubts[1] })
+    one_by_one(verb, vim.list_slice(doubts, 2), answers, done)
+  end)
+end
+
+---@param verb string
+---@param doubts reprise.Reason[]
+---@param answers reprise.review.Answers
+---@param done fun()
+function M.doubts(verb, doubts, answers, done)
+  if #doubts == 1 then
+    return one_by_one(verb, doubts, answers, done)
+  end
+  local prompt = ("%s %d files that may hold other work?"):format(verb, #doubts)
+  local choices = { "Leave them alone", verb .. " them anyway", "Decide file by file" }
+  select(prompt, choices, doubts, function(index)
+    if index > 2 then
+      return one_by_one(verb, doubts, answers, done)
+    end
+    add(index == 2 and answers.yes or answers.no, doubts)
+    done()
+  end)
+end
+
+---@param name "undo"|"redo"
+---@param blocked reprise.Reason[]
+---@param others integer
+---@param answers reprise.review.Answers
+---@param done fun()
+function M.the_rest(name, blocked, others, answers, done)
+  local prompt = ("%s cannot be restored. Go on with the %s?"):format(M.files(#blocked), name)
+  local rest = others == 1 and "file" or M.files(others)
+  local choices = { "Leave everything alone", "Restore the other " .. rest }
+  select(prompt, choices, blocked, function(index)
+    if index == 2 then
+      add(answers.no, blocked)
+      done()
+    end
+  end)
+end
+
+---@param title string
+---@param passed reprise.Reason[]
+---@param answers reprise.review.Answers
+---@param done fun()
+function M.pass_over(title, passed, answers, done)
+  local turns = #passed == 1 and "A later turn" or #passed .. " later turns"
+  local choices = { "Leave everything alone", ("Revert %s anyway"):format(text.cut(title, 50)) }
+  select(turns .. " cannot be undone. Go further back?", choices, passed, function(index)
+    if index == 2 then
+      answers.pass_over = true
+      done()
+    end
+  end)
+end
+
+return M

@@ -1,0 +1,207 @@
+"""Tells whose change is whose, among all that changed while a turn ran."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from reprise_nvim.checkpoints import text, traces
+from reprise_nvim.checkpoints.cache import inode_of
+from reprise_nvim.checkpoints.overlap import Overlap
+from reprise_nvim.checkpoints.scan import Folder
+from reprise_nvim.checkpoints.snapshot import Snapshot, parents
+from reprise_nvim.checkpoints.values import Change, Report, oid_in
+
+SAVED = "you saved it during the turn"
+HOLDS_SAVED = "holds text that you saved"
+MOVED = "may be an ignored file that was moved"
+SHARED = "another session may have changed it"
+UNREPORTED = "the agent did not report it"
+
+
+@dataclass
+class Saves:
+    """What the user has saved during a turn, by real path."""
+
+    lines: dict[str, text.Lines] = field(default_factory=dict)
+    unread: set[str] = field(default_factory=set)  # Gone before we could look.
+
+    def note(self, real_path: str) -> None:
+        if (lines := _lines_on_disk(real_path)) is None:
+            self.unread.add(real_path)
+        self.lines[real_path] = self.lines.get(real_path, frozenset()).union(lines or ())
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of a turn that has just ended."""
+
+    root: Path
+    before: Snapshot
+    after: Snapshot
+    started_ns: int
+    folders: Mapping[str, Folder]  # As the first snapshot found them.
+    report: Report
+    saves: Saves
+    overlap: Overlap
+    changes: Sequence[Change]
+
+    def is_anothers(self, path: str) -> bool:
+        """Whether another session says that it made the change, and nothing says that we did."""
+        if path not in self.overlap.claimed or self._real(path) in self.report.edited:
+            return False
+        name = rf"(?<![\w.-]){re.escape(os.path.basename(path))}(?![\w.-])"
+        return not any(re.search(name, command) for command in self.report.commands)
+
+    def mark(self, change: Change) -> str:
+        """Why the change may hold someone else's work, if it may."""
+        real = self._real(change.path)
+        has_new_bytes = oid_in(change.new) not in ("", oid_in(change.old))
+        if real in self.saves.lines:
+            return SAVED
+        if has_new_bytes and self._holds_saved_text(change):
+            return HOLDS_SAVED
+        if has_new_bytes and self._is_from_elsewhere(change):
+            return MOVED
+        if real in self.report.edited:
+            return SHARED if change.path in self.overlap.claimed else ""
+        if change.path in self.overlap.possible:
+            return SHARED
+        return UNREPORTED if self.report.is_complete and not self._is_implied(change) else ""
+
+    def out_of_reach(self) -> list[str]:
+        """What the turn changed that the user would expect undo to take back, and it cannot."""
+        before, after = self.before, self.after
+        found = {p for p in self._edited if not os.path.isabs(p) and not self._is_covered(p)}
+        found.update(path for path in after.uncovered - before.uncovered if before.version(path))
+        found.update(path for path in self._vanished if os.path.basename(path) == ".git")
+        for path in self._vanished:
+            if path in before.oversized or self._real(path) in self.report.edited:
+                found.add(path)
+        for path in before.oversized | after.oversized:
+            if traces.is_touched(self.root / path, self.started_ns, look_inside=True):
+                found.add(path)
+        return sorted(filter(self._may_be_the_agents, found))
+
+    def unseen(self) -> list[str]:
+        """Further signs that a turn did something: in ignored files, or outside the root."""
+        found = {path for path in self._edited if os.path.isabs(path)}
+        found.update(self._vanished)
+        for path in self.before.uncovered | self.after.uncovered:
+            if traces.is_touched(self.root / path, self.started_ns, look_inside=False):
+                found.add(path)
+        return sorted(filter(self._may_be_the_agents, found))
+
+    @cached_property
+    def _edited(self) -> list[str]:
+        """The reported edits, less those that evidently never took place."""
+        return [
+            self._relative(real)
+            for real in self.report.edited
+            if traces.is_touched(Path(real), self.started_ns, look_inside=False)
+        ]
+
+    def _may_be_the_agents(self, path: str) -> bool:
+        if (real := self._real(path)) in self.report.edited:
+            return True
+        return not self.report.is_complete and real not in self.saves.lines
+
+    def _is_implied(self, change: Change) -> bool:
+        """An agent may name a folder for its files, or only one end of a move."""
+        if not self.report.edited.isdisjoint(map(self._real, parents(change.path))):
+            return True
+        version = "" if change.old and change.new else change.old or change.new
+        return self._reported_ends.share_much_with(text.lines_of(self.before.repository, version))
+
+    @cached_property
+    def _reported_ends(self) -> text.Texts:
+        ends = (c for c in self.changes if not (c.old and c.new))
+        versions = {
+            c.path: c.old or c.new for c in ends if self._real(c.path) in self.report.edited
+        }
+        return text.Texts(
+            {p: text.lines_of(self.before.repository, v) for p, v in versions.items()}
+        )
+
+    def _holds_saved_text(self, change: Change) -> bool:
+        if not (self._strayed or self.saves.unread):
+            return False
+        gained = text.only_in(self.before.repository, [change.new], change.old)
+        return bool(gained if self.saves.unread else gained & self._strayed)
+
+    @cached_property
+    def _strayed(self) -> set[int]:
+        """The lines that the user has added to a file, and that are no longer in it."""
+        strayed: set[int] = set()
+        for real, lines in list(self.saves.lines.items()):
+            old = text.lines_of(self.before.repository, self.before.version(self._relative(real)))
+            strayed |= lines - (old - text.LARGE) - (_lines_on_disk(real) or frozenset())
+        return strayed
+
+    def _is_from_elsewhere(self, change: Change) -> bool:
+        """Whether its bytes were somewhere before the turn, where no snapshot saw them."""
+        path, oid = self.root / change.path, oid_in(change.new)
+        if traces.written_before(path, self.started_ns):
+            return oid not in self.before.path_by_oid
+        # It was written in this turn, but that may have been an edit after the move.
+        is_told = str(path) in (self.report.edited if change.old else self.report.created)
+        if not (self._is_older_stranger(change.path) or (not is_told and self._lost_uncovered)):
+            return False
+        lines, old = (text.lines_of(self.before.repository, v) for v in (change.new, change.old))
+        is_known = any(t.share_much_with(lines) for t in (text.Texts({"": old}), self._removed))
+        return bool(lines) and not is_known and oid not in self.before.path_by_oid
+
+    def _is_older_stranger(self, path: str) -> bool:
+        """Whether the file existed before the turn, but not among those that were covered."""
+        inode = traces.inode_born_before(self.root / path, self.started_ns)
+        name = os.path.basename(path)
+        folder = self.folders.get(path.removesuffix(name))
+        if inode is None or (
+            folder and name in folder.files and inode_of(folder.files[name]) == inode
+        ):
+            return False
+        return inode not in self._inodes
+
+    @cached_property
+    def _inodes(self) -> set[int]:
+        return {inode_of(stamp) for each in self.folders.values() for stamp in each.files.values()}
+
+    @cached_property
+    def _removed(self) -> text.Texts:
+        repository = self.before.repository
+        return text.Texts({c.path: text.only_in(repository, [c.old], c.new) for c in self.changes})
+
+    @cached_property
+    def _lost_uncovered(self) -> bool:
+        paths = sorted(path for path in self.before.uncovered if os.path.basename(path) != ".git")
+        return not self._vanished.isdisjoint(paths) or traces.lost_a_file(
+            [self.root / path for path in paths], self.started_ns
+        )
+
+    @cached_property
+    def _vanished(self) -> set[str]:
+        gone = self.before.uncovered - self.after.uncovered
+        return {path for path in gone if not os.path.lexists(self.root / path)}
+
+    def _is_covered(self, path: str) -> bool:
+        return self.before.covers(path) and self.after.covers(path)
+
+    def _real(self, path: str) -> str:
+        return os.path.join(self.root, path)
+
+    def _relative(self, real_path: str) -> str:
+        """A path outside the root stays absolute."""
+        return real_path.removeprefix(os.path.join(self.root, ""))
+
+
+def _lines_on_disk(path: str) -> text.Lines | None:
+    if not os.path.isfile(path):
+        return frozenset() if os.path.exists(path) else None
+    try:
+        with open(path, "rb") as file:
+            data = file.read(text.MOST_BYTES + 1)
+    except OSError:
+        return None
+    return text.LARGE if len(data) > text.MOST_BYTES else text.lines_in(data)

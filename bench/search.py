@@ -3,6 +3,7 @@
 Run: .venv/bin/python bench/search.py [SESSIONS:MEGABYTES ...]
 """
 
+import asyncio
 import contextlib
 import itertools
 import random
@@ -19,8 +20,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "rplugin/python3"))
 from reprise_nvim.model.entries import Answer, Body, Entry, Prompt, ToolCall
 from reprise_nvim.model.ids import ProviderSessionId, SessionId, new_session_id
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import listing, rows, search, transcripts
-from reprise_nvim.store.database import FILE_NAME, Connection, connect, transaction
+from reprise_nvim.store import deleting, listing, rows, search, transcripts
+from reprise_nvim.store.connection import Connection, connect, transaction
+from reprise_nvim.store.database import Database
+from reprise_nvim.store.files import FILE_NAME
+from reprise_nvim.store.upkeep import Upkeep
 
 SIZES = ("10000:100", "100000:100", "100:100")
 TARGET_MS = 50
@@ -178,14 +182,31 @@ def measure(data_dir: Path, cwd: str) -> float:
 
 
 def time_delete(data_dir: Path, session_id: SessionId) -> None:
-    with contextlib.closing(connect(data_dir / FILE_NAME)) as db:
-        started = time.perf_counter()
-        with transaction(db):
-            row = rows.get(db, session_id)
-            assert row
-            rows.delete(db, row)
-            search.forget(db)
-        print(f"  deleting a session took {time.perf_counter() - started:.1f} s")
+    """How long a delete and its wipe take, and how long they make another session's saves wait."""
+
+    async def delete() -> None:
+        row = await db.read(rows.get, session_id)
+        assert row
+        await db.write(deleting.begin, [row])
+        await Upkeep(db.path).wipe()
+
+    async def save_meanwhile() -> None:
+        other, waits = _row("demo", str(data_dir), "other", 0), []
+        started, deletion = time.perf_counter(), asyncio.create_task(delete())
+        while not deletion.done():
+            before = time.perf_counter()
+            await db.write(transcripts.save, transcripts.Batch(other, 0))
+            waits.append(1000 * (time.perf_counter() - before))
+            await asyncio.wait([deletion], timeout=0.1 if len(waits) % 100 else 10)
+        await deletion
+        print(
+            f"  deleting a session took {time.perf_counter() - started:.1f} s, "
+            f"in which {len(waits)} saves took at most {max(waits):.0f} ms"
+        )
+
+    db = Database(data_dir)
+    asyncio.run(save_meanwhile())
+    db.write_at_exit(lambda _: None)
 
 
 def main() -> int:

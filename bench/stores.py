@@ -13,7 +13,8 @@ from neovim import BenchError
 from usage import usage
 
 from reprise_nvim.store import listing, search
-from reprise_nvim.store.database import FILE_NAME, connect
+from reprise_nvim.store.connection import connect
+from reprise_nvim.store.files import FILE_NAME
 
 NEWEST_TITLE = "3 turns"
 MEGABYTES_PER_SESSION = 0.01

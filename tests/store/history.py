@@ -1,5 +1,6 @@
 """A store, used the way the sessions layer uses it."""
 
+import asyncio
 import contextlib
 import itertools
 import subprocess
@@ -9,8 +10,10 @@ from pathlib import Path
 import reprise_nvim
 from reprise_nvim.model.entries import Answer, Body
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import listing, rows, search, transcripts
-from reprise_nvim.store.database import FILE_NAME, connect, scrub, transaction
+from reprise_nvim.store import deleting, listing, rows, search, transcripts
+from reprise_nvim.store.connection import connect, transaction
+from reprise_nvim.store.files import FILE_NAME
+from reprise_nvim.store.upkeep import Upkeep
 
 _clock = itertools.count(1)
 
@@ -25,6 +28,13 @@ def batch(row, *entries):
     entries = [Answer(body=Body(each)) if isinstance(each, str) else each for each in entries]
     written = [(index + 1, index, transcripts.pack(entry)) for index, entry in enumerate(entries)]
     return transcripts.Batch(row, len(entries), written)
+
+
+def attempt(method, *args):
+    async def run():
+        return await method(*args)
+
+    return asyncio.run(run())
 
 
 def python(code, *args):
@@ -57,10 +67,14 @@ class History(contextlib.AbstractContextManager):
         self.write(transcripts.save, transcripts.Batch(row, 1, appended=[(1, text)]))
 
     def delete(self, name):
-        with transaction(self.db):
-            rows.delete(self.db, rows.get(self.db, name))
-            search.forget(self.db)
-        scrub(self.db)
+        self.write(deleting.begin, [rows.get(self.db, name)])
+        self.upkeep("wipe")
+
+    def upkeep(self, chore, *args):
+        return attempt(getattr(Upkeep(self.db.path), chore), *args)
+
+    def texts(self, name):
+        return [str(entry.body) for entry in transcripts.load(self.db, name)]
 
     def index_a_slice(self):
         return self.write(search.catch_up)
@@ -77,4 +91,6 @@ class History(contextlib.AbstractContextManager):
         return [found.row.id for found in self.find(query, **wanted)]
 
     def bytes(self):
-        return b"".join(path.read_bytes() for path in sorted(self.folder.glob(f"{FILE_NAME}*")))
+        """Of the store and its backups. Another process reads them, so that our locks stay."""
+        paths = sorted(path for path in self.folder.rglob("*") if path.is_file())
+        return subprocess.run(["cat", *paths], capture_output=True, check=True).stdout

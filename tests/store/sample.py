@@ -11,7 +11,7 @@ from reprise_nvim.model.entries import Body
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Listed
 from reprise_nvim.store import notes, prompts, rows, transcripts
-from reprise_nvim.store.schema import MIGRATIONS
+from reprise_nvim.store.schema import FORMAT, MIGRATIONS
 from store.history import History, batch, new_row
 
 ROW = new_row(
@@ -77,7 +77,7 @@ def dump(db):
             columns = [f"quote({each[1]})" for each in db.execute(f"PRAGMA table_info({name})")]
             for values in db.execute(f"SELECT {', '.join(columns)} FROM {name}"):
                 yield f"INSERT INTO {name} VALUES ({', '.join(values)})"
-    yield f"PRAGMA user_version = {len(MIGRATIONS)}"
+    yield f"PRAGMA user_version = {FORMAT}"
 
 
 if __name__ == "__main__":

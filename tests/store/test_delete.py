@@ -2,14 +2,14 @@ import random
 
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.rows import Listed
-from reprise_nvim.store import notes, prompts, rows, search, transcripts
-from store.history import batch, new_row
+from reprise_nvim.store import deleting, files, locks, notes, prompts, rows, search, transcripts
+from store.history import History, batch, new_row
 
 # Each starts with a letter of its own, as the index leaves out what a word shares with the last.
 SECRETS = ["atitle", "banswer", "cappended", "dqueued", "eunsent", "freplaced", "gunindexed"]
 
 
-def test_deleted_words_are_gone_from_the_files(history):
+def test_deleted_words_are_gone_from_the_store_and_its_backups(history):
     for number in range(20):
         history.save(f"kept{number}", "x " + " ".join(f"x{number}x{word}" for word in range(300)))
     history.save("doomed", "freplaced", agent_title="atitle")
@@ -20,6 +20,8 @@ def test_deleted_words_are_gone_from_the_files(history):
     history.write(notes.put, "doomed", "unsent", "eunsent")
     history.index()
     history.append("doomed", " gunindexed")
+    history.upkeep("back_up", None).rename(history.folder / "backups/2001-01-01.db")
+    history.upkeep("back_up", None)
     assert [word for word in SECRETS if word.encode() in history.bytes()] == SECRETS
 
     history.delete("doomed")
@@ -56,7 +58,56 @@ def test_the_index_survives_over_a_thousand_merges(history):
         for number in range(1100):
             transcripts.save(db, batch(new_row("other"), str(number)))
             search.catch_up(db)
-            search.forget(db)
+            search.begin_merge(db)
+            while search.merge(db):
+                pass
 
     history.write(add_and_merge)
     assert history.ids("word999") == ["kept"]
+
+
+def test_the_rewrite_gives_way_to_a_writer_and_undoes_no_save(history, data_dir, monkeypatch):
+    history.save("kept", "text")
+    history.write(deleting.begin, [new_row("doomed")])
+    with locks.waiting_to_write(data_dir):
+        assert not deleting.wipe_file(history.db, ["doomed"])
+
+    def save_then_open(path):
+        with History(data_dir) as other:
+            other.save("meanwhile", "text")
+        return open_frozen(path)
+
+    open_frozen = files.open_frozen
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "open_frozen", save_then_open)
+        assert not deleting.wipe_file(history.db, ["doomed"])
+    assert deleting.wipe_file(history.db, ["doomed"])
+    assert (history.ids(), deleting.unwiped(history.db)) == (["meanwhile", "kept"], [])
+
+
+def test_a_long_session_goes_in_steps_and_a_delete_that_was_cut_off_is_finished(
+    history, monkeypatch
+):
+    history.save("kept", "text")
+    history.save("doomed", *["xylophone"] * 50)
+    history.upkeep("back_up", None)
+    history.write(deleting.begin, [rows.get(history.db, "doomed")])
+    monkeypatch.setattr(search, "SLICE_SECONDS", 0)
+    assert history.write(deleting.proceed)
+    assert 0 < history.db.execute("SELECT count(*) - 1 FROM entries").fetchone()[0] < 50
+
+    history.upkeep("daily")
+    assert history.ids() == ["kept"]
+    assert b"xylophone" not in history.bytes()
+
+
+def test_an_index_that_takes_many_steps_to_merge_keeps_no_deleted_word(history, monkeypatch):
+    monkeypatch.setattr(deleting, "MOST_REWRITTEN_BYTES", 0)
+    for number in range(30):
+        history.save(f"kept{number}", " ".join(f"w{word}x{number}" for word in range(3000)))
+        history.save("doomed", "zsecret", "text")
+        history.index()
+    history.delete("doomed")
+    blocks = [block for (block,) in history.db.execute("SELECT block FROM search_data")]
+    assert len(blocks) > 3 * search.MERGED_PAGES
+    assert not any(b"secret" in block for block in blocks)

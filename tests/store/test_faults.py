@@ -1,4 +1,3 @@
-import asyncio
 import contextlib
 import os
 import tempfile
@@ -6,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from reprise_nvim.store import listing, transcripts
-from reprise_nvim.store.database import FILE_NAME, Database, StoreError
-from store.history import History, batch, new_row
+from reprise_nvim.model.prompts import Queued
+from reprise_nvim.store import listing, notes, prompts, rows, transcripts
+from reprise_nvim.store.database import Database, StoreError
+from reprise_nvim.store.files import FILE_NAME
+from store.history import History, attempt, batch, new_row, python
 
 NOBODY = 65534
 
@@ -18,13 +19,6 @@ def make_store(folder):
         history.save("kept", "precious text")
         history.index()
     return folder / FILE_NAME
-
-
-def attempt(method, *args):
-    async def run():
-        return await method(*args)
-
-    return asyncio.run(run())
 
 
 def save_another(db, text="more"):
@@ -91,13 +85,50 @@ def test_an_unusable_store_is_named_and_left_alone(data_dir, damage, cause):
     assert (path.read_bytes(), os.listdir(data_dir)) == (damaged, [FILE_NAME])
 
 
-def test_a_damaged_entry_is_named_and_the_rest_is_still_searched(history, data_dir):
-    history.save("damaged", "text")
-    history.db.execute("UPDATE entries SET data = x'c1'")
-    history.save("sound", "text")
-    assert history.ids("text") == ["sound"]
-    with pytest.raises(StoreError, match="entry 1 of this session is damaged"):
-        attempt(Database(data_dir).read, transcripts.load, "damaged")
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "substr(data, 1, 20) || substr(data, 22)",
+        "CAST(substr(data, 1, 20) || substr(data, 22) AS BLOB)",
+        "CAST(data || x'00' AS BLOB)",
+        "x'c1'",
+        "x''",
+        "x'01'",
+        "7",
+        "x'82a46b696e64a6616e73776572a47465787490'",  # its text is a list
+    ],
+)
+def test_a_damaged_entry_is_marked_and_costs_no_other(history, damage):
+    history.save("one", "first", "second answer", "third")
+    history.db.execute(f"UPDATE entries SET data = {damage} WHERE position = 1")
+    assert history.texts("one") == ["first", transcripts.DAMAGED, "third"]
+    assert history.ids("third") == ["one"]
+
+
+def test_damage_to_what_else_a_session_has_does_not_keep_it_shut(history):
+    history.save("one", "text")
+    history.append("one", " more")
+    history.write(notes.put, "one", "settings", {"mode": "ask"})
+    history.write(prompts.enqueue, rows.get(history.db, "one"), Queued("waiting"))
+    history.db.executescript(
+        """UPDATE appends SET text = text || CAST(x'ff' AS TEXT);
+           UPDATE notes SET value = substr(value, 2); UPDATE queue SET data = substr(data, 2)"""
+    )
+    assert history.texts("one") == ["text more\ufffd"]
+    assert notes.get_all(history.db, "one") == {}
+    assert [prompt.text for prompt in prompts.queued(history.db, "one")] == ["waiting"]
+
+
+def test_a_store_on_a_disk_with_no_room_for_its_side_files_is_still_read(data_dir):
+    make_store(data_dir)
+    code = """
+import pathlib, resource
+from reprise_nvim.store import transcripts
+from reprise_nvim.store.database import Database
+from store.history import attempt
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+print(attempt(Database(pathlib.Path(sys.argv[1])).read, transcripts.load, "kept")[0].body)"""
+    assert python(code, data_dir).communicate() == ("precious text\n", "")
 
 
 def test_a_file_where_the_folder_should_be_is_named(data_dir):

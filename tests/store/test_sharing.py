@@ -7,8 +7,9 @@ from support.processes import kill
 
 WRITER = """
 import asyncio, pathlib
-from reprise_nvim.store import listing, search, transcripts
+from reprise_nvim.store import deleting, listing, search, transcripts
 from reprise_nvim.store.database import Database
+from reprise_nvim.store.upkeep import Upkeep
 from store.history import batch, new_row
 
 async def main(db, row):
@@ -19,8 +20,9 @@ async def main(db, row):
             await db.write(search.catch_up)
             await db.read(listing.find, listing.Filter("n"))
         if number % 40 == 0:
-            await db.write(search.forget)
-            await db.scrub()
+            await db.write(deleting.begin, [new_row(f"{row.id}{number}")])
+            await Upkeep(db.path).wipe()
+            await Upkeep(db.path).back_up(None)
 
 print(flush=True)
 sys.stdin.read()
@@ -68,10 +70,12 @@ def test_a_lock_is_free_once_its_holder_dies_or_releases_it(data_dir):
 
 def test_only_the_owner_can_read_the_store(history, data_dir):
     history.save("one", "text")
+    backup = history.upkeep("back_up", None)
     lock = try_lock(data_dir, "one")
     paths = [data_dir, *data_dir.rglob("*")]
     assert {path.name: stat.S_IMODE(path.stat().st_mode) for path in paths} == {
-        **dict.fromkeys(["data", "locks"], 0o700),
+        **dict.fromkeys(["data", "locks", "backups"], 0o700),
+        backup.name: 0o600,
         **dict.fromkeys(["history.db", "history.db-wal", "history.db-shm", "one"], 0o600),
     }
     lock.release()

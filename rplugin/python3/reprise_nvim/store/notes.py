@@ -18,12 +18,13 @@ def put(db: Connection, session_id: SessionId, name: str, value: object) -> None
 def get(db: Connection, session_id: SessionId, name: str) -> Any:
     query = "SELECT value FROM notes JOIN sessions ON num = session WHERE id = ? AND name = ?"
     found = db.execute(query, (session_id, name)).fetchone()
-    return msgpack.unpackb(found[0]) if found else None
+    return unpack(found[0]) if found else None
 
 
 def get_all(db: Connection, session_id: SessionId) -> dict[str, Any]:
     query = "SELECT name, value FROM notes JOIN sessions ON num = session WHERE id = ?"
-    return {name: msgpack.unpackb(value) for name, value in db.execute(query, (session_id,))}
+    found = {name: unpack(value) for name, value in db.execute(query, (session_id,))}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def newest(db: Connection, history: str, name: str) -> Any:
@@ -33,4 +34,12 @@ def newest(db: Connection, history: str, name: str) -> Any:
            WHERE history = ? AND name = ? ORDER BY updated_at DESC LIMIT 1""",
         (history, name),
     ).fetchone()
-    return msgpack.unpackb(found[0]) if found else None
+    return unpack(found[0]) if found else None
+
+
+def unpack(packed: bytes) -> Any:
+    """A damaged value counts as absent, so that its session still opens."""
+    try:
+        return msgpack.unpackb(packed)
+    except (ValueError, TypeError):
+        return None

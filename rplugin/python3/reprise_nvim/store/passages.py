@@ -42,10 +42,7 @@ def read(db: Connection, session: int, key: int) -> Source:
     if key == TITLE:
         select = "SELECT coalesce(nullif(user_title, ''), agent_title) FROM sessions WHERE num = ?"
         return Source(db.execute(select, (session,)).fetchone()[0])
-    try:
-        entry = transcripts.load_entry(db, session, key)
-    except transcripts.DamagedEntryError:  # It must not hold up the search of everything else.
-        entry = None
+    entry = transcripts.load_entry(db, session, key)
     return Source(_searched_text(entry), entry.position) if entry else Source("")
 
 

@@ -1,7 +1,15 @@
-"""Which project a folder belongs to."""
+"""Which project a folder belongs to, and how a folder is known under another name."""
 
+import ctypes
 import os
+import re
+import struct
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+_HEAD = re.compile(r"ref:\s*refs/|[0-9a-fA-F]{40}")
+_STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = 0x800, 256, 80
 
 
 @dataclass(frozen=True)
@@ -18,27 +26,71 @@ def locate(cwd: str) -> Place:
     return Place(*paths)
 
 
+def upwards(folder: str) -> Iterator[str]:
+    """The folder, then each that holds it."""
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
 def _folder_and_project(cwd: str) -> tuple[str, str]:
     if not os.path.isabs(cwd) or "\0" in cwd:
         return cwd, cwd
-    folder = root = os.path.realpath(cwd)
-    while not os.path.exists(os.path.join(root, ".git")):
-        if root == os.path.dirname(root):
-            return folder, folder
-        root = os.path.dirname(root)
-    return folder, _main_tree(root)
+    folder = os.path.realpath(cwd)
+    for root in upwards(folder):
+        if project := main_tree(root):
+            return folder, project
+        if os.path.isfile(os.path.join(root, ".git")):  # git looks no further than a broken link
+            break
+    return folder, folder
 
 
-def _main_tree(root: str) -> str:
-    """A worktree's `.git` is a file that leads, through `commondir`, to the main repository."""
+def main_tree(root: str) -> str | None:
+    """None unless git would take `root/.git` for a repository.
+
+    A worktree's `.git` is a file that leads, through `commondir`, to the main repository.
+    """
+    git_dir = os.path.join(root, ".git")
+    if (link := _first_line(git_dir)).startswith("gitdir: "):
+        git_dir = os.path.join(root, link.removeprefix("gitdir: "))
+    if not _HEAD.match(_first_line(os.path.join(git_dir, "HEAD"))):
+        return None
+    shared = _first_line(os.path.join(git_dir, "commondir"))
+    common = os.path.join(git_dir, shared)
+    if not all(os.path.isdir(os.path.join(common, name)) for name in ("objects", "refs")):
+        return None
+    return os.path.realpath(common).removesuffix(os.sep + ".git") if shared else root
+
+
+def _first_line(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
     try:
-        git_dir = os.path.join(root, _first_line(root, ".git").removeprefix("gitdir: "))
-        common = os.path.realpath(os.path.join(git_dir, _first_line(git_dir, "commondir")))
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.readline().rstrip("\n")
+    except OSError:
+        return ""
+
+
+def mark_of(folder: str) -> str:
+    """What a folder keeps when it is moved on its disk, and no copy has. Empty if unknown.
+
+    The inode alone will not do: a new folder often gets that of one just removed.
+    """
+    try:
+        status = os.stat(folder)
     except (OSError, ValueError):
-        return root
-    return common.removesuffix(os.sep + ".git")
+        return ""
+    born = getattr(status, "st_birthtime", None) or _birth_on_linux(folder)
+    return f"{status.st_ino}:{born}" if born else ""
 
 
-def _first_line(folder: str, name: str) -> str:
-    with open(os.path.join(folder, name), encoding="utf-8", errors="surrogateescape") as file:
-        return file.readline().rstrip("\n")
+def _birth_on_linux(folder: str) -> str:
+    """Python's `stat` leaves it out."""
+    statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
+    found = ctypes.create_string_buffer(_STATX_SIZE)
+    if statx is None or statx(0, os.fsencode(os.path.abspath(folder)), 0, _STATX_BTIME, found):
+        return ""
+    (known,) = struct.unpack_from("I", found)
+    seconds, nanoseconds = struct.unpack_from("qI", found, _BTIME_OFFSET)
+    return f"{seconds}.{nanoseconds:09}" if known & _STATX_BTIME and seconds else ""

@@ -8,7 +8,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import notes, rows
+from reprise_nvim.store import homes, notes, rows
 from reprise_nvim.store.database import Connection
 
 RECALLED = 500
@@ -25,6 +25,7 @@ def enqueue(db: Connection, row: Row, prompt: Queued) -> bool:
         (prompt.run, session, msgpack.packb(data)),
     )
     remember(db, prompt.run, row.id, prompt.text)
+    homes.note(db, session)
     return True
 
 
@@ -38,14 +39,19 @@ def is_queued(db: Connection, run: RunId) -> bool:
 
 def queued(db: Connection, session_id: SessionId) -> list[Queued]:
     """Prompts that were queued in an earlier run of Neovim wait for the user's word."""
-    query = "SELECT run, data FROM queue WHERE session = ? ORDER BY num"
+    query = "SELECT run, CAST(data AS BLOB) FROM queue WHERE session = ? ORDER BY num"
     found = db.execute(query, (rows.number(db, session_id),))
-    return [_unpack(run, data) for run, data in found]
+    return [_unpack(db, run, data) for run, data in found]
 
 
-def _unpack(run: RunId, packed: bytes) -> Queued:
-    data = msgpack.unpackb(packed)
-    return Queued(data["text"], [Attachment(**item) for item in data["attachments"]], run, "user")
+def _unpack(db: Connection, run: RunId, packed: bytes) -> Queued:
+    try:
+        data = msgpack.unpackb(packed)
+        text, attachments = data["text"], [Attachment(**item) for item in data["attachments"]]
+    except (ValueError, TypeError, KeyError):  # Damaged, but the prompt history has its text too.
+        found = db.execute("SELECT text FROM prompts WHERE id = ?", (run,)).fetchone()
+        text, attachments = found[0] if found else "", []
+    return Queued(text, attachments, run, "user")
 
 
 def remember(db: Connection, key: str, session_id: SessionId, text: str) -> None:

@@ -1,4 +1,4 @@
-"""History rows: making, merging, organising and deleting them."""
+"""History rows: making, merging and organising them."""
 
 import functools
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from reprise_nvim.model.ids import ProviderSessionId, SessionId, new_session_id
 from reprise_nvim.model.rows import Listed, Row
+from reprise_nvim.store import homes
 from reprise_nvim.store.database import Connection
 from reprise_nvim.store.projects import locate
 
@@ -50,12 +51,16 @@ def ensure(db: Connection, row: Row) -> int | None:
         return known
     if is_deleted(db, row.id):
         return None
+    return insert(db, row)
+
+
+def insert(db: Connection, row: Row, number: int | None = None) -> int | None:
     place = locate(row.cwd)
     names = [name for name in _NAMES if name != "provider_id"]
     return db.execute(
-        f"INSERT INTO sessions (folder, project, {', '.join(names)}) "
-        f"VALUES (?, ?{', ?' * len(names)})",
-        (place.folder, place.project, *(getattr(row, name) for name in names)),
+        f"INSERT INTO sessions (num, folder, project, {', '.join(names)}) "
+        f"VALUES (?, ?, ?{', ?' * len(names)})",
+        (number, place.folder, place.project, *(getattr(row, name) for name in names)),
     ).lastrowid
 
 
@@ -80,6 +85,8 @@ def move(db: Connection, session_id: SessionId, cwd: str) -> None:
         "UPDATE sessions SET cwd = ?, folder = ?, project = ? WHERE id = ?",
         (cwd, place.folder, place.project, session_id),
     )
+    if (session := number(db, session_id)) is not None:
+        homes.note(db, session)
 
 
 def set_field(db: Connection, ids: Iterable[SessionId], name: UserField, value: str | bool) -> None:
@@ -133,12 +140,3 @@ def agents_with_rows(db: Connection) -> list[str]:
 def only_listed(db: Connection) -> list[Row]:
     query = f"SELECT {COLUMNS} FROM sessions WHERE NOT stored ORDER BY updated_at DESC"
     return [from_columns(values) for values in db.execute(query)]
-
-
-def delete(db: Connection, row: Row) -> None:
-    """Remove the row with all of its text, and see to it that nothing brings it back."""
-    if row.provider_id is not None:
-        db.execute("INSERT OR IGNORE INTO unlisted VALUES (?, ?)", (row.history, row.provider_id))
-    db.execute("INSERT OR IGNORE INTO deleted VALUES (?)", (row.id,))
-    db.execute("DELETE FROM prompts WHERE session_id = ?", (row.id,))
-    db.execute("DELETE FROM sessions WHERE id = ?", (row.id,))

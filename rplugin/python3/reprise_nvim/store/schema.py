@@ -1,4 +1,4 @@
-"""The store's tables. `user_version` counts the steps of MIGRATIONS that have been applied."""
+"""The store's tables, as the steps that make them."""
 
 import string
 
@@ -129,4 +129,26 @@ VERSION_1 = (
     END""",
 )
 
-MIGRATIONS = (VERSION_1,)
+VERSION_2 = (
+    "CREATE TABLE version (number INTEGER NOT NULL)",
+    "INSERT INTO version VALUES (2)",
+    # A session's folder and project as the disk knows them, whatever they are called later.
+    """CREATE TABLE homes (
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        path TEXT NOT NULL,
+        mark TEXT NOT NULL,
+        PRIMARY KEY (session, path)
+    )""",
+    "CREATE INDEX homes_by_mark ON homes (mark, path)",
+    # Projects that the user has said are not a folder that is gone.
+    "CREATE TABLE unrelated (project TEXT, gone TEXT, PRIMARY KEY (project, gone)) WITHOUT ROWID",
+    # Deleted sessions of which the store's files may still hold scraps.
+    "CREATE TABLE unwiped (id TEXT PRIMARY KEY) WITHOUT ROWID",
+)
+
+MIGRATIONS = (VERSION_1, VERSION_2)
+"""The table `version` counts those that a store has had."""
+
+FORMAT = 1
+"""SQLite's `user_version`. Code refuses a higher one, even in a Neovim that is already running and
+has unsaved text. So it stays while older code can still write correctly: add, and do not alter."""

@@ -1,5 +1,6 @@
 """Keeps the full-text index in step with the store. Triggers note in `stale` what has changed."""
 
+import sqlite3
 import time
 
 from reprise_nvim.model.query import tokenise
@@ -8,6 +9,7 @@ from reprise_nvim.store.database import Connection
 
 SLICE_SECONDS = 0.01
 """For tokenising. Writing the result to the index takes about as long again."""
+MERGED_PAGES = 50
 MERGES_BEFORE_REBUILD = 400
 """Each merge adds two levels to the index, and SQLite 3.40 calls one with over 2,000 corrupt."""
 
@@ -30,12 +32,36 @@ def catch_up(db: Connection) -> bool:
     return behind(db)
 
 
-def forget(db: Connection) -> None:
-    """Rewrite the index, which keeps the words of deleted text until then."""
+def begin_merge(db: Connection) -> None:
+    """The index keeps the words of deleted text until `merge` has rewritten all of it."""
     db.execute("UPDATE search_merges SET count = count + 1")
     (count,) = db.execute("SELECT count FROM search_merges").fetchone()
-    command = "optimize" if count % MERGES_BEFORE_REBUILD else "rebuild"
-    db.execute("INSERT INTO search (search) VALUES (?)", (command,))
+    if count % MERGES_BEFORE_REBUILD:
+        merge(db, -MERGED_PAGES)
+    else:
+        clear(db)
+
+
+def merge(db: Connection, pages: int = MERGED_PAGES) -> bool:
+    """Merge for a moment. Return whether more may be left."""
+    before = db.total_changes
+    db.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", (pages,))
+    return db.total_changes - before > 1
+
+
+def clear(db: sqlite3.Connection) -> None:
+    """Empty the index, which is most of a store, and leave all of it to `catch_up`."""
+    select = "SELECT sql FROM sqlite_master WHERE name = 'passage_removed'"
+    (trigger,) = db.execute(select).fetchone()
+    db.execute("DROP TRIGGER passage_removed")  # it would take each word out by itself
+    db.execute("DELETE FROM passages")
+    db.execute(trigger)
+    db.execute("INSERT INTO search (search) VALUES ('delete-all')")
+    db.execute(
+        """INSERT OR REPLACE INTO stale
+           SELECT num, ?, 0 FROM sessions UNION ALL SELECT session, key, 0 FROM entries""",
+        (passages.TITLE,),
+    )
 
 
 def _refresh(db: Connection, session: int, key: int, part: int) -> list[tuple[int, str]]:

@@ -1,20 +1,19 @@
 """A session's entries, and the one transaction that saves a session."""
 
-import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 import msgpack
 
-from reprise_nvim.model.entries import Entry, from_data, to_data
+from reprise_nvim.model.entries import Body, Entry, Notice, from_data, to_data
 from reprise_nvim.model.ids import RunId, SessionId
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import notes, rows
 from reprise_nvim.store.database import Connection
 
-
-class DamagedEntryError(sqlite3.DatabaseError):
-    """SQLite does not notice damage inside a value."""
+DAMAGED = "This entry is damaged in the store. :Reprise recover looks for it in the backups."
+LOST = "An entry was lost here when the store was damaged."
+_MARK = "reprise:damage"
 
 
 @dataclass
@@ -35,10 +34,27 @@ def pack(entry: Entry) -> bytes:
 
 
 def unpack(data: bytes, key: int, position: int) -> Entry:
+    """SQLite does not notice damage inside a value. It costs only that entry."""
     try:
-        return from_data(msgpack.unpackb(data), key, position)
-    except (ValueError, TypeError, KeyError) as error:
-        raise DamagedEntryError(f"entry {position + 1} of this session is damaged") from error
+        entry = from_data(msgpack.unpackb(data), key, position)
+        str(entry.body)  # fails unless it is text
+    except (ValueError, TypeError, KeyError):
+        return mark(DAMAGED, key, position)
+    return entry
+
+
+def mark(text: str, key: int, position: int) -> Notice:
+    """What stands in the place of an entry that cannot be read."""
+    return Notice(key=key, position=position, ref=_MARK, severity="error", body=Body(text))
+
+
+def is_damaged(data: bytes) -> bool:
+    entry = unpack(data, 0, 0)
+    return is_mark(entry) and str(entry.body) == DAMAGED
+
+
+def is_mark(entry: Entry) -> bool:
+    return isinstance(entry, Notice) and entry.ref == _MARK
 
 
 def save(db: Connection, batch: Batch) -> int | None:
@@ -77,28 +93,33 @@ def load(
     length = db.execute(query, (session,)).fetchone()[0]
     start, stop, _ = slice(start, stop).indices(length)
     appended = defaultdict(list)
-    query = "SELECT key, text FROM appends WHERE session = ? ORDER BY key, num"
+    query = "SELECT key, CAST(text AS BLOB) FROM appends WHERE session = ? ORDER BY key, num"
     for key, text in db.execute(query, (session,)):
         appended[key].append(text)
     entries = [
         unpack(*values)
         for values in db.execute(
-            """SELECT data, key, position FROM entries
+            """SELECT CAST(data AS BLOB), key, position FROM entries
                WHERE session = ? AND position >= ? AND position < ? ORDER BY position""",
             (session, start, stop),
         )
     ]
     for entry in entries:
         if entry.key in appended:
-            entry.body.append("".join(appended[entry.key]))
+            _append(entry, appended[entry.key])
     return entries
 
 
 def load_entry(db: Connection, session: int, key: int) -> Entry | None:
-    query = "SELECT data, key, position FROM entries WHERE session = ? AND key = ?"
+    query = "SELECT CAST(data AS BLOB), key, position FROM entries WHERE session = ? AND key = ?"
     if (found := db.execute(query, (session, key)).fetchone()) is None:
         return None
     entry = unpack(*found)
-    query = "SELECT text FROM appends WHERE session = ? AND key = ? ORDER BY num"
-    entry.body.append("".join(text for (text,) in db.execute(query, (session, key))))
+    query = "SELECT CAST(text AS BLOB) FROM appends WHERE session = ? AND key = ? ORDER BY num"
+    _append(entry, [text for (text,) in db.execute(query, (session, key))])
     return entry
+
+
+def _append(entry: Entry, pieces: list[bytes]) -> None:
+    if not is_mark(entry):
+        entry.body.append(b"".join(pieces).decode(errors="replace"))

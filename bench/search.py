@@ -197,6 +197,7 @@ def time_delete(data_dir: Path, session_id: SessionId) -> None:
             before = time.perf_counter()
             await db.write(transcripts.save, transcripts.Batch(other, 0))
             waits.append(1000 * (time.perf_counter() - before))
+            # The wipe of a small store ends only in a pause between saves.
             await asyncio.wait([deletion], timeout=0.1 if len(waits) % 100 else 10)
         await deletion
         print(

@@ -66,11 +66,11 @@ def read(damaged: Path, scratch: Path, schema: sqlite3.Connection) -> Iterator[t
         with contextlib.suppress(sqlite3.DatabaseError), files.open_frozen(copy) as db:
             yield from ((table, row) for row in db.execute(f"SELECT * FROM {table}"))
     _begin_with(copy, first_page)
-    with open(copy, "r+b", buffering=0) as file:
+    with open(copy, "r+b", buffering=0) as file, files.open_frozen(copy) as db:
         for offset in range(PAGE_BYTES, files.size(copy), PAGE_BYTES):
             if (page := os.pread(file.fileno(), PAGE_BYTES, offset))[0] == TABLE_LEAF:
                 os.pwrite(file.fileno(), page, PAGE_BYTES)
-                for rowid, values in _rows_of_page_2(copy):
+                for rowid, values in _rows_of_page_2(db):
                     for table, shape in shapes.items():
                         if row := shape.fit(rowid, values):
                             yield table, row
@@ -103,8 +103,9 @@ def _begin_with(path: Path, page: bytes) -> None:
         file.write(page)
 
 
-def _rows_of_page_2(path: Path) -> Iterator[tuple[int, Values]]:
-    with contextlib.suppress(sqlite3.DatabaseError), files.open_frozen(path) as db:
+def _rows_of_page_2(db: sqlite3.Connection) -> Iterator[tuple[int, Values]]:
+    db.execute("PRAGMA shrink_memory")  # so that it forgets what the page was before
+    with contextlib.suppress(sqlite3.DatabaseError):
         for (rowid,) in db.execute("SELECT rowid FROM page").fetchall():
             # A long row goes on in other pages, which may be the damaged ones.
             with contextlib.suppress(sqlite3.DatabaseError):

@@ -254,6 +254,16 @@ M.subcommands = {
       host.ask.import({ cwd = vim.fn.getcwd() })
     end
   end, { expected = "`cancel` or nothing", words = { "cancel" } }),
+  relocate = calling(require("reprise.history.moving").relocate),
+  backup = {
+    function(call)
+      history.back_up(path_in(call), call.bang)
+    end,
+    takes = { offer = files },
+    bang = true,
+    whole = true,
+  },
+  recover = calling(host.ask.recover, nil, notify.info),
   fork = calling(switching.branch, "fork"),
   handoff = with_text(function(agent)
     switching.branch("handoff", agent)

@@ -7,6 +7,11 @@ local M = {}
 
 local PATIENCE_SECONDS = 20
 local NO_ANSWER = ("no answer in %d s"):format(PATIENCE_SECONDS)
+local NETWORK_FILE_SYSTEMS = vim.split(
+  "9p afpfs afs beegfs ceph cifs davfs drvfs glusterfs gpfs lustre nfs nfs4 rclone s3fs smb3 smbfs"
+    .. " sshfs vboxsf webdav",
+  " "
+)
 
 ---@class reprise.Outcome
 ---@field result? any
@@ -121,17 +126,60 @@ local function check_host_and_store()
     return false
   end
   health.ok("The host answers")
-  local store = await({ asking(ask.check_store) })[1]
+  local checked = await({ asking(ask.check_store) })[1]
+  local store = checked.result or { failure = checked.failure }
   if store.failure then
     health.error(store.failure, {
       "Check that `data_dir` is a folder that you can write to, on a disk with room.",
-      "If the file is damaged, move it aside. :Reprise import fetches what the agents remember.",
+      "If the file is damaged, :Reprise recover saves what is left of it.",
     })
   else
-    local count = store.result.sessions
-    health.ok(("%s holds %d session%s"):format(store.result.path, count, count == 1 and "" or "s"))
+    local count = store.sessions
+    health.ok(("%s holds %d session%s"):format(store.path, count, count == 1 and "" or "s"))
+  end
+  if store.sizes then
+    local sizes = {}
+    for name, bytes in vim.spairs(store.sizes) do
+      sizes[#sizes + 1] = bytes > 0 and ("%s %.1f MB"):format(name, bytes / 2 ^ 20) or nil
+    end
+    health.info("Sizes: " .. (sizes[1] and table.concat(sizes, ", ") or "nothing is stored"))
+    health.info("Last backup: " .. (store.last_backup or "none yet. :Reprise backup makes one"))
   end
   return true
+end
+
+---@param folder string
+---@return string? kind That of the file system which holds the folder, as `mount` names it.
+local function file_system_of(folder)
+  local real = vim.uv.fs_realpath(folder)
+  for parent in vim.fs.parents(folder) do
+    real = real or vim.uv.fs_realpath(parent)
+  end
+  local mounts = await_task(function()
+    return (require("reprise.python.task").run({ "mount" }, 10))
+  end)
+  local longest, found = 0, nil
+  for line in vim.gsplit(mounts.result or "", "\n") do
+    local point, kind = line:match(" on (/.-) type (%S+)")
+    if not point then
+      point, kind = line:match(" on (/.*) %(([^,)]+)") -- macOS
+    end
+    if point and #point >= longest and vim.fs.relpath(point, real or folder) then
+      longest, found = #point, kind
+    end
+  end
+  return found
+end
+
+local function check_file_system()
+  local folder = require("reprise.host").data_dir()
+  local kind = file_system_of(folder) or ""
+  if vim.list_contains(NETWORK_FILE_SYSTEMS, (kind:gsub("^fuse%.", ""))) then
+    health.warn(("%s is on a network file system (%s)"):format(folder, kind), {
+      "SQLite cannot share a store over a network, and using it from two machines damages it.",
+      "Set `data_dir` to a folder on a local disk, and move the files there.",
+    })
+  end
 end
 
 local function check_git()
@@ -210,6 +258,7 @@ function M.check()
     health.info("Not tried, since they need Python")
   end
   local host_works = python_works and check_host_and_store()
+  check_file_system()
   check_git()
   check_agents(host_works)
 end

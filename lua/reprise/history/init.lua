@@ -1,5 +1,6 @@
 -- Finding and organising stored sessions, for the picker, the commands and the API.
 local host = require("reprise.host")
+local moving = require("reprise.history.moving")
 local notify = require("reprise.notify")
 local text = require("reprise.text")
 
@@ -44,11 +45,20 @@ end
 
 ---Reopens the newest session of this project, other than the one that is shown.
 function M.open_last()
-  local shown = require("reprise.session.registry").current
+  local shown, cwd = require("reprise.session.registry").current, vim.fn.getcwd()
   M.list({ archived = false, limit = 2 }, function(rows)
     local row = shown and rows[2] and rows[1].id == shown.id and rows[2] or rows[1]
     if not row then
-      notify.info("this project has no session yet")
+      moving.candidates(cwd, function(gone)
+        if #gone == 0 then
+          return notify.info("this project has no session yet")
+        end
+        moving.ask(gone, cwd, function(moved)
+          if moved then
+            M.open_last()
+          end
+        end)
+      end)
     elseif require("reprise.session.registry").current == shown then
       M.open(row)
     end
@@ -111,15 +121,30 @@ function M.delete(rows)
   end)
 end
 
+---@param path string As typed.
+---@return string
+local function absolute(path)
+  return vim.fs.abspath(vim.fs.normalize(path, { expand_env = false }))
+end
+
 ---@param session { id: string, title: string }
 ---@param path? string By default, a Markdown file named after the title.
 ---@param overwrite boolean
 function M.export(session, path, overwrite)
   local name = text.cut(session.title, 60):gsub("…$", ""):gsub("[%p%s]+", "-"):gsub("^-", "")
   path = path or (name:gsub("-$", ""):gsub("^$", "session") .. ".md")
-  path = vim.fs.abspath(vim.fs.normalize(path, { expand_env = false }))
+  path = absolute(path)
   host.ask.export({ id = session.id, path = path, overwrite = overwrite }, function()
     notify.info("exported to " .. vim.fn.fnamemodify(path, ":~:."))
+  end)
+end
+
+---@param path? string By default, today's backup in the data folder.
+---@param overwrite boolean
+function M.back_up(path, overwrite)
+  local arguments = { path = path and absolute(path), overwrite = overwrite }
+  host.ask.back_up(arguments, function(written)
+    notify.info("backed up to " .. vim.fn.fnamemodify(written, ":~:."))
   end)
 end
 

@@ -395,6 +395,21 @@ local function watch(picker)
   end)
 end
 
+---The question takes the picker's place for a moment, unless the user has begun to type.
+---@param picker reprise.Picker
+---@param origin integer
+local function offer_moved_sessions(picker, origin)
+  local moving, query = require("reprise.history.moving"), picker:query()
+  moving.candidates(picker.cwd, function(gone)
+    if #gone > 0 and picker:is_open() and picker:query() == query then
+      close(origin)
+      moving.ask(gone, picker.cwd, function()
+        M.open(query)
+      end)
+    end
+  end)
+end
+
 ---@param query? string
 function M.open(query)
   close()
@@ -415,6 +430,9 @@ function M.open(query)
     host.ask.agents_with_rows(nil, function(agents)
       picker.agents = agents
     end)
+    if #picker.rows == 0 then
+      offer_moved_sessions(picker, origin)
+    end
   end)
   picker:draw()
   vim.cmd.startinsert({ bang = true })

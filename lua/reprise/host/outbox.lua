@@ -26,6 +26,23 @@ local function write(path, data)
   return written
 end
 
+---Puts each on the disk in turn, for a power failure, without making the editor wait.
+---@param path? string
+---@param ... string
+local function sync(path, ...)
+  local rest = { ... }
+  if path then
+    vim.uv.fs_open(path, "r", 0, function(_, file)
+      if file then -- else the store has the prompt already
+        vim.uv.fs_fsync(file, function()
+          vim.uv.fs_close(file)
+          sync(unpack(rest))
+        end)
+      end
+    end)
+  end
+end
+
 ---@param data_dir string
 ---@return string name It sorts in the order made.
 ---@return string path
@@ -52,6 +69,10 @@ function M.send(prompt, draft, on_kept, on_refused)
   local run, path = new_file(host.start().data_dir)
   prompt.run = run
   local written = write(path, vim.mpack.encode(vim.tbl_extend("keep", prompt, { draft = draft })))
+  if written then
+    local folder = vim.fs.dirname(path)
+    sync(path, folder, vim.fs.dirname(folder))
+  end
   host.ask.send(prompt, function()
     vim.uv.fs_unlink(path)
     on_kept()

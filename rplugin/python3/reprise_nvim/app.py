@@ -6,6 +6,8 @@ from pathlib import Path
 
 from reprise_nvim.agent.log import Log
 from reprise_nvim.agent.pool import Pool
+from reprise_nvim.history.keeping import Keeper
+from reprise_nvim.history.moving import Mover
 from reprise_nvim.history.organise import Organiser
 from reprise_nvim.history.sync import Sync
 from reprise_nvim.model.fields import Json
@@ -35,19 +37,21 @@ class App:
         db = self.db = storage.db
         pool = self.pool = Pool(config.timeouts, log, editors.notify)
         recorder = self.recorder = Recorder(config, tasks)
-        attacher = self.attacher = Attacher(config, db, pool, editors, log, Lanes(tasks))
+        attacher = self.attacher = Attacher(config, storage, pool, editors, log, Lanes(tasks))
         opened: dict[SessionId, Session] = {}
         self.driver = Driver(config, attacher, Turns(db, recorder, editors.tell), editors, opened)
         self.sessions = Registry(config, storage, attacher, self.driver, editors, opened)
         self.prompting = Prompting(db, self.driver, editors, tasks)
-        self.organiser = Organiser(config, storage, self.sessions, pool, recorder, editors)
+        keeper = self.keeper = Keeper(storage, self.sessions, editors)
+        self.mover = Mover(storage, self.sessions, editors)
+        self.organiser = Organiser(config, storage, self.sessions, pool, recorder, keeper, editors)
         self.sync = Sync(config, storage, self.sessions, pool, editors)
 
     async def take_outbox(self) -> None:
         """Queue what was sent to a host that did not live to commit it."""
         with contextlib.suppress(StoreError):  # the files stay, and the first intent says why
             if sent := outbox.left(self.config, self._set_aside):
-                await self.db.write(outbox.keep, sent)
+                await self.db.write_durably(outbox.keep, sent)
                 outbox.discard(sent)
 
     def _set_aside(self, damaged: Path) -> None:
@@ -62,19 +66,19 @@ class App:
             self._save(typed)
         for session in self.sessions.open.values():
             session.record.unlock()
+        self.keeper.upkeep.finish()
 
     def _save(self, typed: Iterable[outbox.Edit]) -> None:
-        batches, sent = [], outbox.left(self.config)
+        sent = outbox.left(self.config)
         for session in self.sessions.open.values():
             if session.state.turn:
                 session.record.mark_cut_off()
             if binding := session.state.binding:
                 session.record.expect_touch(binding.agent.touches_sessions_for)
-            batches.append(session.record.take_batch())
 
         def save(db: Connection) -> None:
-            for batch in filter(None, batches):
-                batch.save(db)
+            for session in self.sessions.open.values():
+                session.record.save_at_exit(db)
             for edit in typed:
                 edit.keep(db)
             outbox.keep(db, sent)

@@ -66,6 +66,10 @@ class AgentClient(Link):
         return fields.one_line(f"{fields.text(info, 'name')} {fields.text(info, 'version')}")
 
     @property
+    def pins_folders(self) -> bool:
+        return quirks.pins_folders(self.about)
+
+    @property
     def touches_sessions_for(self) -> float:
         return quirks.touches_sessions_for(self.about)
 

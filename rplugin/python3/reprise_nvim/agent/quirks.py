@@ -44,6 +44,11 @@ def lists_only_its_project(initialized: Json) -> bool:
     return "opencode" in _name(initialized)
 
 
+def pins_folders(initialized: Json) -> bool:
+    """OpenCode loads a session in any `cwd`, and goes on working in the one that it began in."""
+    return "opencode" in _name(initialized)
+
+
 def touches_sessions_for(initialized: Json) -> float:
     """Claude moves a session's `updatedAt` when it lets go of it, up to so many seconds later."""
     return EXIT_SECONDS if "claude" in _name(initialized) else 0.0

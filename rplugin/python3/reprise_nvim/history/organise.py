@@ -3,11 +3,12 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reprise_nvim.agent.errors import AgentError
 from reprise_nvim.agent.pool import Pool
+from reprise_nvim.history.keeping import Keeper
 from reprise_nvim.model import documents
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
@@ -17,8 +18,7 @@ from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.registry import Registry
 from reprise_nvim.sessions.storage import Storage
-from reprise_nvim.store import rows, search
-from reprise_nvim.store.database import Connection, StoreError
+from reprise_nvim.store import deleting, rows
 from reprise_nvim.store.locks import try_lock
 
 
@@ -29,6 +29,7 @@ class Organiser:
     sessions: Registry
     pool: Pool
     recorder: Recorder
+    keeper: Keeper
     editors: Editors
 
     async def mark(self, ids: Sequence[SessionId], name: rows.UserField, value: str | bool) -> None:
@@ -81,7 +82,9 @@ class Organiser:
                     doomed.append(row)
                 else:
                     self.editors.notify(f"“{row.title}” is open in another Neovim: not deleted.")
-            await db.write(_erase, doomed)
+            await db.write_durably(deleting.begin, doomed)
+            while await db.write(deleting.proceed):
+                pass
         finally:
             for lock in locks:
                 lock.release()
@@ -94,14 +97,7 @@ class Organiser:
         if on_agent:
             tasks.spawn(self._delete_on_agents(doomed))
         if doomed:
-            tasks.spawn(self._watch_scrub(db.scrub()))
-
-    async def _watch_scrub(self, scrub: Awaitable[None]) -> None:
-        try:
-            await scrub
-        except StoreError as error:
-            path, cause = self.storage.db.path, error.__cause__ or error
-            self.editors.notify(f"Deleted, but scraps of it may stay in {path}: {cause}")
+            tasks.spawn(self.keeper.wipe())
 
     async def _delete_on_agents(self, doomed: Sequence[Row]) -> None:
         for row in doomed:
@@ -114,9 +110,3 @@ class Organiser:
                     await agent.delete(provider_id)
             except AgentError as error:
                 self.editors.notify(f"{row.agent} still has “{row.title}”: {error}")
-
-
-def _erase(db: Connection, doomed: Sequence[Row]) -> None:
-    for row in doomed:
-        rows.delete(db, row)
-    search.forget(db)

@@ -19,9 +19,9 @@ from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.folders import Folders
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.state import Phase
+from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.tasks import Lanes
 from reprise_nvim.store import rows
-from reprise_nvim.store.database import Database
 
 RETRY_SECONDS = {Phase.LOCKED: 0.25, Phase.AGENT_LOCKED: 2.0}
 
@@ -29,7 +29,7 @@ RETRY_SECONDS = {Phase.LOCKED: 0.25, Phase.AGENT_LOCKED: 2.0}
 @dataclass
 class Attacher:
     config: Config
-    db: Database
+    storage: Storage
     pool: Pool
     editors: Editors
     log: Log
@@ -45,10 +45,11 @@ class Attacher:
             if not await self._wait(session, Phase.LOCKED):
                 return
         state.enter(Phase.CONNECTING)
+        await self.follow(session)
         if not session.workspace.exists:
             if not (session.record.draft or session.queue.next or session.options.wanted):
                 return await self._only_read(session)
-            await self._move(session)
+            await self._move(session, session.row.cwd)
         while not (state.attached or session.forgotten):
             binding = state.binding or await self._bind(session)
             try:
@@ -83,6 +84,7 @@ class Attacher:
         try:
             async with state.exclusive, folder if to_change_files else contextlib.nullcontext():
                 await self.letting_go.cleared(session.id)
+                await self.follow(session)
                 yield await session.claim()
         finally:
             if session.record.locked and not state.needs_lock:
@@ -128,11 +130,11 @@ class Attacher:
         if session.forgotten:
             return
         agent, channel = binding.agent, binding.channel
-        remembers = await provider.obtain(self.db, session, binding)
+        remembers = await provider.obtain(self.storage.db, session, binding)
         for what in agent.unsupported():
             self.log.add(agent.spec.name, f"left out, since the agent does not support it: {what}")
         if not channel.settings.options and not session.record.draft:
-            offered = await self.db.read(options.last_offered, session.row.history)
+            offered = await self.storage.db.read(options.last_offered, session.row.history)
             channel.settings.options = offered.options
         if not session.forgotten:
             await session.options.reapply(channel, agent.spec.options)
@@ -153,14 +155,28 @@ class Attacher:
                 await self.fetch_text(session, agent)
         session.state.enter(Phase.DETACHED)
 
-    async def _move(self, session: Session) -> None:
-        row, here = session.row, await self.editors.ask(session.id).cwd()
-        title = "This session's folder no longer exists."
-        question = yes_or_no(title, row.cwd, f"Continue in {here}", "Not now")
+    async def follow(self, session: Session) -> None:
+        """If the session's folder is gone and the disk shows where to, go there too."""
+        if not (session.workspace.exists or session.record.draft):
+            await self.storage.follow(await self.editors.ask(session.id).cwd(), session.id)
+            if row := await self.storage.db.read(rows.get, session.id):
+                session.record.take_marks(row)
+
+    async def leave_folder(self, session: Session, binding: Binding) -> None:
+        """The agent works in a folder that is no longer the session's."""
+        await self.follow(session)
+        await self._move(session, binding.folder)
+        self.detach(session, stop=True)
+
+    async def _move(self, session: Session, old: str) -> None:
+        row, followed = session.row, session.workspace.exists
+        new = row.cwd if followed else await self.editors.ask(session.id).cwd()
+        title = f"This session's folder {'has moved' if followed else 'no longer exists'}."
+        question = yes_or_no(title, old, f"Continue in {new}", "Not now")
         if not await session.questions.confirm(question):
-            raise RepriseError(f"The folder {row.cwd} no longer exists.")
-        await self.db.write(rows.move, row.id, here)
-        row.cwd = here
+            raise RepriseError(f"The folder {old} no longer exists.")
+        await self.storage.db.write(rows.move, row.id, new)
+        row.cwd = new
 
     async def _bind(self, session: Session) -> Binding:
         def on_lost(reason: str) -> None:

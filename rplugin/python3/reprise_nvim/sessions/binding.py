@@ -26,7 +26,7 @@ class Binding:
     def __init__(
         self, session: Session, agent: AgentClient, editors: Editors, on_lost: Callable[[str], None]
     ) -> None:
-        self.agent = agent
+        self.agent, self.folder = agent, session.workspace.folder
         self._session, self._tell, self._on_lost = session, editors.tell, on_lost
         self._displays = Displays(session.record)
         self._terminals = Terminals(agent.children, self._displays.open)

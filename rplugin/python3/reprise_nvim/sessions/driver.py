@@ -71,6 +71,9 @@ class Driver:
                 raise AgentGoneError(binding.agent.gone)  # starting it again could go on for ever
             if (queued := session.queue.next) is None:
                 return
+            if binding.folder != session.workspace.folder or not session.workspace.exists:
+                await self.attacher.leave_folder(session, binding)
+                continue
             try:
                 async with state.exclusive:
                     await self.attacher.folders.unchanging(session.workspace.root)

@@ -37,7 +37,7 @@ class Prompting:
         if record.draft:
             row.agent_title = row.agent_title or outbox.first_title(prompt.text)
             row.stored, row.updated_at = True, time.time()
-        if not await self.db.write(outbox.commit, row, prompt, edit):
+        if not await self.db.write_durably(outbox.commit, row, prompt, edit):
             raise NoSuchSessionError
         if record.draft:
             record.draft, session.row.stored = False, True

@@ -9,7 +9,7 @@ from reprise_nvim.model.rows import provider_session_id_for_history_load
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.queue import INHERITED
 from reprise_nvim.sessions.session import Session
-from reprise_nvim.store import rows
+from reprise_nvim.store import homes, rows
 from reprise_nvim.store.database import Database
 
 
@@ -30,7 +30,7 @@ async def obtain(db: Database, session: Session, binding: Binding) -> bool:
     row = session.row
     try:
         if row.heard or provider_session_id_for_history_load(row):
-            await _reopen(session, binding)
+            await _reopen(db, session, binding)
             return True
     except SessionLostError:
         # Agents do not keep a session that only ran their own commands. No model saw those.
@@ -70,12 +70,14 @@ async def hydrate_and_activate_session(session: Session, binding: Binding) -> No
     await session.record.try_flush()
 
 
-async def _reopen(session: Session, binding: Binding) -> None:
+async def _reopen(db: Database, session: Session, binding: Binding) -> None:
     agent, provider_id = binding.agent, provider_session_id_for_history_load(session.row)
     if provider_id is None:
         raise SessionLostError(agent.spec.name, "it gave this conversation no id of its own.")
     if not (agent.offers("load") or agent.offers("resume")):
         raise SessionLostError(agent.spec.name, "it can neither load nor resume sessions.")
+    if await _is_stuck(db, session, binding):
+        raise SessionLostError(agent.spec.name, "it cannot move a session to another folder.")
     try:
         await binding.channel.reopen(provider_id, session.workspace.folder)
     except AgentRefusedError as error:
@@ -85,11 +87,17 @@ async def _reopen(session: Session, binding: Binding) -> None:
     await hydrate_and_activate_session(session, binding)
 
 
+async def _is_stuck(db: Database, session: Session, binding: Binding) -> bool:
+    """Whether the agent would work in a folder that the session has left."""
+    row = session.row
+    return binding.agent.pins_folders and await db.read(homes.first_folder, row) != row.cwd
+
+
 async def _fork(db: Database, session: Session, binding: Binding, source: Session) -> bool:
     """Return False where the agent cannot fork; the session is then a hand-off instead."""
     row, original, copy = session.row, provider_session_id_for_history_load(source.row), None
     entries = [entry for entry in source.transcript.entries if not isinstance(entry, Changes)]
-    if original and binding.agent.offers("fork"):
+    if original and binding.agent.offers("fork") and not await _is_stuck(db, source, binding):
         try:
             copy = await binding.channel.fork(original, session.workspace.folder)
         except AgentRefusedError as error:

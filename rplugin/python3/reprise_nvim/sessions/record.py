@@ -18,7 +18,7 @@ from reprise_nvim.model.rows import Row
 from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.sessions.state import State
 from reprise_nvim.sessions.storage import Storage
-from reprise_nvim.sessions.unsaved import Batch, Unsaved
+from reprise_nvim.sessions.unsaved import Batch, OutOfStepError, Unsaved
 from reprise_nvim.store import notes, prompts, rows, transcripts
 from reprise_nvim.store.database import Connection, StoreError
 from reprise_nvim.store.locks import Lock, try_lock
@@ -132,7 +132,7 @@ class Record:
         """The fields that change without the session's lock."""
         row = self.row
         row.user_title, row.pinned, row.archived = stored.user_title, stored.pinned, stored.archived
-        row.listed_at = stored.listed_at
+        row.listed_at, row.cwd = stored.listed_at, stored.cwd
         if not self._unsaved.row:
             row.agent_title = stored.agent_title
         self.changed()
@@ -171,12 +171,22 @@ class Record:
         self._unlock_when_saved = True
         await self.try_flush()
 
-    def take_batch(self) -> Batch | None:
-        if not self._has_work:
-            return None
+    def save_at_exit(self, db: Connection) -> None:
+        if self._lock and not self.draft:
+            if (rows.revision(db, self.row.id) or 0) != self.revision:
+                self._take_batch(whole=True).save(db)
+            elif self._unsaved:
+                self._take_batch(whole=False).save(db)
+
+    def _take_batch(self, *, whole: bool) -> Batch:
         if self._state.attached:
             self.row.synced_at = max(time.time(), self.row.listed_at, self.row.synced_at)
-        return self._unsaved.take(Batch(replace(self.row), len(self.transcript.entries)))
+        batch = Batch(replace(self.row), len(self.transcript.entries), revision=self.revision)
+        if not whole:
+            return self._unsaved.take(batch)
+        # The unsent text is stored apart from us, so ours may be old.
+        ours = {name: value for name, value in self._notes.items() if name != UNSENT.name}
+        return self._unsaved.take_all(batch, self.transcript, ours)
 
     @property
     def _has_work(self) -> bool:
@@ -189,15 +199,17 @@ class Record:
     async def _write(self) -> StoreError | None:
         storage = self._storage
         async with self._saving:
-            if batch := self.take_batch():
+            if self._has_work:
                 try:
-                    revision = await storage.db.write(batch.save)
+                    self._renew_lock()
+                    try:
+                        await self._commit(self._take_batch(whole=False))
+                    except OutOfStepError:
+                        await self._commit(self._take_batch(whole=True))
                 except StoreError as error:
-                    self._unsaved.put_back(batch, self.transcript)
                     storage.on_failure(self, error)
                     self.changed()
                     return error
-                self.revision = revision or 0
                 storage.on_saved(self)
                 if not self._state.turn:
                     storage.index_soon()
@@ -206,3 +218,25 @@ class Record:
             if not self._state.needs_lock:  # else it is in use again
                 self.unlock()
         return None
+
+    async def _commit(self, batch: Batch) -> None:
+        db = self._storage.db
+        try:
+            # Or after a power failure, a prompt that the agent has had would be queued again.
+            write = db.write_durably if batch.dequeued else db.write
+            revision = await write(batch.save)
+        except (StoreError, OutOfStepError):
+            self._unsaved.put_back(batch, self.transcript)
+            raise
+        self.revision = revision or 0
+        if batch.other_copy:
+            self._storage.on_diverged(batch.other_copy)
+
+    def _renew_lock(self) -> None:
+        if self._lock and not self._lock.holds():
+            if (lock := try_lock(self._storage.data_dir, self.row.id)) is None:
+                raise StoreError(
+                    "The data folder was replaced, and another Neovim has this session"
+                )
+            self._lock.release()
+            self._lock = lock

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 from pathlib import Path
 
+from reprise_nvim.model.ids import SessionId
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.tasks import Tasks
-from reprise_nvim.store import search
-from reprise_nvim.store.database import Database, StoreError
+from reprise_nvim.store import homes, search
+from reprise_nvim.store.database import Connection, Database, StoreError
 
 INDEX_DELAY_SECONDS = 1.0
 
@@ -30,6 +31,21 @@ class Storage:
             text = "The history store works again, and the text on screen is saved."
             self._editors.notify(text, "info")
         self.failing.discard(record)
+
+    def on_diverged(self, title: str) -> None:
+        self._editors.notify(f"The store had other turns. They are kept as “{title}”.")
+        self._editors.tell.history_changed()
+
+    async def follow(self, cwd: str, lost: SessionId | None = None) -> bool:
+        """Move the sessions of a folder that is now here, and of the one that `lost` was in."""
+
+        def look(db: Connection) -> list[homes.Move]:
+            return homes.moves_to(db, cwd) + (homes.renamed_in_place(db, lost) if lost else [])
+
+        with contextlib.suppress(StoreError):  # a store that cannot be written can still be read
+            if await self.db.read(look):
+                return await self.db.write(lambda db: homes.apply(db, look(db))) > 0
+        return False
 
     def index_soon(self) -> None:
         if self._index_timer:

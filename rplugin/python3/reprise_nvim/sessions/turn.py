@@ -99,7 +99,7 @@ class Turns:
     async def run(self, session: Session, binding: Binding, queued: Queued) -> None:
         record, state = session.record, session.state
         await record.flush()
-        if not await self.db.read(prompts.is_queued, queued.run):
+        if await self.db.read(prompts.has_left_queue, queued.run):
             session.queue.remove(queued)
         if queued is not session.queue.next:
             return  # edited, cancelled or dropped meanwhile, here or in another Neovim

@@ -1,21 +1,32 @@
 """What a session has that the store does not have yet."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from reprise_nvim.model.entries import Entry
 from reprise_nvim.model.ids import RunId
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.transcript import Transcript
-from reprise_nvim.store import prompts, transcripts
+from reprise_nvim.store import prompts, rewriting, rows, transcripts
 from reprise_nvim.store.database import Connection
+
+
+class OutOfStepError(Exception):
+    """The store does not have the session as we last saved it, so changes alone will not do."""
 
 
 @dataclass
 class Batch(transcripts.Batch):
     requeued: list[Queued] = field(default_factory=list)
+    revision: int = 0  # what these are changes to
+    whole: bool = False  # it has every entry, and so fits any revision
+    other_copy: str | None = None  # the title of what the store had instead, if that was kept
 
     def save(self, db: Connection) -> int | None:
-        revision = transcripts.save(db, self)
+        if self.whole:
+            self.other_copy = rewriting.rewrite(db, self.row, self.written)
+        elif (rows.revision(db, self.row.id) or 0) != self.revision:
+            raise OutOfStepError
+        revision = transcripts.save(db, replace(self, written=[]) if self.whole else self)
         for prompt in self.requeued:
             prompts.enqueue(db, self.row, prompt)
         return revision
@@ -57,6 +68,12 @@ class Unsaved:
         self.notes = {**batch.notes, **self.notes}
         requeued = {prompt.run: prompt for prompt in batch.requeued}
         self.queue = {run: requeued.get(run) for run in batch.dequeued} | self.queue
+
+    def take_all(self, batch: Batch, transcript: Transcript, notes: dict[str, object]) -> Batch:
+        self.entries = {entry.key: entry for entry in transcript.entries}
+        self.notes, batch.whole = dict(notes), True
+        self._saved.clear()
+        return self.take(batch)
 
     def consolidate(self) -> None:
         """Write streamed entries whole, once, so that they load in one read."""

@@ -24,7 +24,6 @@ def begin(db: Connection, doomed: list[Row]) -> None:
             db.execute("INSERT OR IGNORE INTO unlisted VALUES (?, ?)", key)
         db.execute("INSERT OR IGNORE INTO deleted VALUES (?)", (row.id,))
         db.execute("INSERT OR IGNORE INTO unwiped VALUES (?)", (row.id,))
-    db.execute("DELETE FROM prompts WHERE session_id IN unwiped")
 
 
 def proceed(db: Connection) -> bool:
@@ -40,6 +39,7 @@ def proceed(db: Connection) -> bool:
         db.execute("DELETE FROM sessions WHERE num = ?", (session,))
         if time.monotonic() > deadline:
             return True
+    db.execute("DELETE FROM prompts WHERE session_id IN unwiped")
     return False
 
 

@@ -6,11 +6,16 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import msgpack
+
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.rows import Row
+from reprise_nvim.store import notes
 from reprise_nvim.store.connection import Connection, transaction
-from reprise_nvim.store.projects import locate, main_tree, mark_of, upwards
+from reprise_nvim.store.projects import Place, locate, main_tree, mark_of, upwards
 
 SESSIONS_PER_WRITE = 1000
+_FIRST_FOLDER = "first folder of "
 _UNDER = "({0} = :old OR ({0} >= :old || '/' AND {0} < :old || '0'))"  # "0" sorts after "/"
 
 
@@ -22,9 +27,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Gone:
-    """A project whose folder is no longer there."""
-
+class Project:
     path: str
     sessions: int
 
@@ -33,10 +36,26 @@ def note(db: Connection, session: int) -> None:
     """A session belongs to the folder that has its path now, also if that was made anew."""
     paths = db.execute("SELECT folder, project FROM sessions WHERE num = ?", (session,)).fetchone()
     if os.path.isdir(paths[0]):
-        _put(db, [session], {path: mark_of(path) for path in paths})
+        _mark(db, [session], {path: mark_of(path) for path in paths})
 
 
-def _put(db: Connection, sessions: list[int], marks: dict[str, str]) -> None:
+def put(db: Connection, session: int, cwd: str, place: Place) -> None:
+    """Remember where the agent's session began: not every agent can move one."""
+    query = "SELECT cwd, provider_id FROM sessions WHERE num = ?"
+    old, provider_id = db.execute(query, (session,)).fetchone()
+    if provider_id and old != cwd:
+        first = (session, _FIRST_FOLDER + provider_id, msgpack.packb(old))
+        db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?)", first)
+    update = "UPDATE sessions SET cwd = ?, folder = ?, project = ? WHERE num = ?"
+    db.execute(update, (cwd, place.folder, place.project, session))
+
+
+def first_folder(db: Connection, row: Row) -> str:
+    first: str | None = notes.get(db, row.id, f"{_FIRST_FOLDER}{row.provider_id}")
+    return first or row.cwd
+
+
+def _mark(db: Connection, sessions: list[int], marks: dict[str, str]) -> None:
     db.executemany("DELETE FROM homes WHERE session = ?", [(each,) for each in sessions])
     db.executemany(
         "INSERT INTO homes SELECT num, ?, ? FROM sessions WHERE num = ?",
@@ -58,7 +77,7 @@ def note_the_rest(db: Connection) -> None:
         for start in range(0, len(sessions), SESSIONS_PER_WRITE):
             some = sessions[start : start + SESSIONS_PER_WRITE]
             with transaction(db):
-                _put(db, some, marks)
+                _mark(db, some, marks)
                 db.executemany(
                     "UPDATE sessions SET project = ?1 WHERE num = ?2 AND project != ?1",
                     [(project, each) for each in some],
@@ -126,9 +145,8 @@ def apply(db: Connection, moves: list[Move]) -> int:
             else:
                 project = place.project
             cwd = cwd if place_of(cwd).folder == folder else folder  # a symlink may have followed
-            update = "UPDATE sessions SET cwd = ?, folder = ?, project = ? WHERE num = ?"
-            db.execute(update, (cwd, folder, project, session))
-            _put(db, [session], {path: mark_for(path) for path in (folder, project)})
+            put(db, session, cwd, Place(folder, project))
+            _mark(db, [session], {path: mark_for(path) for path in (folder, project)})
             moved.add(session)
         if move.old != move.new:  # those of sessions that an older version has moved elsewhere
             db.execute("DELETE FROM homes WHERE mark = ? AND path = ?", (move.mark, move.old))
@@ -144,17 +162,18 @@ def _sessions_of(db: Connection, move: Move) -> list[tuple[int, str, str, str]]:
     return db.execute(query, {"old": move.old, "mark": move.mark}).fetchall()
 
 
-def gone(db: Connection) -> list[Gone]:
-    """Most recently used first."""
-    query = """SELECT project, count(*) FROM sessions WHERE project LIKE '/%'
+def projects(db: Connection) -> list[Project]:
+    """Those with stored sessions, most recently used first."""
+    query = """SELECT project, count(*) FROM sessions WHERE stored AND project LIKE '/%'
                GROUP BY project ORDER BY max(updated_at) DESC"""
-    return [Gone(*found) for found in db.execute(query).fetchall() if not os.path.isdir(found[0])]
+    return [Project(*found) for found in db.execute(query)]
 
 
-def is_unrelated(db: Connection, project: str, path: str) -> bool:
-    query = "SELECT 1 FROM unrelated WHERE project = ? AND gone = ?"
-    return db.execute(query, (project, path)).fetchone() is not None
+def unrelated(db: Connection, project: str) -> set[str]:
+    query = "SELECT gone FROM unrelated WHERE project = ?"
+    return {path for (path,) in db.execute(query, (project,))}
 
 
-def set_unrelated(db: Connection, project: str, paths: list[str]) -> None:
+def set_unrelated(db: Connection, cwd: str, paths: list[str]) -> None:
+    project = locate(cwd).project
     db.executemany("INSERT OR IGNORE INTO unrelated VALUES (?, ?)", [(project, p) for p in paths])

@@ -33,8 +33,10 @@ def dequeue(db: Connection, run: RunId) -> None:
     db.execute("DELETE FROM queue WHERE run = ?", (run,))
 
 
-def is_queued(db: Connection, run: RunId) -> bool:
-    return db.execute("SELECT 1 FROM queue WHERE run = ?", (run,)).fetchone() is not None
+def has_left_queue(db: Connection, run: RunId) -> bool:
+    """Not if the store never had it, as a copy that took the store's place may not."""
+    query = "SELECT 1 FROM prompts WHERE id = ? AND id NOT IN (SELECT run FROM queue)"
+    return db.execute(query, (run,)).fetchone() is not None
 
 
 def queued(db: Connection, session_id: SessionId) -> list[Queued]:

@@ -112,7 +112,7 @@ def _restore(
         outcome.nameless.append(_make_row(db, session_id, number, whole[0]))
     db.executemany(
         "INSERT INTO entries (session, key, position, data) VALUES (?, ?, ?, ?)",
-        [(number, each.key, at, transcripts.pack(each)) for at, each in enumerate(entries)],
+        [(number, *each) for each in transcripts.packed(entries)],
     )
     _copy_belongings(db, number, sources, {e.run for e in whole if isinstance(e, Prompt)})
     row = rows.get(db, session_id)

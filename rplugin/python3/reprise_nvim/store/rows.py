@@ -80,12 +80,8 @@ def update(db: Connection, row: Row) -> None:
 
 
 def move(db: Connection, session_id: SessionId, cwd: str) -> None:
-    place = locate(cwd)
-    db.execute(
-        "UPDATE sessions SET cwd = ?, folder = ?, project = ? WHERE id = ?",
-        (cwd, place.folder, place.project, session_id),
-    )
     if (session := number(db, session_id)) is not None:
+        homes.put(db, session, cwd, locate(cwd))
         homes.note(db, session)
 
 

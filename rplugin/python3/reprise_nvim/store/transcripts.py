@@ -1,6 +1,7 @@
 """A session's entries, and the one transaction that saves a session."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import msgpack
@@ -29,8 +30,13 @@ class Batch:
 
 
 def pack(entry: Entry) -> bytes:
-    packed: bytes = msgpack.packb(to_data(entry))
-    return packed
+    data: bytes = msgpack.packb(to_data(entry))
+    return data
+
+
+def packed(entries: Iterable[Entry]) -> list[tuple[int, int, bytes]]:
+    """A whole transcript, as `Batch.written`."""
+    return [(entry.key, position, pack(entry)) for position, entry in enumerate(entries)]
 
 
 def unpack(data: bytes, key: int, position: int) -> Entry:

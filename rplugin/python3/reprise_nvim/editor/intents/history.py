@@ -3,11 +3,11 @@
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import after_all, background, intent
 from reprise_nvim.history import search
+from reprise_nvim.history.keeping import StoreHealth
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.store import rows
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store import homes, rows
 from reprise_nvim.store.listing import Filter
 
 
@@ -18,6 +18,8 @@ async def find(
     for problem in await client.app.sync.refresh(refresh_in) if refresh_in else ():
         client.app.editors.notify(problem)
     await client.app.sessions.flush()
+    if wanted.cwd:
+        await client.app.mover.follow(wanted.cwd)
     return await search.find(client.app.storage, wanted, keep)
 
 
@@ -70,10 +72,33 @@ def cancel_import(client: Client) -> None:
 
 
 @after_all
-async def check_store(client: Client) -> Json:
-    return {"path": str(client.app.db.path), "sessions": await client.app.db.write(_count_rows)}
+async def gone_projects(client: Client, cwd: str, unasked: bool) -> list[homes.Project]:
+    await client.app.mover.follow(cwd)
+    return await client.app.mover.gone(cwd, unasked=unasked)
 
 
-def _count_rows(db: Connection) -> int:
-    count: int = db.execute("SELECT count(*) FROM sessions").fetchone()[0]
-    return count
+@after_all
+async def relocate(client: Client, old: str, cwd: str) -> int:
+    return await client.app.mover.move(old, cwd)
+
+
+@background
+async def set_unrelated(client: Client, cwd: str, paths: list[str]) -> None:
+    await client.app.db.write(homes.set_unrelated, cwd, paths)
+
+
+@after_all
+async def back_up(client: Client, path: str | None, overwrite: bool) -> str:
+    return await client.app.keeper.back_up(path, overwrite=overwrite)
+
+
+@background
+async def recover(client: Client) -> str:
+    report = await client.app.keeper.recover()
+    await client.app.take_outbox()
+    return report
+
+
+@after_all
+async def check_store(client: Client) -> StoreHealth:
+    return await client.app.keeper.health()

@@ -8,6 +8,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.questions import Choice, Question, yes_or_no
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.workspace import Workspace
 
 _CONSENT = [
     Choice("yes", "Allow", "allow_once"),
@@ -19,7 +20,7 @@ _CONSENT = [
 class Files:
     def __init__(self, session: Session, editors: Editors, other_folders: list[str]) -> None:
         self._session, self._editor = session, editors.ask(session.id)
-        self._other_folders = other_folders
+        self._other_folders, self._began_in = other_folders, Workspace(session.workspace.root)
         self._seen: dict[str, Json] = {}  # by path: see lua/reprise/files/versions.lua
         self._granted: set[tuple[str, str]] = set()  # a verb, and a file outside the roots
 
@@ -62,6 +63,8 @@ class Files:
     async def _allowed(self, path: str, content: str | None) -> str:
         """The real path, if the agent may read it, or given `content` write it."""
         real, verb = os.path.realpath(path), "Read" if content is None else "Write"
+        if self._began_in.holds(real, ()) and not self._began_in.exists:
+            raise RepriseError(f"The folder {self._began_in.folder} has been moved or removed.")
         inside = self._session.workspace.holds(real, self._other_folders)
         if inside or (verb, real) in self._granted:
             return real

@@ -4,6 +4,9 @@ import re
 import sys
 import venv
 
+import pytest
+
+from support.reviewing import run
 from support.scripts import ScriptedAgent, gate
 
 
@@ -96,3 +99,29 @@ def test_it_works_without_python_and_installs_nothing(launch, tmp_path):
     assert editor.notices() == []
     assert editor.host_pid() is None
     assert not (editor.home / ".local/share/nvim/reprise-python").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        ("server:/homes on {} type nfs4 (rw,relatime)", "nfs4"),
+        ("me@server: on {} type fuse.sshfs (rw)", "fuse.sshfs"),
+        ("//me@server/homes on {} (smbfs, nodev, nosuid)", "smbfs"),
+    ],
+)
+def test_it_warns_of_a_network_file_system_and_shows_sizes_and_the_last_backup(
+    start, home, tmp_path, line, kind
+):
+    table = ["/dev/a on / type ext4 (rw)", line.format(home), f"x on {home}/.lo type cifs (rw)"]
+    (tmp_path / "mount").write_text("#!/bin/sh\ncat <<END\n" + "\n".join(table) + "\nEND\n")
+    (tmp_path / "mount").chmod(0o700)
+    editor = start(env={"PATH": f"{tmp_path}:/usr/bin:/bin"}, agents={"demo": False})
+    editor.ask("Hello")
+    run(editor, "backup")
+
+    report = checkhealth(editor)
+
+    (warning,) = lines_with("WARNING", report)
+    assert warning == f"{editor.data_dir} is on a network file system ({kind})"
+    assert re.search(r"Sizes: backups 0\.\d MB, .*history\.db \d\.\d MB", report)
+    assert re.search(r"Last backup: \d{4}-\d\d-\d\d", report)

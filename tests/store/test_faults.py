@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from reprise_nvim.model import damage
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.store import listing, notes, prompts, rows, transcripts
 from reprise_nvim.store.database import Database, StoreError
@@ -66,7 +67,7 @@ def test_a_read_only_store_is_searched_and_written_once_it_can_be(unprivileged_f
 
 
 @pytest.mark.parametrize(
-    ("damage", "cause"),
+    ("spoil", "cause"),
     [
         (lambda data: b"something else entirely" * 100, "not a database"),
         (lambda data: data[: len(data) // 2], "malformed"),
@@ -75,9 +76,9 @@ def test_a_read_only_store_is_searched_and_written_once_it_can_be(unprivileged_f
     ],
     ids=["foreign", "truncated", "overwritten", "newer"],
 )
-def test_an_unusable_store_is_named_and_left_alone(data_dir, damage, cause):
+def test_an_unusable_store_is_named_and_left_alone(data_dir, spoil, cause):
     path = make_store(data_dir)
-    path.write_bytes(damaged := damage(path.read_bytes()))
+    path.write_bytes(damaged := spoil(path.read_bytes()))
     db = Database(data_dir)
     for use in (save_another, ids):
         with pytest.raises(StoreError, match=rf"history\.db .*{cause}"):
@@ -86,7 +87,7 @@ def test_an_unusable_store_is_named_and_left_alone(data_dir, damage, cause):
 
 
 @pytest.mark.parametrize(
-    "damage",
+    "change",
     [
         "substr(data, 1, 20) || substr(data, 22)",
         "CAST(substr(data, 1, 20) || substr(data, 22) AS BLOB)",
@@ -98,10 +99,10 @@ def test_an_unusable_store_is_named_and_left_alone(data_dir, damage, cause):
         "x'82a46b696e64a6616e73776572a47465787490'",  # its text is a list
     ],
 )
-def test_a_damaged_entry_is_marked_and_costs_no_other(history, damage):
+def test_a_damaged_entry_is_marked_and_costs_no_other(history, change):
     history.save("one", "first", "second answer", "third")
-    history.db.execute(f"UPDATE entries SET data = {damage} WHERE position = 1")
-    assert history.texts("one") == ["first", transcripts.DAMAGED, "third"]
+    history.db.execute(f"UPDATE entries SET data = {change} WHERE position = 1")
+    assert history.texts("one") == ["first", damage.DAMAGED, "third"]
     assert history.ids("third") == ["one"]
 
 

@@ -5,6 +5,7 @@ import sqlite3
 
 import pytest
 
+from reprise_nvim.model import damage
 from reprise_nvim.model.entries import Body, Prompt, to_data
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.store import backups, files, notes, prompts, rows, salvage, transcripts
@@ -74,10 +75,10 @@ def test_100_damaged_pages_cost_nothing_that_is_backed_up_and_little_else(
         assert history.ids("old7") == ["old7"]
         found = {name: history.texts(name) for name in history.ids()}
     for name, texts in found.items():
-        lost = texts.count(transcripts.LOST)
+        lost = texts.count(damage.LOST)
         assert report.outcome.incomplete.get(name, ("", 0))[1] == lost
-        whole = said.get(name) or said[min(set(texts) - {transcripts.LOST}).split()[0]]
-        assert all(text in (was, transcripts.LOST) for text, was in zip(texts, whole, strict=False))
+        whole = said.get(name) or said[min(set(texts) - {damage.LOST}).split()[0]]
+        assert all(text in (was, damage.LOST) for text, was in zip(texts, whole, strict=False))
     newer = [text for texts in found.values() for text in texts if text.startswith("new")]
     assert len(newer) > 40 * 6 * 0.7
     assert recover(path) is None
@@ -147,7 +148,7 @@ def test_lost_entries_are_marked_and_counted_also_at_the_end(data_dir, path):
     overwrite(path, [page for word in (b"CD!", b"GH!", b"IJ!") for page in pages_with(path, word)])
     assert recover(path).outcome.incomplete == {"one": ("T", 2), "two": ("", 1)}
     with History(data_dir) as history:
-        lost = transcripts.LOST
+        lost = damage.LOST
         assert history.texts("one") == ["AB!" * 1000, lost, "EF!" * 1000, lost]
 
 
@@ -195,7 +196,7 @@ def test_an_open_connection_waits_for_a_recovery_and_then_goes_on(history, path,
             process.kill()
     history.save("two", "later")
     with History(history.folder) as other:
-        mark = transcripts.DAMAGED if killed else transcripts.LOST
+        mark = damage.DAMAGED if killed else damage.LOST
         assert (other.texts("one"), other.texts("two")) == ([mark, "only in the log"], ["later"])
 
 

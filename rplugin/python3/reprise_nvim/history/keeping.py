@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from reprise_nvim.model import damage
 from reprise_nvim.model.entries import Entry
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import one_line
@@ -89,7 +90,7 @@ class Keeper:
         for session in list(self._sessions.open.values()):
             if not session.record.draft:
                 await self._bring_in_step(session)
-                if not any(map(transcripts.is_mark, session.transcript.entries)):
+                if not any(map(damage.is_mark, session.transcript.entries)):
                     report.outcome.incomplete.pop(session.id, None)
         self._editors.tell.history_changed()
         self._storage.index_soon()
@@ -124,7 +125,7 @@ class Keeper:
 
 
 def _readable(entries: list[Entry]) -> int:
-    return sum(not transcripts.is_mark(entry) for entry in entries)
+    return sum(not damage.is_mark(entry) for entry in entries)
 
 
 def _count_rows(db: Connection) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from reprise_nvim.model.align import align
 from reprise_nvim.model.complete import complete_turn, grow, label
+from reprise_nvim.model.damage import awaits_recovery
 from reprise_nvim.model.entries import RUNNING, Answer, Body, Changes, Entry, Notice
 from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.model.turns import Turn, Twins, find_twins, join_pieces, split
@@ -39,6 +40,11 @@ def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
             added += 1
     in_flight = stored[-1].outcome == RUNNING and stored[-1] not in pairs.values()
     additions[_start(stored[-1]) if in_flight else len(transcript.entries)] += waiting
+    for turn in stored:  # a recovery may yet bring back the same text
+        if any(map(awaits_recovery, turn.entries)):
+            for entry in turn.entries:
+                additions.pop(entry.position, None)
+                additions.pop(entry.position + 1, None)
     _insert(transcript, {position: new for position, new in additions.items() if new})
     return added
 

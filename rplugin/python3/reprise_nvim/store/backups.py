@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from reprise_nvim.model import damage
 from reprise_nvim.store import files, search, transcripts
 from reprise_nvim.store.connection import Connection
 
@@ -96,7 +97,8 @@ def _editing(copy: Path, path: Path, stopped: Callable[[], bool]) -> Iterator[sq
 
 
 def check(db: sqlite3.Connection) -> None:
-    entries = "SELECT CAST(data AS BLOB) FROM entries"
+    query = "SELECT CAST(data AS BLOB), key, position FROM entries"
+    entries = (transcripts.unpack(*values) for values in db.execute(query))
     sound = db.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
-    if not sound or any(transcripts.is_damaged(data) for (data,) in db.execute(entries)):
+    if not sound or any(map(damage.awaits_recovery, entries)):
         raise sqlite3.DatabaseError("it is damaged")

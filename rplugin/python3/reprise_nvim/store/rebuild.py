@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from reprise_nvim.model import damage
 from reprise_nvim.model.entries import Entry, Prompt
 from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import SessionId, new_session_id
@@ -104,7 +105,7 @@ def _restore(
 ) -> None:
     by_key, used = _entries(sources)
     entries = _with_marks(by_key, sources)
-    whole = [entry for entry in entries if not transcripts.is_mark(entry)]
+    whole = [entry for entry in entries if not damage.is_mark(entry)]
     if not _copy_row(db, number, sources, used):
         if not whole:
             outcome.lost += 1
@@ -134,9 +135,9 @@ def _entries(sources: list[Source]) -> tuple[dict[int, Entry], set[sqlite3.Conne
         same = set()
         query = "SELECT data, key, position FROM entries WHERE session = ?"
         for data, key, position in _read(store, query, number):
-            if key not in entries or transcripts.is_mark(entries[key]):
+            if key not in entries or damage.is_mark(entries[key]):
                 entry = transcripts.unpack(data, key, position)
-                if not transcripts.is_mark(entry):
+                if not damage.is_mark(entry):
                     packed[key] = data
                     used.add(store)
                 entry.position = entries.get(key, entry).position
@@ -161,13 +162,13 @@ def _with_marks(by_key: dict[int, Entry], sources: list[Source]) -> list[Entry]:
     in_order: list[Entry | None] = []
     for entry in sorted(by_key.values(), key=lambda entry: (entry.position, entry.key)):
         in_order += [None] * min(entry.position - len(in_order), MOST_MARKS_IN_A_ROW)
-        in_order.append(None if transcripts.is_mark(entry) else entry)
+        in_order.append(None if damage.is_mark(entry) else entry)
     last = max(by_key, default=0)
     in_order += [None] * sum(key > last for key in lost)
     taken = {entry.key for entry in in_order if entry}
     free = (key for key in range(1, len(in_order) + 1) if key not in taken)
     return [
-        entry or transcripts.mark(transcripts.LOST, next(free), position)
+        entry or damage.mark(damage.LOST, next(free), position)
         for position, entry in enumerate(in_order)
     ]
 

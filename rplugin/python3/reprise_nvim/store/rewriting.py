@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reprise_nvim.model import damage
 from reprise_nvim.model.entries import Entry, Prompt
 from reprise_nvim.model.ids import RunId, new_session_id
 from reprise_nvim.model.rows import Row
@@ -18,7 +19,7 @@ def rewrite(db: Connection, row: Row, written: list[tuple[int, int, bytes]]) -> 
     by_key, ours = {entry.key: entry for entry in stored}, []
     for key, position, data in written:
         entry = transcripts.unpack(data, key, position)
-        ours.append(by_key.get(key, entry) if transcripts.is_mark(entry) else entry)
+        ours.append(by_key.get(key, entry) if damage.is_mark(entry) else entry)
     title = None
     if _prompts(stored) - _prompts(ours):
         title = f"{row.title} (other copy)"

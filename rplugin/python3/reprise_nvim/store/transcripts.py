@@ -6,15 +6,12 @@ from dataclasses import dataclass, field
 
 import msgpack
 
-from reprise_nvim.model.entries import Body, Entry, Notice, from_data, to_data
+from reprise_nvim.model import damage
+from reprise_nvim.model.entries import Entry, from_data, to_data
 from reprise_nvim.model.ids import RunId, SessionId
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import notes, rows
 from reprise_nvim.store.database import Connection
-
-DAMAGED = "This entry is damaged in the store. :Reprise recover looks for it in the backups."
-LOST = "An entry was lost here when the store was damaged."
-_MARK = "reprise:damage"
 
 
 @dataclass
@@ -45,22 +42,8 @@ def unpack(data: bytes, key: int, position: int) -> Entry:
         entry = from_data(msgpack.unpackb(data), key, position)
         str(entry.body)  # fails unless it is text
     except (ValueError, TypeError, KeyError):
-        return mark(DAMAGED, key, position)
+        return damage.mark(damage.DAMAGED, key, position)
     return entry
-
-
-def mark(text: str, key: int, position: int) -> Notice:
-    """What stands in the place of an entry that cannot be read."""
-    return Notice(key=key, position=position, ref=_MARK, severity="error", body=Body(text))
-
-
-def is_damaged(data: bytes) -> bool:
-    entry = unpack(data, 0, 0)
-    return is_mark(entry) and str(entry.body) == DAMAGED
-
-
-def is_mark(entry: Entry) -> bool:
-    return isinstance(entry, Notice) and entry.ref == _MARK
 
 
 def save(db: Connection, batch: Batch) -> int | None:
@@ -127,5 +110,5 @@ def load_entry(db: Connection, session: int, key: int) -> Entry | None:
 
 
 def _append(entry: Entry, pieces: list[bytes]) -> None:
-    if not is_mark(entry):
+    if not damage.is_mark(entry):
         entry.body.append(b"".join(pieces).decode(errors="replace"))

@@ -131,3 +131,21 @@ def test_a_fork_has_the_context_and_leaves_its_source_alone(real_agent, connect)
     editor.ask("date")
     assert dialogue(editor) == ["apple", heard("apple"), "date", heard("apple", "date")]
     assert [row["id"] for row in editor.sessions(refresh=True)] == [source, fork]
+
+
+def test_after_a_rename_the_agent_works_in_the_new_folder_or_is_handed_the_session(
+    real_agent, connect
+):
+    editor = connect(real_agent)
+    editor.ask("the code word is quince")
+    renamed = real_agent.project.rename(real_agent.project.with_name("renamed"))
+    editor.call("send", "SHELL")
+    editor.wait_text("folder has moved")
+    editor.command("Reprise allow")
+    editor.wait(lambda: editor.status()["state"] in ("idle", "failed"))
+    if editor.status()["state"] == "failed":
+        assert ":Reprise handoff" in editor.text()
+        editor.command("Reprise handoff")
+    editor.wait(lambda: (renamed / "shell-ran.txt").exists())
+    assert "quince" in real_agent.stub.last_call
+    assert not real_agent.project.exists()

@@ -2,7 +2,7 @@
 
 from support.protocol import select
 
-FREE_TEXT = {"history", "send", "steer", "rename", "export"}
+FREE_TEXT = {"history", "send", "steer", "rename", "export", "backup"}
 ACCEPTED = {
     "open": "a session's id",
     "new": "demo, gemini",

@@ -134,7 +134,7 @@ def test_a_fork_has_the_context_and_leaves_its_source_alone(real_agent, connect)
 
 
 def test_after_a_rename_the_agent_works_in_the_new_folder_or_is_handed_the_session(
-    real_agent, connect
+    real_agent, agent_name, connect
 ):
     editor = connect(real_agent)
     editor.ask("the code word is quince")
@@ -143,9 +143,13 @@ def test_after_a_rename_the_agent_works_in_the_new_folder_or_is_handed_the_sessi
     editor.wait_text("folder has moved")
     editor.command("Reprise allow")
     editor.wait(lambda: editor.status()["state"] in ("idle", "failed"))
-    if editor.status()["state"] == "failed":
+    if agent_name in ("opencode", "gemini"):
         assert ":Reprise handoff" in editor.text()
         editor.command("Reprise handoff")
-    editor.wait(lambda: (renamed / "shell-ran.txt").exists())
+    ran = renamed / "shell-ran.txt"
+    editor.wait(lambda: ran.exists() or editor.status().get("requests"))
+    if not ran.exists():  # Gemini asks about every command.
+        editor.command("Reprise allow")
+    editor.wait(ran.exists)
     assert "quince" in real_agent.stub.last_call
     assert not real_agent.project.exists()

@@ -9,11 +9,12 @@ from reprise_nvim.model import damage
 from reprise_nvim.model.entries import Body, Prompt, to_data
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.store import backups, files, notes, prompts, rows, salvage, transcripts
+from reprise_nvim.store.database import Database
 from reprise_nvim.store.errors import StoreError
 from reprise_nvim.store.recovery import recover
 from reprise_nvim.store.salvage import PAGE_BYTES
 from store import sample
-from store.history import History, python
+from store.history import History, attempt, python
 
 
 def overwrite(path, pages, fill=lambda: bytes(PAGE_BYTES)):
@@ -219,3 +220,19 @@ def test_a_store_from_a_newer_version_is_not_taken_for_a_damaged_one(data_dir, p
         history.db.execute("PRAGMA user_version = 99")
     with pytest.raises(StoreError, match="newer version"):
         recover(path)
+
+
+@pytest.mark.parametrize("since", [[], ["later"]])
+def test_text_that_damage_has_turned_into_other_text_comes_from_the_backup(data_dir, path, since):
+    with History(data_dir) as history:
+        history.save("one", "quince")
+        history.upkeep("back_up", None)
+        for text in since:
+            history.save("one", "quince", text)
+    spoilt = path.read_bytes().replace(b"quince", b"qu\0\0ce")
+    path.write_bytes(spoilt.replace(b"entry_grew", b"entry_\xe7rew", 1))
+    with pytest.raises(StoreError, match=":Reprise recover"):
+        attempt(Database(data_dir).read, rows.get, "one")
+    recover(path)
+    with History(data_dir) as history:
+        assert history.texts("one") == ["quince", *since]

@@ -10,6 +10,7 @@ from pathlib import Path
 from reprise_nvim.model import damage
 from reprise_nvim.store import files, search, transcripts
 from reprise_nvim.store.connection import Connection
+from reprise_nvim.store.errors import UNREADABLE
 
 KEPT = 3
 MOST_BYTES = 2**30
@@ -70,7 +71,7 @@ def is_readable(backup: Path) -> bool:
 
 
 def _ids(backup: Path, selection: str) -> set[str]:
-    with contextlib.suppress(sqlite3.DatabaseError), files.open_frozen(backup) as db:
+    with contextlib.suppress(*UNREADABLE), files.open_frozen(backup) as db:
         return {session_id for (session_id,) in db.execute(f"SELECT {selection}")}
     return set()
 

@@ -17,7 +17,7 @@ from reprise_nvim.store.connection import (
     empty_log,
     transaction,
 )
-from reprise_nvim.store.errors import StoreError, explained
+from reprise_nvim.store.errors import FAILURES, StoreError, explained
 
 __all__ = ["Connection", "Database", "StoreError"]
 
@@ -90,7 +90,7 @@ class Database:
         with explained(self.path):
             try:
                 db = self._connect()
-            except (sqlite3.Error, OSError):  # What cannot be written may still be read.
+            except FAILURES:  # What cannot be written may still be read.
                 if not files.size(self.path):
                     raise
                 with contextlib.closing(connect_read_only(self.path)) as db:
@@ -114,7 +114,7 @@ class Database:
         try:
             with transaction(db, begin):
                 return job(db)
-        except (sqlite3.Error, OSError):
+        except FAILURES:
             self._close()
             raise
 
@@ -138,7 +138,7 @@ class Database:
         if db is None:
             return
         # SQLite does this at the last close, but two that close at once leave it to each other.
-        with contextlib.suppress(sqlite3.Error):
+        with contextlib.suppress(*FAILURES):
             empty_log(db)
         if files.identity(self.path) != self._opened[self.path]:
             for path in files.side_files(self.path):  # The old file's would corrupt the new one.

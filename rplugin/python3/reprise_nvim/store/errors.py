@@ -7,6 +7,10 @@ from pathlib import Path
 
 from reprise_nvim.model.errors import RepriseError
 
+UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError)
+"""Python raises the second when SQLite's complaint quotes damaged bytes."""
+FAILURES = (sqlite3.Error, OSError, UnicodeDecodeError)
+
 
 class StoreError(RepriseError):
     """The store cannot be read or written."""
@@ -14,13 +18,13 @@ class StoreError(RepriseError):
 
 def is_damage(error: BaseException) -> bool:
     """Every other cause has a subclass of its own."""
-    return type(error) is sqlite3.DatabaseError
+    return type(error) in UNREADABLE
 
 
 @contextlib.contextmanager
 def explained(path: Path, failure: str = "cannot be used") -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, OSError) as error:
+    except FAILURES as error:
         remedy = ". Run :Reprise recover" if is_damage(error) else ""
         raise StoreError(f"The history store {path} {failure}: {error}{remedy}") from error

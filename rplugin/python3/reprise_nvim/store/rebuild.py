@@ -12,6 +12,7 @@ from reprise_nvim.model.ids import SessionId, new_session_id
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import notes, passages, rows, transcripts
 from reprise_nvim.store.connection import Connection
+from reprise_nvim.store.errors import UNREADABLE
 from reprise_nvim.store.salvage import KEY_TABLES, Values
 
 UNKNOWN_AGENT = "unknown"
@@ -20,6 +21,8 @@ MOST_MARKS_IN_A_ROW = 1000
 
 Source = tuple[sqlite3.Connection, int]
 """A store that has some of a session, and the session's number there."""
+Entries = tuple[dict[int, Entry], set[sqlite3.Connection]]
+"""By key, and the stores that they are from."""
 
 
 @dataclass
@@ -104,6 +107,9 @@ def _restore(
     outcome: Outcome,
 ) -> None:
     by_key, used = _entries(sources)
+    unchanged = _unchanged_since_backup(sources)
+    if unchanged and _contents(unchanged[0]) != _contents(by_key):
+        by_key, used = unchanged
     entries = _with_marks(by_key, sources)
     whole = [entry for entry in entries if not damage.is_mark(entry)]
     if not _copy_row(db, number, sources, used):
@@ -125,8 +131,22 @@ def _restore(
             outcome.incomplete[row.id] = (row.title, len(entries) - len(whole))
 
 
-def _entries(sources: list[Source]) -> tuple[dict[int, Entry], set[sqlite3.Connection]]:
-    """The newest readable version of each, and the stores that they are from."""
+def _contents(entries: dict[int, Entry]) -> dict[int, tuple[int, bytes]]:
+    return {key: (entry.position, transcripts.pack(entry)) for key, entry in entries.items()}
+
+
+def _unchanged_since_backup(sources: list[Source]) -> Entries | None:
+    """Then the backup is the better copy: damaged text can look like any other."""
+    query = "SELECT revision, updated_at FROM sessions WHERE num = ?"
+    now, *backed_up = (_read(store, query, number) for store, number in sources)
+    if now not in backed_up:
+        return None
+    found = _entries([sources[1 + backed_up.index(now)]])
+    return found if found[0] and not any(map(damage.is_mark, found[0].values())) else None
+
+
+def _entries(sources: list[Source]) -> Entries:
+    """The newest readable version of each."""
     entries: dict[int, Entry] = {}
     packed: dict[int, bytes] = {}
     appended: dict[int, dict[int, str]] = {}
@@ -135,8 +155,8 @@ def _entries(sources: list[Source]) -> tuple[dict[int, Entry], set[sqlite3.Conne
         same = set()
         query = "SELECT data, key, position FROM entries WHERE session = ?"
         for data, key, position in _read(store, query, number):
-            if key not in entries or damage.is_mark(entries[key]):
-                entry = transcripts.unpack(data, key, position)
+            entry = transcripts.unpack(data, key, position)
+            if key not in entries or _is_spoilt(entries[key], entry):
                 if not damage.is_mark(entry):
                     packed[key] = data
                     used.add(store)
@@ -151,6 +171,12 @@ def _entries(sources: list[Source]) -> tuple[dict[int, Entry], set[sqlite3.Conne
     for key, pieces in appended.items():
         entries[key].body.append("".join(pieces[order] for order in sorted(pieces)))
     return entries, used
+
+
+def _is_spoilt(newer: Entry, older: Entry) -> bool:
+    """Text grows, or is replaced. Only damage changes it and keeps its size."""
+    new, old = str(newer.body).encode(), str(older.body).encode()
+    return damage.is_mark(newer) or (len(new) == len(old) and new != old)
 
 
 def _with_marks(by_key: dict[int, Entry], sources: list[Source]) -> list[Entry]:
@@ -212,7 +238,7 @@ def _read(store: sqlite3.Connection, query: str, *values: object) -> list[Values
     """A backup can be damaged too, or older than a table."""
     try:
         return store.execute(query, values).fetchall()
-    except sqlite3.DatabaseError:
+    except UNREADABLE:
         return []
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reprise_nvim.store import backups, files, locks, rebuild, salvage
 from reprise_nvim.store.connection import Connection, connect, connect_as_it_is, transaction
-from reprise_nvim.store.errors import explained, is_damage
+from reprise_nvim.store.errors import UNREADABLE, explained, is_damage
 
 PAGES_PER_STEP = 16
 """Fewer than an empty store has."""
@@ -55,7 +55,7 @@ def _is_whole(path: Path) -> bool:
             db.execute("CREATE VIRTUAL TABLE temp.words USING fts5vocab (main, search, row)")
             db.execute("SELECT sum(doc) FROM temp.words").fetchall()
             return not any(backups.missing_from(db, backup) for backup in kept)
-    except sqlite3.DatabaseError:
+    except UNREADABLE:
         return False
 
 
@@ -107,7 +107,7 @@ def _in_place(recovery: _Recovery) -> Report | None:
     try:
         with contextlib.closing(connect_as_it_is(recovery.path)) as db:
             recovery.new.backup(db, pages=PAGES_PER_STEP, progress=fill_once)
-    except sqlite3.DatabaseError as error:
+    except UNREADABLE as error:
         if reports or not is_damage(error):
             raise
         return None

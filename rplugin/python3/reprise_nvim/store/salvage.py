@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from reprise_nvim.store import files
+from reprise_nvim.store.errors import UNREADABLE
 
 PAGE_BYTES = 4096
 TABLE_LEAF = 0x0D
@@ -63,7 +64,7 @@ def read(damaged: Path, scratch: Path, schema: sqlite3.Connection) -> Iterator[t
         _begin_with(copy, first_page)
         _settle(copy)
     for table in KEY_TABLES:
-        with contextlib.suppress(sqlite3.DatabaseError), files.open_frozen(copy) as db:
+        with contextlib.suppress(*UNREADABLE), files.open_frozen(copy) as db:
             yield from ((table, row) for row in db.execute(f"SELECT * FROM {table}"))
     _begin_with(copy, first_page)
     with open(copy, "r+b", buffering=0) as file, files.open_frozen(copy) as db:
@@ -91,7 +92,7 @@ def _settle(copy: Path) -> bool:
     """Have SQLite move the log, which has the newest text, into the file."""
     log = files.log_of(copy)
     kept = log.read_bytes() if log.exists() else b""
-    with contextlib.suppress(sqlite3.DatabaseError), files.open_own(copy) as db:
+    with contextlib.suppress(*UNREADABLE), files.open_own(copy) as db:
         db.execute("PRAGMA user_version")
         return True
     log.write_bytes(kept)
@@ -105,9 +106,9 @@ def _begin_with(path: Path, page: bytes) -> None:
 
 def _rows_of_page_2(db: sqlite3.Connection) -> Iterator[tuple[int, Values]]:
     db.execute("PRAGMA shrink_memory")  # so that it forgets what the page was before
-    with contextlib.suppress(sqlite3.DatabaseError):
+    with contextlib.suppress(*UNREADABLE):
         for (rowid,) in db.execute("SELECT rowid FROM page").fetchall():
             # A long row goes on in other pages, which may be the damaged ones.
-            with contextlib.suppress(sqlite3.DatabaseError):
+            with contextlib.suppress(*UNREADABLE):
                 if found := db.execute("SELECT * FROM page WHERE rowid = ?", (rowid,)).fetchone():
                     yield rowid, found

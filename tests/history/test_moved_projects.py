@@ -67,7 +67,7 @@ def test_a_live_session_makes_no_old_folder_and_asks_before_it_goes_on(
     agent.open_gate("moved")
     editor.wait_state("idle")
     assert "has been moved" in agent.answers()[0]["error"]["message"]
-    assert not project.exists()
+    assert not project.exists() and editor.status()["cwd"] == str(renamed)
     if listed_first:
         assert here(editor) == ["first"]
 

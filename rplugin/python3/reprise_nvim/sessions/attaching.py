@@ -45,7 +45,7 @@ class Attacher:
             if not await self._wait(session, Phase.LOCKED):
                 return
         state.enter(Phase.CONNECTING)
-        await self.follow(session)
+        await session.record.follow_folder()
         if not session.workspace.exists:
             if not (session.record.draft or session.queue.next or session.options.wanted):
                 return await self._only_read(session)
@@ -80,11 +80,11 @@ class Attacher:
         self, session: Session, *, to_change_files: bool = False
     ) -> AsyncIterator[bool]:
         """Hold the session between turns, with its lock if that can be had, and no agent."""
+        await session.record.follow_folder()
         state, folder = session.state, self.folders.changing(session.workspace.root)
         try:
             async with state.exclusive, folder if to_change_files else contextlib.nullcontext():
                 await self.letting_go.cleared(session.id)
-                await self.follow(session)
                 yield await session.claim()
         finally:
             if session.record.locked and not state.needs_lock:
@@ -155,16 +155,9 @@ class Attacher:
                 await self.fetch_text(session, agent)
         session.state.enter(Phase.DETACHED)
 
-    async def follow(self, session: Session) -> None:
-        """If the session's folder is gone and the disk shows where to, go there too."""
-        if not (session.workspace.exists or session.record.draft):
-            await self.storage.follow(await self.editors.ask(session.id).cwd(), session.id)
-            if row := await self.storage.db.read(rows.get, session.id):
-                session.record.take_marks(row)
-
     async def leave_folder(self, session: Session, binding: Binding) -> None:
         """The agent works in a folder that is no longer the session's."""
-        await self.follow(session)
+        await session.record.follow_folder()
         await self._move(session, binding.folder)
         self.detach(session, stop=True)
 

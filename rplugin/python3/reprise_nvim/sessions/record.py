@@ -19,6 +19,7 @@ from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.sessions.state import State
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.unsaved import Batch, OutOfStepError, Unsaved
+from reprise_nvim.sessions.workspace import Workspace
 from reprise_nvim.store import notes, prompts, rows, transcripts
 from reprise_nvim.store.database import Connection, StoreError
 from reprise_nvim.store.locks import Lock, try_lock
@@ -136,6 +137,14 @@ class Record:
         if not self._unsaved.row:
             row.agent_title = stored.agent_title
         self.changed()
+
+    async def follow_folder(self) -> None:
+        """If the session's folder is gone and the disk shows where to, go there too."""
+        if not (self.draft or Workspace(self.row.cwd).exists):
+            with contextlib.suppress(RepriseError):
+                await self._storage.find_folder(self.row.id)
+                if row := await self._storage.db.read(rows.get, self.row.id):
+                    self.take_marks(row)
 
     async def read_again(self) -> Stored:
         async with self._saving:

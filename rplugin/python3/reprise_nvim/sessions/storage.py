@@ -36,6 +36,10 @@ class Storage:
         self._editors.notify(f"The store had other turns. They are kept as “{title}”.")
         self._editors.tell.history_changed()
 
+    async def find_folder(self, lost: SessionId) -> None:
+        """An editor that was in the folder has moved with it."""
+        await self.follow(await self._editors.ask(lost).cwd(), lost)
+
     async def follow(self, cwd: str, lost: SessionId | None = None) -> bool:
         """Move the sessions of a folder that is now here, and of the one that `lost` was in."""
 

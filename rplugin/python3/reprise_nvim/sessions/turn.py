@@ -116,6 +116,7 @@ class Turns:
             self.tell.disk_changed()
             state.listing_changes = True
             try:
+                await record.follow_folder()
                 await self.recorder.after_turn(session, turn.prompt)  # also one that was cut off
             finally:
                 state.listing_changes = False

@@ -24,6 +24,7 @@ function M.ask(gone, cwd, on_answer)
   local prompt = "Was this project moved? Bring its sessions from:"
   on_answer = on_answer or function() end
   vim.ui.select(labels, { prompt = prompt }, function(_, index)
+    vim.cmd.redraw() -- or after Neovim's own list, Insert mode waits until it has been read
     if gone[index] then
       return host.ask.relocate({ old = gone[index].path, cwd = cwd }, function(count)
         notify.info(("moved %d session%s here"):format(count, count == 1 and "" or "s"))

@@ -120,7 +120,7 @@ def test_an_offer_that_was_declined_comes_again_only_when_asked_for(start, copie
     later = start(cwd=copied)
     later.command("Reprise last")
     later.choose("None of these")
-    later.wait_notice(":Reprise relocate")
+    later.wait_notice("no session yet")
     assert "no session yet" in run(later, "last")
     later.command("Reprise relocate")
     later.choose("/project")

@@ -55,8 +55,9 @@ function M.open_last()
         end
         moving.ask(gone, cwd, function(moved)
           if moved then
-            M.open_last()
+            return M.open_last()
           end
+          notify.info("this project has no session yet")
         end)
       end)
     elseif require("reprise.session.registry").current == shown then

@@ -7,36 +7,38 @@ local M = {}
 
 local PATH_WIDTH = 52
 
+---@param count integer
+---@return string
+local function sessions(count)
+  return ("%d session%s"):format(count, count == 1 and "" or "s")
+end
+
 ---@param project reprise.Project
 ---@return string
 local function label(project)
-  local path = vim.fn.reverse(vim.fn.fnamemodify(project.path, ":~")) -- its end says the most
-  local plural = project.sessions == 1 and "" or "s"
-  path = vim.fn.reverse(text.cut(path --[[@as string]], PATH_WIDTH))
-  return ("%s (%d session%s)"):format(path, project.sessions, plural)
+  local path = text.one_line(vim.fn.fnamemodify(project.path, ":~"))
+  while vim.api.nvim_strwidth(path) > PATH_WIDTH do -- its end says the most
+    path = "…" .. vim.fn.strcharpart(path, 2)
+  end
+  return ("%s (%s)"):format(path, sessions(project.sessions))
 end
 
 ---@param gone reprise.Project[]
 ---@param cwd string
----@param on_answer? fun(moved: boolean)
+---@param on_answer fun(moved?: integer) How many sessions, unless the user declined.
 function M.ask(gone, cwd, on_answer)
-  local labels = vim.list_extend(vim.tbl_map(label, gone), { "None of these" })
+  local labels = vim.tbl_map(label, gone)
+  table.insert(labels, "None of these (:Reprise relocate asks again)")
   local prompt = "Was this project moved? Bring its sessions from:"
-  on_answer = on_answer or function() end
   vim.ui.select(labels, { prompt = prompt }, function(_, index)
-    vim.cmd.redraw() -- or after Neovim's own list, Insert mode waits until it has been read
     if gone[index] then
-      return host.ask.relocate({ old = gone[index].path, cwd = cwd }, function(count)
-        notify.info(("moved %d session%s here"):format(count, count == 1 and "" or "s"))
-        on_answer(true)
-      end)
+      return host.ask.relocate({ old = gone[index].path, cwd = cwd }, on_answer)
     end
     local paths = vim.tbl_map(function(project)
       return project.path
     end, gone)
     host.ask.set_unrelated({ cwd = cwd, paths = paths }, function()
-      notify.info("nothing was moved. :Reprise relocate asks again")
-      on_answer(false)
+      on_answer()
     end)
   end)
 end
@@ -56,7 +58,9 @@ function M.relocate()
     if #gone == 0 then
       return notify.info("no project with sessions has lost its folder")
     end
-    M.ask(gone, cwd)
+    M.ask(gone, cwd, function(moved)
+      notify.info(moved and ("moved %s here"):format(sessions(moved)) or "nothing was moved")
+    end)
   end)
 end
 

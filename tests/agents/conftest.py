@@ -5,7 +5,6 @@ import functools
 import pytest
 
 from agents.rig.agent import RealAgent, make_project
-from agents.rig.profiles import PROFILES
 from agents.rig.validation import violations
 
 PATIENCE = 90  # Seconds. On a busy machine, an agent can take a third of that to start.
@@ -52,9 +51,9 @@ def connect(make_real_agent, launch, agent_project):
     return connect
 
 
-@pytest.fixture(params=PROFILES)
+@pytest.fixture(params=["codex", "claude", "opencode", "gemini"])
 def agent_name(request):
-    """Runs a test on all four. For fewer: @pytest.mark.parametrize("agent_name", ["codex"])."""
+    """Runs a test on these four. For others: @pytest.mark.parametrize("agent_name", ["kimi"])."""
     return request.param
 
 

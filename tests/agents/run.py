@@ -1,7 +1,7 @@
 """Runs the tests against real agents, in a network namespace that has only loopback.
 
     run.py [pytest arguments]       for example: run.py -k codex -x
-    run.py --shell [command ...]    bash or the command, with the four agents on PATH
+    run.py --shell [command ...]    bash or the command, with the agents on PATH
 
 The first run installs the agents, and Node if need be, under .tools/. In the shell, agents ask
 before they edit; RIG_PERMISSIONS=auto or read-only changes that. The words that steer the model

@@ -10,10 +10,16 @@ import pytest
 from agents.rig.client import RawClient, text_of
 from agents.rig.launcher import Launcher
 from agents.rig.namespace import IsolationError
-from agents.rig.stub import chat
+from agents.rig.profiles import PROFILES
+from agents.rig.stub import chat, codex
+from agents.rig.stub.script import Call
 from agents.rig.validation import violations
+from support.waiting import wait_for
+
+BACKGROUND = {"command": "sleep 1", "run_in_background": True}
 
 
+@pytest.mark.parametrize("agent_name", PROFILES)
 def test_a_session_made_outside_continues_through_the_recorded_command(asking_agent):
     agent = asking_agent
     with agent.outside() as other:
@@ -36,6 +42,29 @@ def test_a_session_made_outside_continues_through_the_recorded_command(asking_ag
         assert agent.pids() == [client.process.pid]
         agent.kill()
         assert client.process.wait(5) == -signal.SIGKILL
+
+
+@pytest.mark.parametrize("agent_name", ["claude"])
+def test_a_script_steers_a_subagent_and_a_wake_up(real_agent):
+    stub = real_agent.stub
+    task = {"description": "Look", "prompt": "child task", "subagent_type": "general-purpose"}
+    stub.on("delegate", Call("Agent", task), Call("Bash", BACKGROUND), "Started.")
+    stub.on("child task", Call("Bash", {"command": "touch child"}), "Child done.")
+    stub.on("<task-notification>", Call("Bash", {"command": "touch woken"}))
+    with real_agent.outside() as client:
+        client.prompt(client.new(), "delegate")
+        wait_for((real_agent.project / "child").exists, seconds=60)
+        wait_for((real_agent.project / "woken").exists, seconds=60)
+
+
+@pytest.mark.parametrize("agent_name", ["codex"])
+def test_a_script_calls_a_tool_in_a_namespace(real_agent):
+    stub = real_agent.stub
+    stub.on("delegate", Call("spawn_agent", {"message": "child task"}, "multi_agent_v1"))
+    stub.on("child task", codex.patch("*** Add File: child\n+text\n"))
+    with real_agent.outside() as client:
+        client.prompt(client.new(), "delegate")
+        wait_for((real_agent.project / "child").exists, seconds=60)
 
 
 def test_no_agent_starts_beside_a_network_interface(make_real_agent, monkeypatch):

@@ -19,6 +19,9 @@ PACKAGES = {
     "@agentclientprotocol/claude-agent-acp": "0.101.0",
     "opencode-ai": "1.19.5",
     "@google/gemini-cli": "0.72.0",
+    "@moonshot-ai/kimi-code": "2.1.0",
+    "@qwen-code/qwen-code": "0.24.4",
+    "@github/copilot": "1.0.102",
 }
 
 

@@ -150,9 +150,77 @@ def _gemini(url: str, permissions: Permissions) -> Profile:
     )
 
 
+_KIMI_CONFIG = """\
+default_model = "one"
+default_permission_mode = "{mode}"
+default_plan_mode = {plan}
+telemetry = false
+
+[providers.stub]
+type = "openai"
+base_url = "{url}/v1"
+api_key = "dummy"
+
+[models.one]
+provider = "stub"
+model = "one"
+max_context_size = 200000
+
+[models.two]
+provider = "stub"
+model = "two"
+max_context_size = 200000
+"""
+
+
+def _kimi(url: str, permissions: Permissions) -> Profile:
+    mode = "yolo" if permissions == "auto" else "manual"
+    config = _KIMI_CONFIG.format(url=url, mode=mode, plan=json.dumps(permissions == "read-only"))
+    return Profile(
+        command=["kimi", "acp"],
+        files={".kimi-code/config.toml": config},
+        env={},
+        read_only_mode="plan",
+    )
+
+
+def _qwen(url: str, permissions: Permissions) -> Profile:
+    mode = {"auto": "auto-edit", "ask": "default", "read-only": "plan"}[permissions]
+    settings = {
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "security": {"auth": {"selectedType": "openai"}},
+        "tools": {"approvalMode": mode},
+    }
+    return Profile(
+        command=["qwen", "--acp"],
+        files={".qwen/settings.json": json.dumps(settings)},
+        env={"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "stub"},
+        read_only_mode="plan",
+    )
+
+
+def _copilot(url: str, permissions: Permissions) -> Profile:
+    flags = {"auto": ["--allow-tool=write"], "ask": [], "read-only": ["--plan"]}[permissions]
+    return Profile(
+        command=["copilot", "--acp", *flags],
+        files={},
+        env={
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "stub",
+            "COPILOT_OFFLINE": "true",
+        },
+        read_only_mode="https://agentclientprotocol.com/protocol/session-modes#plan",
+    )
+
+
 PROFILES: dict[str, Callable[[str, Permissions], Profile]] = {
     "codex": _codex,
     "claude": _claude,
     "opencode": _opencode,
     "gemini": _gemini,
+    "kimi": _kimi,
+    "qwen": _qwen,
+    "copilot": _copilot,
 }

@@ -43,7 +43,7 @@ def run(command: list[str], permissions: Permissions) -> int:
             "PS1": r"(offline) \w \$ ",
         }
         print(
-            "Offline, with codex-acp, claude-agent-acp, opencode and gemini on PATH.\n"
+            f"Offline, with {', '.join(sorted(os.listdir(folder / 'bin')))} on PATH.\n"
             f"RIG={folder} holds project/ and <agent>/wire/, and is deleted on exit.",
             file=sys.stderr,
         )

@@ -1,1 +1,1 @@
-"""A stand-in for the model APIs that the four agents call."""
+"""A stand-in for the model APIs that the agents call."""

@@ -1,58 +1,74 @@
-"""The APIs of Claude (Anthropic Messages), OpenCode (OpenAI Chat Completions) and Gemini."""
+"""Anthropic's Messages API, Gemini's, and OpenAI's Chat Completions, which most agents speak."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Iterator
 
-from agents.rig.stub.script import WRITTEN, Answer, Json, Request, Text, Tool, new_id
+from agents.rig.stub.script import WRITTEN, Answer, Call, Json, Request, Text, Tool, new_id
 
 # Text that agents put in the user role although no user typed it.
 _INJECTED = ("<", "[Request interrupted", "Called the ", "Continue from where")
-_TOOL_NAMES = {  # In Claude, OpenCode and Gemini.
-    "read": ("Read", "read", "read_file"),
-    "write": ("Write", "write", "write_file"),
+_TOOL_NAMES = {
+    "read": ("Read", "read", "read_file", "view"),
+    "write": ("Write", "write", "write_file", "create"),
     "edit": ("Edit", "edit", "replace"),
     "shell": ("Bash", "bash", "run_shell_command"),
     "plan": ("TodoWrite", "todowrite", "write_todos"),
 }
+# Copilot puts the time before what was typed, and reminders after it.
+_WRAPPING = re.compile(
+    r"\A<current_datetime>.*?</current_datetime>|(?<=\n)<system_reminder>.*", re.S
+)
 
 
 def parse(body: Json) -> Request:
-    request = Request()
+    request = Request(body)
     for tool in body.get("tools", []):
-        functions = tool.get("functionDeclarations") or [tool.get("function", tool)]
-        request.tools += [function.get("name") for function in functions]
+        for function in tool.get("functionDeclarations") or [tool.get("function", tool)]:
+            keys = ("input_schema", "parameters", "parametersJsonSchema")
+            schema: Json = next((function[key] for key in keys if key in function), {})
+            request.tools[function.get("name")] = schema.get("properties", {})
     for message in body.get("messages") or body.get("contents", []):
+        content = message.get("content") or message.get("parts", [])
         if message.get("role") == "tool":
-            request.results += 1
+            request.results.append(json.dumps(content))
         elif message.get("role") == "user":
-            _hear(request, message.get("content") or message.get("parts", []))
+            _hear(request, content)
+        elif message.get("role") == "system" and request.said:
+            request.overhear(json.dumps(content))
     if not request.tools or not request.said:
         request.fixed_answer = "Stub title"
     elif "<summary>" in request.said[-1]:  # Claude is compacting, and looks for these tags.
         request.fixed_answer = "<summary>\nStub summary.\n</summary>"
     elif request.said[-1].startswith("[SUGGESTION MODE:"):  # Claude asks this after a turn.
         request.fixed_answer = "Stub suggestion"
+    elif request.said[-1].startswith("Managed memory has"):  # And Qwen this.
+        request.fixed_answer = "Nothing to remember."
     return request
 
 
 def _hear(request: Request, parts: str | list[Json]) -> None:
     for part in [{"text": parts}] if isinstance(parts, str) else parts:
-        text = part.get("text", "").strip()
+        text = _WRAPPING.sub("", part.get("text", "")).strip()
         if part.get("type") == "tool_result" or "functionResponse" in part:
-            request.results += 1
-        elif text and not text.startswith(_INJECTED):
+            request.results.append(json.dumps(part))
+        elif text.startswith(_INJECTED):
+            request.overhear(text)
+        elif text:
             request.hear(text)
 
 
-def _resolve(answer: Answer, request: Request) -> Text | tuple[str, Json]:
-    """The text to say, or the name and arguments of the agent's own tool for the action."""
-    if isinstance(answer.body, Text):
-        return answer.body
-    for name in _TOOL_NAMES.get(answer.body.action, ()):
-        if name in request.tools:
-            return name, _arguments(name, answer.body)
-    return Text([f"No {answer.body.action} tool on offer."])
+def calls_for(tool: Tool, request: Request) -> list[Call | Text]:
+    """The agent's own tool for the action, with whichever arguments that tool takes."""
+    name = next((name for name in _TOOL_NAMES.get(tool.action, ()) if name in request.tools), None)
+    if name is None:
+        return [Text([f"No {tool.action} tool on offer."])]
+    arguments = {
+        key: value for key, value in _arguments(name, tool).items() if key in request.tools[name]
+    }
+    first = calls_for(Tool("read", tool.argument), request) if tool.action == "edit" else []
+    return [*first, Call(name, arguments)]
 
 
 def _arguments(name: str, tool: Tool) -> Json:
@@ -65,14 +81,13 @@ def _arguments(name: str, tool: Tool) -> Json:
             "write_todos": {"description": "Step one"},
         }[name]
         return {"todos": [{**item, "status": "in_progress"}]}
-    path = {"filePath" if name in ("read", "write", "edit") else "file_path": tool.argument}
-    if tool.action == "write":
-        return {**path, "content": WRITTEN}
-    return path | {
-        "Edit": {"old_string": "old", "new_string": "new"},
-        "edit": {"oldString": "old", "newString": "new"},
-        "replace": {"old_string": "old", "new_string": "new", "instruction": "Old to new"},
-    }.get(name, {})
+    return {
+        **dict.fromkeys(("file_path", "filePath", "path"), tool.argument),
+        **dict.fromkeys(("content", "file_text"), WRITTEN),
+        **dict.fromkeys(("old_string", "oldString", "old_str"), "old"),
+        **dict.fromkeys(("new_string", "newString", "new_str"), "new"),
+        "instruction": "Old to new",
+    }
 
 
 def anthropic_message(content: list[Json], stop_reason: str | None) -> Json:
@@ -91,7 +106,7 @@ def anthropic_whole(text: str) -> Json:
     return anthropic_message([{"type": "text", "text": text}], "end_turn")
 
 
-def anthropic_events(answer: Answer, request: Request) -> Iterator[Json]:
+def anthropic_events(answer: Answer) -> Iterator[Json]:
     blocks: list[tuple[Json, Iterable[Json]]] = []
     if answer.thought:
         thinking = {"type": "thinking_delta", "thinking": answer.thought}
@@ -99,13 +114,15 @@ def anthropic_events(answer: Answer, request: Request) -> Iterator[Json]:
         blocks.append(
             ({"type": "thinking", "thinking": "", "signature": ""}, [thinking, signature])
         )
-    body = _resolve(answer, request)
+    body = answer.body
     if isinstance(body, Text):
         pieces = ({"type": "text_delta", "text": piece} for piece in body.stream())
         blocks.append(({"type": "text", "text": ""}, pieces))
     else:
-        call = {"type": "tool_use", "id": new_id("toolu"), "name": body[0], "input": {}}
-        blocks.append((call, [{"type": "input_json_delta", "partial_json": json.dumps(body[1])}]))
+        call = {"type": "tool_use", "id": new_id("toolu"), "name": body.name, "input": {}}
+        blocks.append(
+            (call, [{"type": "input_json_delta", "partial_json": json.dumps(body.arguments)}])
+        )
 
     yield {"type": "message_start", "message": anthropic_message([], None)}
     for index, (block, deltas) in enumerate(blocks):
@@ -123,7 +140,7 @@ def openai_whole(text: str) -> Json:
     return {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
 
 
-def openai_events(answer: Answer, request: Request) -> Iterator[Json]:
+def openai_events(answer: Answer) -> Iterator[Json]:
     head = {"id": new_id("chat"), "object": "chat.completion.chunk", "created": int(time.time())}
 
     def chunk(delta: Json, stop: str | None = None) -> Json:
@@ -132,11 +149,11 @@ def openai_events(answer: Answer, request: Request) -> Iterator[Json]:
     yield chunk({"role": "assistant"})
     if answer.thought:
         yield chunk({"reasoning_content": answer.thought})
-    body = _resolve(answer, request)
+    body = answer.body
     if isinstance(body, Text):
         yield from (chunk({"content": piece}) for piece in body.stream())
     else:
-        function = {"name": body[0], "arguments": json.dumps(body[1])}
+        function = {"name": body.name, "arguments": json.dumps(body.arguments)}
         call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
         yield chunk({"tool_calls": [call]})
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
@@ -152,12 +169,12 @@ def gemini_whole(text: str) -> Json:
     return {**_gemini_chunk({"text": text}, finishReason="STOP"), "usageMetadata": usage}
 
 
-def gemini_events(answer: Answer, request: Request) -> Iterator[Json]:
+def gemini_events(answer: Answer) -> Iterator[Json]:
     if answer.thought:
         yield _gemini_chunk({"text": f"**Pondering** {answer.thought}", "thought": True})
-    body = _resolve(answer, request)
+    body = answer.body
     if isinstance(body, Text):
         yield from (_gemini_chunk({"text": piece}) for piece in body.stream())
     else:
-        yield _gemini_chunk({"functionCall": {"name": body[0], "args": body[1]}})
+        yield _gemini_chunk({"functionCall": {"name": body.name, "args": body.arguments}})
     yield gemini_whole("")

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from agents.rig.stub.script import WRITTEN, Answer, Json, Request, Text, Tool, new_id
+from agents.rig.stub.script import WRITTEN, Answer, Call, Json, Request, Text, Tool, new_id
 
 # Codex sends some of its own context with the role "user".
 _INJECTED = re.compile(
@@ -19,14 +19,16 @@ _PATCHES = {
 
 
 def parse(body: Json) -> Request:
-    request = Request()
+    request = Request(body)
     for item in body.get("input", []):
         if item.get("role") == "user":
             parts = [part.get("text", "[image]") for part in item["content"]]
             if typed := [part for part in parts if not _INJECTED.match(part)]:
                 request.hear(" ".join(typed))
+            else:
+                request.overhear(" ".join(parts))
         elif item.get("type", "").endswith("call_output"):
-            request.results += 1
+            request.results.append(json.dumps(item.get("output")))
     request.fixed_answer = _fixed_answer(body, request.said[-1] if request.said else "")
     return request
 
@@ -36,7 +38,7 @@ def events(answer: Answer, request: Request) -> Iterator[Json]:
     yield _event("created", response={"id": response_id})
     if answer.thought:
         yield from _thought(answer.thought)
-    if isinstance(answer.body, Tool):
+    if isinstance(answer.body, Call):
         yield _event("output_item.done", item=_tool_call(answer.body))
     else:
         yield from _message(answer.body)
@@ -81,20 +83,28 @@ def _message(text: Text) -> Iterator[Json]:
     yield _event("output_item.done", item={**item, "content": content})
 
 
-def _tool_call(tool: Tool) -> Json:
-    ids = {"id": new_id("fc"), "call_id": new_id("call")}
+def _tool_call(call: Call) -> Json:
+    item = {"id": new_id("fc"), "call_id": new_id("call"), "name": call.name}
+    if call.namespace:
+        item["namespace"] = call.namespace
+    if isinstance(call.arguments, str):
+        return {**item, "type": "custom_tool_call", "input": call.arguments}
+    return {**item, "type": "function_call", "arguments": json.dumps(call.arguments)}
+
+
+def patch(text: str) -> Call:
+    return Call("apply_patch", f"*** Begin Patch\n{text}*** End Patch\n")
+
+
+def calls_for(tool: Tool, request: Request) -> list[Call]:
     if tool.action in _PATCHES:
-        patch = f"*** Begin Patch\n{_PATCHES[tool.action].format(tool.argument)}*** End Patch\n"
-        return {**ids, "type": "custom_tool_call", "name": "apply_patch", "input": patch}
-    arguments: Json
+        return [patch(_PATCHES[tool.action].format(tool.argument))]
     if tool.action == "plan":
         steps = {"Read": "completed", "Change": "in_progress", "Test": "pending"}
-        name = "update_plan"
-        arguments = {"plan": [{"step": step, "status": state} for step, state in steps.items()]}
-    else:
-        name = "exec_command"
-        command = f"cat {tool.argument}" if tool.action == "read" else tool.argument
-        arguments = {"cmd": command, "login": False}
-        if tool.action == "escalate":
-            arguments.update(sandbox_permissions="require_escalated", justification="May I?")
-    return {**ids, "type": "function_call", "name": name, "arguments": json.dumps(arguments)}
+        plan = [{"step": step, "status": state} for step, state in steps.items()]
+        return [Call("update_plan", {"plan": plan})]
+    command = f"cat {tool.argument}" if tool.action == "read" else tool.argument
+    arguments: Json = {"cmd": command, "login": False}
+    if tool.action == "escalate":
+        arguments.update(sandbox_permissions="require_escalated", justification="May I?")
+    return [Call("exec_command", arguments)]

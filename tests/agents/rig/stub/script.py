@@ -23,13 +23,15 @@ after the last one, the answer is "Tool finished."
     PROPOSE          Codex only: add a <proposed_plan> block, for plan mode
 
 Calls that an agent makes on its own (titles, reviews, compaction, suggestions) get fixed answers.
+
+For any other call, give the stub a script: see `ModelStub.on`.
 """
 
 import hashlib
 import re
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,14 +46,21 @@ _TOOL_WORD = re.compile(r"\b(READ|WRITE|EDIT|REMOVE) (\S+)|\b(SHELL|ESCALATE|PLA
 class Request:
     """A call to the model, reduced to what the answer depends on."""
 
+    body: Json
     said: list[str] = field(default_factory=list)
-    results: int = 0  # Tool results since the last user message.
-    tools: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)  # Of tools, since the last user message.
+    # That message and what the agent has added since, each with the number of results before it.
+    cues: list[tuple[str, int]] = field(default_factory=list)
+    tools: dict[str, Json] = field(default_factory=dict)  # The parameters of each, by its name.
     fixed_answer: str | None = None
 
     def hear(self, text: str) -> None:
         self.said.append(text)
-        self.results = 0
+        self.results, self.cues = [], [(text, 0)]
+
+    def overhear(self, text: str) -> None:
+        """Note text that no user typed."""
+        self.cues.append((text, len(self.results)))
 
 
 @dataclass(frozen=True)
@@ -73,30 +82,58 @@ class Text:
 
 @dataclass(frozen=True)
 class Tool:
+    """What a keyword asks for, which each agent has a tool of its own to do."""
+
     action: str
     argument: str
 
 
 @dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: Json | str  # Text is the input of a free-form tool, such as Codex's apply_patch.
+    namespace: str | None = None  # Only the Responses API has these.
+
+
+Step = Call | Text | str | Callable[[Request], Call | Text | str]
+
+
+@dataclass(frozen=True)
 class Answer:
-    body: Text | Tool
+    body: Text | Call
     thought: str | None = None
     status: int = 200
 
 
-def answer(request: Request, *, read_before_edit: bool) -> Answer:
+def answer(
+    request: Request,
+    scripts: Mapping[str, Sequence[Step]],
+    calls_for: Callable[[Tool, Request], Sequence[Call | Text]],
+) -> Answer:
     if request.fixed_answer is not None:
         return Answer(Text([request.fixed_answer]))
-    prompt = request.said[-1]
+    if scripted := _scripted(request, scripts):
+        return Answer(scripted)
+    prompt, done = request.said[-1], len(request.results)
     if status := _number(prompt, "FAIL", default=400):
         return Answer(Text([f"stub failure {status}"]), status=status)
-    thinks = _has(prompt, "THINK") and not request.results
-    tools = list(_tools(prompt, read_before_edit))
-    if request.results < len(tools):
-        body: Text | Tool = tools[request.results]
+    calls = [call for tool in _tools(prompt) for call in calls_for(tool, request)]
+    if done < len(calls):
+        body = calls[done]
     else:
-        body = _text(prompt, ["Tool ", "finished."] if tools else heard(request.said))
-    return Answer(body, thought="Thinking it over." if thinks else None)
+        body = _text(prompt, ["Tool ", "finished."] if calls else heard(request.said))
+    return Answer(body, thought="Thinking it over." if _has(prompt, "THINK") and not done else None)
+
+
+def _scripted(request: Request, scripts: Mapping[str, Sequence[Step]]) -> Call | Text | None:
+    for text, results_before in reversed(request.cues):
+        for cue, steps in scripts.items():
+            if cue in text:
+                left = steps[len(request.results) - results_before :]
+                step = left[0] if left else "Tool finished."
+                body = step(request) if callable(step) else step
+                return Text([body]) if isinstance(body, str) else body
+    return None
 
 
 def new_id(prefix: str) -> str:
@@ -119,10 +156,8 @@ def _text(prompt: str, parts: list[str]) -> Text:
     return Text(parts, pause=0.25 if ticks else 0.01, drop=_has(prompt, "DROP"))
 
 
-def _tools(prompt: str, read_before_edit: bool) -> Iterator[Tool]:
+def _tools(prompt: str) -> Iterator[Tool]:
     for file_word, path, other_word, command in _TOOL_WORD.findall(prompt):
-        if file_word == "EDIT" and read_before_edit:
-            yield Tool("read", path)
         yield Tool((file_word or other_word).lower(), path or command or _DEFAULT_COMMAND)
 
 

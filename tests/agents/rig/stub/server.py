@@ -7,7 +7,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from agents.rig.stub import chat, codex, script
-from agents.rig.stub.script import Json
+from agents.rig.stub.script import Json, Step
 
 _CHAT_APIS = {  # A part of the path -> how to stream an answer, and how to give it whole.
     "/messages": (chat.anthropic_events, chat.anthropic_whole),
@@ -25,7 +25,17 @@ class ModelStub(ThreadingHTTPServer):
         self.model = ""  # The one that the last of those calls asked for; Gemini's is in a path.
         self.last_call = ""  # All of that call, as JSON.
         self.signed_out = False  # Makes every call fail with HTTP 401.
+        self.scripts: dict[str, tuple[Step, ...]] = {}
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def on(self, cue: str, *steps: Step) -> None:
+        """Answer a message that contains `cue` with these steps: calls in turn, then a text.
+
+        The message is the newest prompt, also a subagent's, or anything that the agent has told
+        the model since, such as that a background command has ended. A step that is a function
+        gets the request and returns the step; it may block, to keep the model busy.
+        """
+        self.scripts = {**self.scripts, cue: steps}
 
     def close(self) -> None:
         self.shutdown()
@@ -43,7 +53,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        self._fail(404, "not found")
+        if self.path == "/v1/models":
+            self._reply({"object": "list", "data": [{"id": "stub", "object": "model"}]})
+        else:
+            self._fail(404, "not found")
 
     def do_POST(self) -> None:
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -60,18 +73,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, api: str, body: Json) -> None:
         is_codex = api == "/responses"
-        request = codex.parse(body) if is_codex else chat.parse(body)
+        dialect = codex if is_codex else chat
+        request = dialect.parse(body)
         if request.fixed_answer is None:
             self.server.heard.append(request.said)
             self.server.model = body.get("model", self.path)
             self.server.last_call = json.dumps(body)
-        answer = script.answer(request, read_before_edit=not is_codex)
+        answer = script.answer(request, self.server.scripts, dialect.calls_for)
         if answer.status != 200:
             self._fail(answer.status, str(answer.body))
         elif is_codex:
             self._stream(codex.events(answer, request))
         elif body.get("stream") or "streamGenerate" in self.path:
-            self._stream(_CHAT_APIS[api][0](answer, request))
+            self._stream(_CHAT_APIS[api][0](answer))
             if api == "/chat/completions":
                 self.wfile.write(b"data: [DONE]\n\n")
         else:

@@ -37,6 +37,7 @@ def test_a_working_setup_has_no_complaints(editor, agent):
     assert "OK scripted (default): Scripted 2.0 (load, resume, list, fork)" in report
     assert "OK demo: " in report
     assert "- codex is not installed: `npm install -g @agentclientprotocol/codex-acp`" in report
+    assert "- kimi is not installed: `npm install -g @moonshot-ai/kimi-code`" in report
     editor.ask("Still there?")
     assert "Earlier: 1" in editor.text()
 

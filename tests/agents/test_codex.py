@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from agents.rig.stub.codex import patch
 from agents.steps import dialogue, heard, open_notes, pick, release, wait_question
 from support.processes import kill
 
@@ -50,6 +51,18 @@ def test_a_piece_of_work_in_read_only_mode(read_only_agent, connect):
     assert "2. Change" in editor.text()
     editor.command("Reprise reject")
     editor.wait_state("idle")
+
+
+def test_a_request_says_what_a_patch_deletes_and_moves(read_only_agent, connect):
+    agent = read_only_agent
+    (agent.project / "doomed.txt").write_text("gone\n")
+    move = "*** Update File: notes.txt\n*** Move to: moved.txt\n@@\n-old\n+new\n"
+    agent.stub.on("tidy", patch(f"*** Delete File: doomed.txt\n{move}"))
+    editor = connect(agent)
+    editor.call("send", "tidy")
+    question = wait_question(editor)
+    assert question.startswith("Delete and move files\n")
+    assert "delete doomed.txt\n" in question and "move notes.txt to moved.txt\n" in question
 
 
 def test_model_errors_steering_and_commands_stay_as_they_were_after_a_load(real_agent, connect):

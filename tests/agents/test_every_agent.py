@@ -1,4 +1,4 @@
-"""One suite for all four agents. They are slow to start, so each test is a long story."""
+"""One suite for Codex, Claude, OpenCode and Gemini. They start slowly, so each test is a story."""
 
 import json
 import re

@@ -32,7 +32,7 @@ def test_a_session_made_outside_continues_through_the_recorded_command(asking_ag
         assert "Heard 2: [apple] [banana]" in client.prompt(session, "banana")
         assert agent.stub.heard[-1] == ["apple", "banana"]
 
-        assert "Tool finished." in client.prompt(session, "EDIT notes.txt")
+        assert "Tool finished." in client.prompt(session, f"EDIT {agent.project}/notes.txt")
         assert (agent.project / "notes.txt").read_text() == "first\nnew\nlast\n"
 
         assert [params["sessionId"] for params in agent.sent("session/load")] == [session]

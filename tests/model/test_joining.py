@@ -29,7 +29,7 @@ RUNS = st.lists(st.tuples(st.sampled_from("ab"), st.lists(UPDATES, max_size=6)),
 
 def read(*reads):
     """The transcripts of sessions `a` and `b`, and the number of deliveries."""
-    sessions = {name: (Translator(), Assembler(Transcript())) for name in "ab"}
+    sessions = {name: (Translator({}), Assembler(Transcript())) for name in "ab"}
     delivered = []
 
     def deliver(params):

@@ -22,7 +22,7 @@ NAMES = sorted(path.stem for path in FOLDER.glob("*.jsonl"))
 
 def loads(name):
     """For each load, the transcript as it was streamed until then, and the replay."""
-    transcript, translator, replay = Transcript(), Translator(), None
+    transcript, translator, replay = Transcript(), Translator({}), None
     assembler = Assembler(transcript)
     for line in (FOLDER / f"{name}.jsonl").read_bytes().splitlines():
         event = json.loads(line)

@@ -138,6 +138,7 @@ def test_requests_in_two_sessions_are_answered_apart(editor, agent):
 
 
 def test_cancel_answers_requests_and_the_next_prompt_waits_for_the_turn_to_end(editor, agent, home):
+    (home / "notes").touch()
     late = run("late", "echo late"), ask("fs/read_text_file", path=str(home / "notes"))
     steps = say("before "), run("t", "make"), UNTIL_CANCELLED, *late, ANSWERED
     agent.on_prompt("first", *steps, say("last words"), gate("end"))

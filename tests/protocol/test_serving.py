@@ -1,5 +1,7 @@
 """`fs/*` and `terminal/*`."""
 
+import subprocess
+
 from support.processes import is_running
 from support.protocol import answer, results, terminal
 from support.scripts import ANSWERED, ask, gate, notify, tool, tool_update
@@ -117,6 +119,55 @@ def test_files_outside_the_roots_need_consent(start, agent, project, tmp_path):
     assert all("did not allow" in message for message in (refused, unwritten))
     assert allowed == remembered == {"content": "private\n"}
     assert (outside.read_text(), (extra / "new/file.txt").read_text()) == ("private\n", "inside\n")
+
+
+def test_reading_asks_only_about_what_exists_outside_the_project(start, agent, project, tmp_path):
+    subprocess.run(["git", "init", "-q", project], check=True)
+    (project / "sub").mkdir()
+    (rules := project / "AGENTS.md").write_text("rules\n")
+    (secret := tmp_path / "secret").write_text("private\n")
+    (project / "link").symlink_to(secret)
+    missing = *read(project / "agents.md"), *read(tmp_path / "none")
+    agent.on_prompt("go", *read(rules), *missing, *read(project / "link"), *write(rules, "new\n"))
+    editor = start()
+    editor.command("cd sub")
+    editor.call("send", "go")
+
+    answer(editor, f"Read a file outside this session's folders?\n    {secret}", "reject")
+    answer(editor, "Write a file outside", "reject")
+    editor.wait_state("idle")
+    assert results(agent)[0] == {"content": "rules\n"}
+    assert all("No such file" in message for message in results(agent)[1:3])
+
+
+def test_a_repository_of_the_home_folder_opens_nothing(launch, agent, project):
+    subprocess.run(["git", "init", "-q", project], check=True)
+    (project / "sub").mkdir()
+    (key := project / "key").write_text("private\n")
+    agent.on_prompt("go", *read(key))
+    options = {"agent": "scripted", "agents": {"scripted": agent.config}}
+    editor = launch(options, project / "sub", env={"HOME": str(project)})
+    editor.call("send", "go")
+    answer(editor, "Read a file outside", "reject")
+
+
+def test_a_folder_named_after_the_session_is_the_agents_own(editor, agent, tmp_path):
+    name = "session-0123456789abcdef"
+    agent.outside_turn(name, "hello", "Hi.", cwd=editor.nvim.funcs.getcwd())
+    plan = tmp_path / "state" / name / "plan.md"
+    agent.on_prompt("go", *read(plan), *write(plan, "Step one\n"), *read(plan))
+    editor.call("open", editor.sessions(refresh=True)[0]["id"])
+    editor.wait_state("idle")
+    editor.ask("go")
+    assert results(agent) == [{"content": ""}, {}, {"content": "Step one\n"}]
+
+
+def test_a_command_line_runs_in_bash(editor, agent, project):
+    (project / "env.sh").write_text("MARK=yes\n")
+    line = "source ./env.sh && [[ -n $MARK ]]"
+    agent.on_prompt("go", *create(line), on_terminal("wait_for_exit"), ANSWERED)
+    editor.ask("go")
+    assert results(agent)[1]["exitCode"] == 0
 
 
 def test_terminals_answer_while_one_is_awaited_and_keep_to_their_limits(editor, agent, project):

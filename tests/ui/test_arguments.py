@@ -5,8 +5,8 @@ from support.protocol import select
 FREE_TEXT = {"history", "send", "steer", "rename", "export", "backup"}
 ACCEPTED = {
     "open": "a session's id",
-    "new": "demo, gemini",
-    "handoff": "demo, gemini",
+    "new": "gemini, kimi",
+    "handoff": "gemini, kimi",
     "add": "a path, or one of: buffer, diagnostics, diff, quickfix, selection",
     "answer": "an option's number",
     "import": "`cancel`",
@@ -61,7 +61,7 @@ def test_completion_offers_what_is_still_accepted_and_loads_no_panel(bare):
     assert completions(bare, "Reprise import ") == ["cancel"]
     assert completions(bare, "Reprise review ") == ["session", "quickfix"]
     assert completions(bare, "'<,'>Reprise! review  session ") == ["quickfix"]
-    assert completions(bare, "Reprise handoff c") == ["claude", "codex"]
+    assert sorted(completions(bare, "Reprise handoff c")) == ["claude", "codex", "copilot"]
     for line in ("import cancel ", "new codex ", "cancel ", "answer ", "frobnicate "):
         assert completions(bare, f"Reprise {line}") == []
     assert bare.lua("return package.loaded['reprise.panel']") is None

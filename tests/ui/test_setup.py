@@ -44,7 +44,31 @@ def test_setup_calls_add_up_and_keep_what_is_right(bare):
 
     assert bare.lua("return require('reprise.config').agents().mine") == {"cmd": ["c"]}
     names = bare.nvim.call("getcompletion", "Reprise new ", "cmdline")
-    assert names == ["claude", "codex", "demo", "mine", "opencode"]
+    assert sorted(names) == [
+        "claude",
+        "codex",
+        "copilot",
+        "demo",
+        "kimi",
+        "mine",
+        "opencode",
+        "qwen",
+    ]
+
+
+def test_installed_agents_are_completed_first_and_the_newer_presets_chosen_last(bare, tmp_path):
+    def install(program):
+        (tmp_path / program).touch(0o755)
+        return bare.lua("return require('reprise.config').default_agent()")
+
+    bare.lua("vim.env.PATH = ...", str(tmp_path))
+    assert [install(name) for name in ("copilot", "qwen", "opencode")] == [
+        "copilot",
+        "qwen",
+        "opencode",
+    ]
+    names = bare.nvim.call("getcompletion", "Reprise new ", "cmdline")
+    assert names == ["copilot", "demo", "opencode", "qwen", "claude", "codex", "gemini", "kimi"]
 
 
 def test_the_command_completes_and_explains_mistakes(bare):

@@ -7,7 +7,7 @@ local schema = require("reprise.config.schema")
 local M = {}
 
 ---The first of these that is installed is the default agent.
-local PREFERRED = { "codex", "claude", "gemini", "opencode" }
+local PREFERRED = { "codex", "claude", "gemini", "opencode", "kimi", "qwen", "copilot" }
 
 ---What the user has set, without the defaults.
 local chosen = {}
@@ -30,6 +30,9 @@ local function presets(python)
     },
     gemini = { cmd = { "gemini", "--acp" }, install = "npm install -g @google/gemini-cli" },
     opencode = { cmd = { "opencode", "acp" }, install = "npm install -g opencode-ai" },
+    kimi = { cmd = { "kimi", "acp" }, install = "npm install -g @moonshot-ai/kimi-code" },
+    qwen = { cmd = { "qwen", "--acp" }, install = "npm install -g @qwen-code/qwen-code" },
+    copilot = { cmd = { "copilot", "--acp" }, install = "npm install -g @github/copilot" },
     demo = { cmd = { python or "python3", "-I", demo, M.data_dir() .. "/demo" } },
   }
 end
@@ -76,9 +79,19 @@ function M.agents(python)
   return agents
 end
 
----@return string[]
+---@param agent reprise.Agent
+---@return boolean
+local function is_installed(agent)
+  return vim.fn.executable(agent.cmd[1]) == 1
+end
+
+---@return string[] names Those that are installed come first.
 function M.agent_names()
-  return vim.fn.sort(vim.tbl_keys(M.agents()))
+  local installed, absent = {}, {}
+  for name, agent in vim.spairs(M.agents()) do
+    table.insert((name == "demo" or is_installed(agent)) and installed or absent, name)
+  end
+  return vim.list_extend(installed, absent)
 end
 
 ---@param name string
@@ -92,7 +105,7 @@ function M.default_agent()
   local agents = M.agents()
   return agents[M.options.agent] and M.options.agent
     or vim.iter(PREFERRED):find(function(name)
-      return agents[name] and vim.fn.executable(agents[name].cmd[1]) == 1
+      return agents[name] and is_installed(agents[name])
     end)
     or "demo"
 end

@@ -1,6 +1,7 @@
 """Wires the host's parts together, and ends them. It works with no editor, or with several."""
 
 import contextlib
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.tasks import Lanes, Tasks
 from reprise_nvim.sessions.turn import Turns
+from reprise_nvim.store import rows
 from reprise_nvim.store.database import Connection, StoreError
 
 
@@ -64,17 +66,23 @@ class App:
         self.editors.connected.clear()
         with self.pool.children.ending(), contextlib.suppress(StoreError):
             self._save(typed)
+        self._excuse_last_writes()
         for session in self.sessions.open.values():
             session.record.unlock()
         self.keeper.upkeep.finish()
+
+    def _excuse_last_writes(self) -> None:
+        """Agents write to their open sessions as they end. That is no change made outside."""
+        held = (session for session in self.sessions.open.values() if session.state.attached)
+        if ids := [session.id for session in held if not session.row.changed_outside]:
+            with contextlib.suppress(StoreError):
+                self.db.write_at_exit(lambda db: rows.synced(db, ids, time.time()))
 
     def _save(self, typed: Iterable[outbox.Edit]) -> None:
         sent = outbox.left(self.config)
         for session in self.sessions.open.values():
             if session.state.turn:
                 session.record.mark_cut_off()
-            if binding := session.state.binding:
-                session.record.expect_touch(binding.agent.touches_sessions_for)
 
         def save(db: Connection) -> None:
             for session in self.sessions.open.values():

@@ -30,7 +30,8 @@ class RealAgent:
         for path, text in profile.files.items():
             (self.home / path).parent.mkdir(parents=True, exist_ok=True)
             (self.home / path).write_text(text)
-        (folder / "tmp").mkdir()
+        (folder / "tmp").mkdir(parents=True)
+        self.home.mkdir(exist_ok=True)
         env = {
             "HOME": str(self.home),
             "TMPDIR": str(folder / "tmp"),

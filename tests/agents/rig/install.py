@@ -59,7 +59,7 @@ def _install_node() -> Path:
 
 
 def _install_agents(node: Path) -> None:
-    print(f"Installing the agents in {PREFIX} (about 1.4 GB)", flush=True)
+    print(f"Installing the agents in {PREFIX} (about 1.8 GB)", flush=True)
     PREFIX.mkdir(parents=True, exist_ok=True)
     (PREFIX / "package.json").write_text(json.dumps({"private": True, "dependencies": PACKAGES}))
     subprocess.run(

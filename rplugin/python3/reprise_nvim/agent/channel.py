@@ -38,7 +38,7 @@ class Channel:
         """The agent's present values."""
         self.replay: ReplayBuilder | None = None
         self._agent, self._listener, self._server = agent, listener, server
-        self._translator = quirks.Translator()
+        self._translator = quirks.Translator(agent.about)
         self._replaying = False
 
     @property
@@ -122,7 +122,9 @@ class Channel:
         self.end_replay(for_good=True)
 
     def on_update(self, update: Json, subagent: str) -> bool:
-        update, listener = self._translator.translate(update), self._listener
+        if (plain := self._translator.translate(update)) is None:
+            return False
+        update, listener = plain, self._listener
         kind = update["sessionUpdate"]
         if kind == "subagent_update":
             self._server.place_subagent(update, subagent)
@@ -182,7 +184,7 @@ class Channel:
     def _content(self, prompt: Queued) -> Json:
         """The typed text comes first: agents find slash commands and titles there."""
         takes = fields.child(self._agent.capabilities, "promptCapabilities")
-        extras = [_block(attachment, takes) for attachment in prompt.attachments]
+        extras = [_block(attachment, takes, self._agent.about) for attachment in prompt.attachments]
         return {"prompt": [{"type": "text", "text": prompt.text}, *extras]}
 
     async def _ask(
@@ -204,12 +206,16 @@ class Channel:
             agent.callers.remove(self)
 
 
-def _block(attachment: Attachment, takes: Json) -> Json:
+def _block(attachment: Attachment, takes: Json, about: Json) -> Json:
     uri, text = attachment.uri, attachment.text
     if attachment.data is not None and takes.get("image"):
         return {"type": "image", "data": attachment.data, "mimeType": attachment.mime}
     if text is None:
-        return {"type": "resource_link", "uri": uri, "name": attachment.label}
+        return {
+            "type": "resource_link",
+            "uri": quirks.link_for(about, uri),
+            "name": attachment.label,
+        }
     if uri and takes.get("embeddedContext"):
         return {"type": "resource", "resource": {"uri": uri, "text": text}}
     source = f' ref="{uri}"' if uri else ""

@@ -44,13 +44,19 @@ class SignIn:
 
 class AgentClient(Link):
     initialized: Json | None = None
+    _started_in = ""
 
     async def start(self, cwd: str) -> None:
+        self._started_in = cwd
         await super().start(cwd)
         self.initialized = await self.request("initialize", INITIALIZE, self.timeouts.start)
         if (version := self.initialized.get("protocolVersion")) != 1:
             shown = fields.readable(version)[:20]
             raise AgentError(f"{self.spec.name} speaks ACP version {shown}; we need version 1.")
+        if quirks.must_read_the_disk(self.about):  # only its answer tells us who it is
+            ours = {**fields.child(INITIALIZE, "clientCapabilities"), "fs": {"writeTextFile": True}}
+            again = {**INITIALIZE, "clientCapabilities": ours}
+            await self.request("initialize", again, self.timeouts.start)
 
     @property
     def about(self) -> Json:
@@ -110,22 +116,31 @@ class AgentClient(Link):
         await self.request("session/delete", {"sessionId": provider_id}, self.timeouts.request)
 
     async def sessions(self, cwd: str) -> AsyncIterator[list[Listed]]:
-        """Page by page. A page can be empty, rows can repeat, and so can a cursor."""
+        """Page by page. Some agents list only where they started, unless given a folder."""
         if not self.offers("list"):
             return
-        for params in [{}, {"cwd": cwd}] if quirks.lists_only_its_project(self.about) else [{}]:
-            cursors: set[str] = set()
-            while True:
-                page = await self.request("session/list", params, self.timeouts.request)
-                listed = map(_listed, fields.children(page, "sessions"))
-                yield [each for each in listed if each.provider_id]
-                cursor = fields.text(page, "nextCursor")
-                if not cursor or cursor in cursors:
-                    break
-                cursors.add(cursor)
-                params["cursor"] = cursor
-                if len(cursors) == MAX_PAGES:
-                    raise AgentError(f"its list did not end after {MAX_PAGES:,} pages.")
+        covered = {self._started_in}
+        async for page in self._pages({}):
+            covered.update(each.cwd for each in page)
+            yield page
+        if cwd not in covered:
+            async for page in self._pages({"cwd": cwd}):
+                yield page
+
+    async def _pages(self, params: Json) -> AsyncIterator[list[Listed]]:
+        """A page can be empty, rows can repeat, and so can a cursor."""
+        cursors: set[str] = set()
+        while len(cursors) < MAX_PAGES:
+            page = await self.request("session/list", params, self.timeouts.request)
+            infos = fields.children(page, "sessions")
+            listed = (_listed(info) for info in infos if not quirks.had_no_prompt(self.about, info))
+            yield [each for each in listed if each.provider_id]
+            cursor = fields.text(page, "nextCursor")
+            if not cursor or cursor in cursors:
+                return
+            cursors.add(cursor)
+            params = {**params, "cursor": cursor}
+        raise AgentError(f"its list did not end after {MAX_PAGES:,} pages.")
 
 
 def _listed(info: Json) -> Listed:

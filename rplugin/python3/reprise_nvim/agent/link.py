@@ -124,6 +124,11 @@ class Link:
         if self._child:
             self._child.stop()
 
+    async def until_stopped(self) -> None:
+        """Returns at once unless it has been told to stop."""
+        if self.gone and self._child:
+            await asyncio.shield(self._child.ended)
+
     def _on_output(self, fd: int, data: bytes) -> None:
         (self._transport.feed if fd == 1 else self._stderr.add)(data)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import unquote
 
 from reprise_nvim.model import fields, tools
 from reprise_nvim.model.fields import Json
@@ -17,12 +18,13 @@ STEER = "_session/steering"
 STEER_OR_DECLINE = {"_meta": {"steering": {"idleBehavior": "promptRequired"}}}
 """Without this, a prompt that misses the turn starts one whose end we would never hear of."""
 
-MARKER_START = "["
-"""A chunk that starts so may be a signal and not text, as Gemini's mode updates are."""
+MARKER_START = ("[", "Info: ", "Warning: ", "Error: ")
+"""A chunk that starts so may be no text: Gemini's mode updates, and Copilot's notices."""
 
 _EXTENSIONS = {"read": "sessionRead", "steer": "steering"}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _GEMINI_MODE = re.compile(r"\[MODE_UPDATE\] (\S+)")
+_COPILOT_NOTICE = re.compile(r"(Info|Warning|Error): (\S.*)", re.DOTALL)
 
 
 def has_extension(initialized: Json, ability: str) -> bool:
@@ -39,11 +41,6 @@ def starts_over(prompt: str) -> bool:
     return re.match(r"\s*/(?:clear|reset|new)(?:\s|$)", prompt) is not None
 
 
-def lists_only_its_project(initialized: Json) -> bool:
-    """OpenCode lists the project that its process started in, unless it is given a `cwd`."""
-    return "opencode" in _name(initialized)
-
-
 def pins_folders(initialized: Json) -> bool:
     """OpenCode loads a session in any `cwd`, and goes on working in the one that it began in."""
     return "opencode" in _name(initialized)
@@ -54,9 +51,20 @@ def touches_sessions_for(initialized: Json) -> float:
     return EXIT_SECONDS if "claude" in _name(initialized) else 0.0
 
 
-def reads_missing_files(initialized: Json) -> bool:
-    """Gemini reads a file before it creates it, and gives up if that is an error."""
+def must_read_the_disk(initialized: Json) -> bool:
+    """Gemini reads a file before it creates it, and takes no answer of ours for "it is missing"."""
     return "gemini" in _name(initialized)
+
+
+def link_for(initialized: Json, uri: str) -> str:
+    """Gemini and Qwen take whatever follows `file://` for the path, without decoding it."""
+    is_literal = any(name in _name(initialized) for name in ("gemini", "qwen"))
+    return unquote(uri) if is_literal and uri.startswith("file://") else uri
+
+
+def had_no_prompt(initialized: Json, info: Json) -> bool:
+    """Kimi lists every session that was ever opened, and titles one with its first prompt."""
+    return "kimi" in _name(initialized) and not title_of(info)
 
 
 def title_of(info: Json) -> str:
@@ -82,10 +90,12 @@ def _name(initialized: Json) -> str:
 class Translator:
     """Rewrites one session's updates into the plain form that the model folds."""
 
-    def __init__(self) -> None:
+    def __init__(self, initialized: Json) -> None:
         self._model_failed = False
+        self._notices_are_text = "copilot" in _name(initialized)
 
-    def translate(self, update: Json) -> Json:
+    def translate(self, update: Json) -> Json | None:
+        """None for an update that says nothing."""
         kind = update.get("sessionUpdate")
         if kind == "agent_message_chunk":
             return update if update.get("messageId") else self._anonymous_text(update)
@@ -95,13 +105,16 @@ class Translator:
             return _command_output(update)
         return update
 
-    def _anonymous_text(self, update: Json) -> Json:
+    def _anonymous_text(self, update: Json) -> Json | None:
         text = fields.text(fields.child(update, "content"), "text")
         if self._model_failed:
             self._model_failed = False
             return _notice("error", plain_error(text))
         if text.startswith("[MODE_UPDATE]") and (mode := _GEMINI_MODE.fullmatch(text.strip())):
             return {"sessionUpdate": "current_mode_update", "currentModeId": mode[1]}
+        if self._notices_are_text and (notice := _COPILOT_NOTICE.fullmatch(text)):
+            names_new_file = notice[1] == "Info" and notice[2].startswith("/")  # as its call does
+            return None if names_new_file else _notice(notice[1].lower(), notice[2].strip())
         if "_meta" in update:
             claude = fields.child(update, "_meta", "claudeCode")
             if claude.get("kind") == "informational":
@@ -130,6 +143,7 @@ def _command_output(update: Json) -> Json:
         if data := fields.text(fields.child(meta, key), "data"):
             extra[tools.OUTPUT] = data
     for source in (fields.child(update, "rawOutput"), fields.child(meta, "terminal_exit")):
-        if (code := fields.integer(source, "exit_code")) is not None:
-            extra[tools.EXIT_CODE] = code
+        for key in ("exit_code", "exitCode"):  # the second is Qwen's
+            if (code := fields.integer(source, key)) is not None:
+                extra[tools.EXIT_CODE] = code
     return {**update, **extra} if extra else update

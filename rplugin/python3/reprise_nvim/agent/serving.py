@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from reprise_nvim.agent import quirks
-from reprise_nvim.agent.client import AgentClient
 from reprise_nvim.agent.errors import INVALID_PARAMS, METHOD_NOT_FOUND, NOT_FOUND, RefusalError
 from reprise_nvim.agent.terminal import Terminals
 from reprise_nvim.model import fields
@@ -35,7 +33,6 @@ class Forms(Protocol):
 
 @dataclass
 class Server:
-    agent: AgentClient
     cwd: str
     permissions: Permissions
     files: Files
@@ -100,9 +97,9 @@ class Server:
         limit = fields.integer(params, "limit")
         lines = slice(first, None if limit is None else first + max(0, limit))
         content = await self.files.read(path := _path(params), lines)
-        if content is None and not quirks.reads_missing_files(self.agent.about):
+        if content is None:
             raise RefusalError(f"No such file: {os.path.realpath(path)}", NOT_FOUND)
-        return content or ""
+        return content
 
     async def _elicit(self, params: Json) -> Json:
         mode, message, url = (fields.text(params, key) for key in ("mode", "message", "url"))

@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import os
 import re
+import shutil
 import signal
 import uuid
 from collections.abc import Callable
@@ -40,7 +41,8 @@ class Terminal:
         cwd = os.path.normpath(os.path.join(cwd, fields.text(params, "cwd")))
         is_line = len(cmd) == 1 and re.search(r"[\s|&;<>$]", cmd[0])
         if is_line and not os.path.exists(os.path.join(cwd, cmd[0])):
-            cmd = ["sh", "-c", cmd[0]]  # agents send whole command lines this way
+            # Agents send whole command lines this way, and models write them for bash.
+            cmd = [shutil.which("bash") or "sh", "-c", cmd[0]]
         pairs = fields.children(params, "env")
         env = {fields.text(pair, "name"): fields.text(pair, "value") for pair in pairs}
         try:

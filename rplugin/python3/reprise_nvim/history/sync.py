@@ -46,6 +46,7 @@ class Sync:
         for session in list(self.sessions.open.values()):
             if row := await db.read(rows.get, session.id):
                 session.record.take_marks(row)
+        await self.sessions.flush()
         self.storage.index_soon()
         return [problem for problem in problems if problem]
 

@@ -93,7 +93,7 @@ class ToolCall(Entry):
     action: str = "other"
     status: str = "pending"
     texts: list[str] = field(default_factory=list)
-    diffs: list[Json] = field(default_factory=list)  # path, old (None: a new file), new
+    diffs: list[Json] = field(default_factory=list)  # path, old (None: new), new; change?, from?
     locations: list[Json] = field(default_factory=list)  # path, line
     terminal: str = ""
     command: str = ""

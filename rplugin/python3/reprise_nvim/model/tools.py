@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from reprise_nvim.model import fields
-from reprise_nvim.model.entries import ToolCall
+from reprise_nvim.model.entries import UNFINISHED_STATUSES, ToolCall
 from reprise_nvim.model.fields import Json
 
 OUTPUT = "_output"
@@ -29,6 +29,7 @@ _FIELDS = frozenset(
 def apply_fields(call: ToolCall, update: Json) -> bool:
     """Return whether the update has any field but output."""
     call.title = fields.text(update, "title") or call.title or fields.text(update, "name")
+    earlier_input = call.input
     call.action = fields.text(update, "kind") or call.action
     call.status = fields.text(update, "status") or call.status
     if isinstance(update.get("content"), list):
@@ -39,9 +40,17 @@ def apply_fields(call: ToolCall, update: Json) -> bool:
             for location in fields.children(update, "locations")
             if (path := fields.text(location, "path"))
         ]
-    if update.get("rawInput") is not None:
-        call.input = fields.readable(update["rawInput"])
-        call.command = _command(fields.child(update, "rawInput"))
+        _pair_moves(call)
+    raw_input = update.get("rawInput")
+    if raw_input is None and not call.input and call.status in UNFINISHED_STATUSES:
+        raw_input = _object("".join(call.texts)) or None  # Kimi has it only there until approved
+    if raw_input is not None:
+        call.input = fields.readable(raw_input)
+        call.command = _command(raw_input) if isinstance(raw_input, dict) else ""
+    if call.command and "title" in update:
+        descriptions = (_object(text).get("description") for text in (call.input, earlier_input))
+        if call.title in descriptions:  # the model's claim, where the command belongs
+            call.title = call.command
     if update.get("rawOutput") is not None:
         call.output = fields.readable(update["rawOutput"])
     if (exit_code := fields.integer(update, EXIT_CODE)) is not None:
@@ -59,11 +68,48 @@ def _set_content(call: ToolCall, items: list[Json]) -> None:
             old = fields.text(item, "oldText") if item.get("oldText") is not None else None
             new = fields.text(item, "newText")
             diffs.append({"path": fields.text(item, "path"), "old": old, "new": new})
+            if change := fields.text(fields.child(item, "_meta"), "kind"):
+                diffs[-1]["change"] = change
         elif kind == "terminal":
             call.terminal = fields.text(item, "terminalId")
     call.texts = texts
     # Some agents end an edit with only a status text. The diff is still what happened.
     call.diffs = diffs or call.diffs
+
+
+def _pair_moves(call: ToolCall) -> None:
+    """Codex tells of a move only by a diff of the new path, and a location of the old one."""
+    located = [location["path"] for location in call.locations]
+    updated = dict.fromkeys(diff["path"] for diff in call.diffs if diff.get("change") == "update")
+    targets = [path for path in updated if path not in located]
+    sources = [path for path in located if all(diff["path"] != path for diff in call.diffs)]
+    if len(sources) == len(targets):
+        for diff in call.diffs:
+            if diff["path"] in targets:
+                diff["from"] = sources[targets.index(diff["path"])]
+
+
+def verb(diff: Json) -> str:
+    if "from" in diff:
+        return "move"
+    return "delete" if diff.get("change") == "delete" else "edit"
+
+
+def title(call: ToolCall) -> str:
+    """The agent's title, unless it passes off deleting or moving as editing."""
+    verbs = sorted({verb(diff) for diff in call.diffs})
+    if verbs in ([], ["edit"]):
+        return call.title
+    files = "a file" if len({diff["path"] for diff in call.diffs}) == 1 else "files"
+    listed = " and ".join(filter(None, (", ".join(verbs[:-1]), verbs[-1])))
+    return f"{listed.capitalize()} {files}"
+
+
+def _object(text: str) -> Json:
+    try:
+        return json.loads(text) if text.startswith("{") and text.endswith("}") else {}
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _command(raw_input: Json) -> str:
@@ -90,6 +136,8 @@ def arguments(call: ToolCall) -> list[tuple[str, str]]:
     for name, value in named.items():
         if name in COMMAND_KEYS and (command := _command_line(named, name)):
             pairs.append((name, command))
+        elif value == [call.command]:
+            continue
         elif call.diffs:
             pairs += _beyond_diffs(call.diffs, name, value)
         elif value is not None:

@@ -194,12 +194,15 @@ class Attacher:
             return
         binding.close()
         session.questions.cancel()
-        session.record.expect_touch(binding.agent.touches_sessions_for)
+        was_in_step = binding.channel.opened and not session.row.changed_outside
 
         async def close() -> None:
             try:
                 await binding.channel.close_on_agent()
             finally:
                 self.pool.release(binding.agent, stop_if_unused=stop)
+            if was_in_step:
+                await binding.agent.until_stopped()
+                session.record.expect_touch(binding.agent.touches_sessions_for)
 
         self.letting_go.run([session.id], close)

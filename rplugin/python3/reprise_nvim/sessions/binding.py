@@ -32,7 +32,7 @@ class Binding:
         self._terminals = Terminals(agent.children, self._displays.open)
         files = Files(session, editors, agent.spec.additional_directories)
         handlers = Permissions(session), files, Forms(session, editors), self._terminals
-        server = Server(agent, session.workspace.folder, *handlers)
+        server = Server(session.workspace.folder, *handlers)
         self.channel = Channel(agent, self, server, session.options.settings)
         self._merged = False
         self._merge_timer: asyncio.TimerHandle | None = None

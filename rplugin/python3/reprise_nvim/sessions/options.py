@@ -7,7 +7,7 @@ from reprise_nvim.agent.channel import Channel
 from reprise_nvim.agent.errors import AgentError, AgentRefusedError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.questions import yes_or_no
-from reprise_nvim.model.settings import Settings, Value
+from reprise_nvim.model.settings import Option, Settings, Value
 from reprise_nvim.sessions.questions import Questions
 from reprise_nvim.sessions.queue import PromptQueue
 from reprise_nvim.sessions.record import Note, Record
@@ -66,7 +66,10 @@ class Options:
         async with self._setting:
             while self.wanted:
                 name = next(iter(self.wanted))
-                if problem := await _set(channel, name, self.wanted.pop(name)):
+                value, known = self.wanted.pop(name), self.settings.find(name)
+                # After a load, an agent can report its default and still be in the stored mode.
+                changes = bool(known and known.value not in ("", known.value_of(value)))
+                if problem := await _set(channel, name, value, even_if_reported=changes):
                     self._record.transcript.note("error", problem)
                     self._queue.hold("user")
                 elif option := channel.settings.find(name):
@@ -96,18 +99,29 @@ def _is_set(settings: Settings, name: str) -> bool:
     return option is not None and option.value != ""
 
 
-async def _set(channel: Channel, name: str, value: Value) -> str:
+async def _set(channel: Channel, name: str, value: Value, *, even_if_reported: bool = False) -> str:
     """Return what went wrong, if anything."""
     option = channel.settings.find(name)
     if option is None:
         return f"The agent has no option “{name}”, so it is not set to “{value}”."
     value = option.value_of(value)
-    if option.value == value:
+    if option.value == value and not even_if_reported:
         return ""
     try:
-        await channel.set_option(option, value)
+        await _switch(channel, option, value)
     except AgentRefusedError as error:
         return f"{option.name} could not be set to “{option.label(value)}”: {error}"
     if (now := channel.settings.find(name)) and now.value != value:
         return f"{option.name} is “{now.label(now.value)}”, not “{option.label(value)}”."
     return ""
+
+
+async def _switch(channel: Channel, option: Option, value: Value) -> None:
+    """An agent that is "already" there has misreported it. A round trip puts its report right."""
+    try:
+        await channel.set_option(option, value)
+    except AgentRefusedError as error:
+        if "already" not in str(error).lower() or option.value == value:
+            raise
+        await channel.set_option(option, option.value)
+        await channel.set_option(option, value)

@@ -27,6 +27,9 @@ from reprise_nvim.store.locks import Lock, try_lock
 SAVE_SECONDS = 0.1
 RETRY_SECONDS = 1.0
 
+SETTLING_SECONDS = 2.0
+"""Agents go on writing to a session after their response, which moves its listed time."""
+
 T = TypeVar("T")
 
 
@@ -115,6 +118,7 @@ class Record:
     def turn_ended(self) -> None:
         self._unsaved.consolidate()
         self.row_changed()
+        asyncio.get_running_loop().call_later(SETTLING_SECONDS, self._settle)
 
     def mark_cut_off(self) -> None:
         """For when we hold the lock and nobody will end the last turn."""
@@ -124,10 +128,14 @@ class Record:
             self.transcript.note("warning", "This turn was cut off before it ended.")
 
     def expect_touch(self, seconds: float) -> None:
-        """The agent may touch the session within so long; that is no change made outside."""
-        if seconds:
+        """What the agent has done to the session, or does within so long, is no outside change."""
+        if self.locked:
             self.row.synced_at = max(time.time(), self.row.listed_at) + seconds
             self.row_changed()
+
+    def _settle(self) -> None:
+        if self._state.attached:
+            self.row_changed()  # saving an attached row moves its `synced_at`
 
     def take_marks(self, stored: Row) -> None:
         """The fields that change without the session's lock."""
@@ -136,6 +144,8 @@ class Record:
         row.listed_at, row.cwd = stored.listed_at, stored.cwd
         if not self._unsaved.row:
             row.agent_title = stored.agent_title
+        if 0 < row.listed_at - row.synced_at < SETTLING_SECONDS:
+            self._settle()
         self.changed()
 
     async def follow_folder(self) -> None:

@@ -79,6 +79,11 @@ def update(db: Connection, row: Row) -> None:
     )
 
 
+def synced(db: Connection, ids: Iterable[SessionId], at: float) -> None:
+    query = "UPDATE sessions SET synced_at = max(synced_at, ?) WHERE id = ?"
+    db.executemany(query, [(at, id_) for id_ in ids])
+
+
 def move(db: Connection, session_id: SessionId, cwd: str) -> None:
     if (session := number(db, session_id)) is not None:
         homes.put(db, session, cwd, locate(cwd))

@@ -19,6 +19,7 @@ _STATUS = {
     "cancelled": ("–", "RepriseMuted"),
 }
 _DIFF = {"+": "RepriseAdded", "-": "RepriseRemoved"}
+_EDIT_WORDS = ("edit", "writ", "creat", "delet", "mov")
 _FENCED = re.compile(r"(`{3,})\w*\n(.*?)\n?\1\s*", re.DOTALL)
 
 
@@ -50,7 +51,7 @@ def draw(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
 
 
 def _title(call: ToolCall, cwd: str) -> str:
-    title = call.title or call.command
+    title = tools.title(call) or call.command
     if any(os.path.join(cwd, path) == f"/{title}" for path in call.paths):
         title = f"/{title}"  # a path relative to the root
     title = one_line(re.sub(rf"(?<![^\s'\"`(]){re.escape(cwd)}/(?=\S)", "", title), 120)
@@ -83,7 +84,7 @@ def _kind(call: ToolCall, title: str) -> str:
     if call.action == "execute":
         return "$"
     kind = one_line(call.action.replace("_", " "), 20)
-    says_it = title.lower().startswith(("edit", "writ") if kind == "edit" else kind)
+    says_it = title.lower().startswith(_EDIT_WORDS if kind == "edit" else kind)
     return "" if kind == "other" or says_it else kind
 
 
@@ -92,7 +93,7 @@ def draw_request(block: Block, call: ToolCall, cwd: str, **target: object) -> No
     if call.command:
         block.paragraph(call.command, "RepriseCommand", INDENT + "$ ", INDENT + "  ")
     _arguments(block, call, cwd)
-    edited = {diff["path"] for diff in call.diffs}
+    edited = {diff.get(key) for diff in call.diffs for key in ("path", "from")}
     for location in call.locations:
         if location["path"] not in edited:
             block.target(**location, **target)
@@ -116,7 +117,9 @@ def _arguments(block: Block, call: ToolCall, cwd: str) -> None:
 def _diff(block: Block, diff: Json, cwd: str, target: Json) -> None:
     path, pieces = diff["path"], hunks(diff)
     block.target(**(place_of(path, pieces[0]) if pieces else {"path": path}), **target)
-    block.line(INDENT, (short_path(path, cwd), "ReprisePath"))
+    source = short_path(diff.get("from", ""), cwd)
+    lead = {"delete": "delete ", "move": f"move {source} to "}.get(tools.verb(diff), "")
+    block.line(INDENT, (lead + short_path(path, cwd), "ReprisePath"))
     for index, hunk in enumerate(pieces):
         if index:
             block.target(**place_of(path, hunk), **target)

@@ -16,9 +16,9 @@ _TOOL_NAMES = {
     "shell": ("Bash", "bash", "run_shell_command"),
     "plan": ("TodoWrite", "todowrite", "write_todos"),
 }
-# Copilot puts the time before what was typed, and reminders after it.
+# Copilot puts the time and its mode around what was typed.
 _WRAPPING = re.compile(
-    r"\A<current_datetime>.*?</current_datetime>|(?<=\n)<system_reminder>.*", re.S
+    r"<(current_datetime|mode_changed_notice|system_reminder)>.*?</\1>|\[\[PLAN\]\]", re.DOTALL
 )
 
 

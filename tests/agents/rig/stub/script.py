@@ -22,6 +22,8 @@ after the last one, the answer is "Tool finished."
     ESCALATE         Codex only: like SHELL, asking to leave the sandbox
     PROPOSE          Codex only: add a <proposed_plan> block, for plan mode
 
+Qwen and Copilot take only absolute paths.
+
 Calls that an agent makes on its own (titles, reviews, compaction, suggestions) get fixed answers.
 
 For any other call, give the stub a script: see `ModelStub.on`.

@@ -1,6 +1,7 @@
 """Who may read and write what. The editor does the reading and writing, through its buffers."""
 
 import os
+from pathlib import Path
 
 from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.model.errors import RepriseError
@@ -9,6 +10,8 @@ from reprise_nvim.model.questions import Choice, Question, yes_or_no
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.workspace import Workspace
+
+UNIQUE_ID_LENGTH = 20
 
 _CONSENT = [
     Choice("yes", "Allow", "allow_once"),
@@ -25,10 +28,13 @@ class Files:
         self._granted: set[tuple[str, str]] = set()  # a verb, and a file outside the roots
 
     async def read(self, path: str, lines: slice) -> str | None:
-        path = await self._allowed(path, None)
-        if (file := await self._editor.read_file(path=path)) is None:
+        path, file = os.path.realpath(path), None
+        if os.path.exists(path) or self._is_free("Read", path):  # else there is nothing to guard
+            file = await self._editor.read_file(path=await self._allowed(path, None))
+        if file is None:
             self._seen[path] = {"digest": ""}
-            return None
+            # Kimi takes any error about its plan, until that is written, for a failure.
+            return "" if self._is_the_agents_own(path) else None
         *ended, last = file["content"].split("\n")
         content = "".join([*(line + "\n" for line in ended), last][lines])
         if content == file["content"]:
@@ -65,8 +71,7 @@ class Files:
         real, verb = os.path.realpath(path), "Read" if content is None else "Write"
         if self._began_in.holds(real, ()) and not self._began_in.exists:
             raise RepriseError(f"The folder {self._began_in.folder} has been moved or removed.")
-        inside = self._session.workspace.holds(real, self._other_folders)
-        if inside or (verb, real) in self._granted:
+        if self._is_free(verb, real):
             return real
         question = Question(f"{verb} a file outside this session's folders?", _CONSENT)
         if content is None:
@@ -80,7 +85,26 @@ class Files:
             self._granted.add((verb, real))
         return real
 
+    def _is_free(self, verb: str, real: str) -> bool:
+        workspace = self._session.workspace
+        project = _work_tree(workspace.root) if verb == "Read" else []
+        inside = workspace.holds(real, [*self._other_folders, *project])
+        return inside or (verb, real) in self._granted or self._is_the_agents_own(real)
+
+    def _is_the_agents_own(self, real: str) -> bool:
+        """In a folder named after the session, where it keeps its plan and the like."""
+        name = self._session.row.provider_id or ""
+        return len(name) >= UNIQUE_ID_LENGTH and name in Path(real).parts[:-1]
+
     async def _edit(self, path: str, content: str) -> ToolCall:
         """A write as a diff, for the user to judge."""
         file = await self._editor.read_file(path=path)
         return ToolCall(diffs=[{"path": path, "old": file and file["content"], "new": content}])
+
+
+def _work_tree(root: str) -> list[str]:
+    """The repository around a folder, if any. One that holds the home folder is no project."""
+    for folder in (Path(root), *Path(root).parents):
+        if os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git/HEAD"):
+            return [] if Path.home().resolve().is_relative_to(folder) else [str(folder)]
+    return []

@@ -3,12 +3,14 @@
 import asyncio
 import copy
 
+from reprise_nvim.model import tools
 from reprise_nvim.model.entries import UNFINISHED_STATUSES, Activity, ToolCall
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.questions import Choice, Question
 from reprise_nvim.sessions.session import Session
 
 _DECISIONS = {"allow": "allowed", "reject": "rejected"}
+_FILE_ACTIONS = ("read", "edit", "delete", "move")
 
 
 class Permissions:
@@ -47,6 +49,7 @@ def _title(call: ToolCall) -> str:
     """Not the command or the path, which the lines under it show."""
     if call.command and call.title in ("", call.command):
         return "Run this command"
-    if call.diffs and call.title in call.paths:
-        return "Edit this file"
-    return call.title or "Permission needed"
+    title = tools.title(call)
+    if title in call.paths and (call.diffs or call.action in _FILE_ACTIONS):
+        return f"{call.action.capitalize() if call.action in _FILE_ACTIONS else 'Edit'} this file"
+    return title or "Permission needed"

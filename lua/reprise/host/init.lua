@@ -1,5 +1,6 @@
 -- Starts the Python host, and carries intents to it and events from it. Nothing here waits.
 local config = require("reprise.config")
+local environment = require("reprise.host.environment")
 local hooks = require("reprise.hooks")
 local layout = require("reprise.python.layout")
 local notify = require("reprise.notify")
@@ -31,6 +32,7 @@ atexit._run_exitfuncs()]]
 ---@field channel? integer
 ---@field python? string
 ---@field answered? boolean
+---@field variables? table<string, string> The environment, as it was last sent.
 
 ---@type reprise.Host?
 local host
@@ -40,6 +42,9 @@ local inbox, inbox_read = {}, 0
 ---would bring another install and another error. A new host is sent the typed text anyway.
 local failed_to_start = false
 local FROM_TYPING = { typing = true, unsent = true }
+---The other intents say where Neovim stands, with its folder and its environment.
+local NEED_NO_AGENT =
+  { configure = true, reply = true, drawn = true, redraw = true, unsent = true, forget = true }
 
 ---@param dead reprise.Host
 ---@param message string
@@ -160,7 +165,12 @@ function M.request(name, arguments, on_result, on_failure)
     last_request = last_request + 1
     id, to.waiting[last_request] = last_request, { on_result, on_failure }
   end
-  deliver(to, vim.mpack.encode({ name, arguments or {}, id }))
+  local message = { name, arguments or {}, id }
+  if not NEED_NO_AGENT[name] then
+    message[4] = vim.fn.getcwd()
+    to.variables, message[5] = environment.since(to.variables)
+  end
+  deliver(to, vim.mpack.encode(message))
 end
 
 ---`ask.send(arguments, ...)` is `request("send", arguments, ...)`, with the types of the contract.

@@ -74,6 +74,18 @@ function procedures.ask_field(field, done)
   end
 end
 
+---Not `vim.ui.input`: its stand-ins show the text, and keep it in a buffer and a history.
+function procedures.ask_credential(asked, done)
+  if vim.fn.reg_recording() ~= "" then
+    vim.cmd("normal! q") -- or the macro's register would get the key
+  end
+  vim.cmd.redraw()
+  local input = asked.secret and vim.fn.inputsecret or vim.fn.input
+  local ok, typed = pcall(input, { prompt = asked.prompt .. ": ", cancelreturn = vim.NIL })
+  vim.cmd.redraw() -- a prompt of two lines would wait for Enter
+  done(ok and typed ~= vim.NIL and typed or nil)
+end
+
 ---Gives the exit code. After a failure the terminal stays, so that its message can be read.
 function procedures.run_in_terminal(job, done)
   local buffers = require("reprise.ui.buffers")
@@ -92,7 +104,8 @@ function procedures.run_in_terminal(job, done)
   local started, problem = pcall(vim.fn.jobstart, job.cmd, {
     term = true,
     cwd = job.cwd,
-    env = job.env,
+    clear_env = true,
+    env = require("reprise.host.environment").for_terminal(job.env),
     on_exit = function(_, code)
       if code == 0 then
         buffers.wipe(buf)

@@ -22,9 +22,11 @@ from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.prompting import Prompting
 from reprise_nvim.sessions.registry import Registry
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.sign_in import SignIn
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.tasks import Lanes, Tasks
 from reprise_nvim.sessions.turn import Turns
+from reprise_nvim.sessions.workspace import Workspaces
 from reprise_nvim.store import rows
 from reprise_nvim.store.database import Connection, StoreError
 
@@ -39,15 +41,21 @@ class App:
         db = self.db = storage.db
         pool = self.pool = Pool(config.timeouts, log, editors.notify)
         recorder = self.recorder = Recorder(config, tasks)
-        attacher = self.attacher = Attacher(config, storage, pool, editors, log, Lanes(tasks))
         opened: dict[SessionId, Session] = {}
+        workspaces = self.workspaces = Workspaces()
+        sign_in = self.sign_in = SignIn(pool, editors, log)
+        attacher = self.attacher = Attacher(
+            config, storage, pool, editors, log, Lanes(tasks), workspaces, sign_in, opened
+        )
         self.driver = Driver(config, attacher, Turns(db, recorder, editors.tell), editors, opened)
         self.sessions = Registry(config, storage, attacher, self.driver, editors, opened)
         self.prompting = Prompting(db, self.driver, editors, tasks)
         keeper = self.keeper = Keeper(storage, self.sessions, editors)
         self.mover = Mover(storage, self.sessions, editors)
-        self.organiser = Organiser(config, storage, self.sessions, pool, recorder, keeper, editors)
-        self.sync = Sync(config, storage, self.sessions, pool, editors)
+        self.organiser = Organiser(
+            config, storage, self.sessions, pool, recorder, keeper, editors, workspaces
+        )
+        self.sync = Sync(config, storage, self.sessions, pool, editors, workspaces)
 
     async def take_outbox(self) -> None:
         """Queue what was sent to a host that did not live to commit it."""

@@ -62,7 +62,12 @@ class Procedures(Protocol):
     async def read_file(self, path: str) -> Json | None: ...
     async def write_file(self, path: str, text: str, seen: Json) -> Json: ...
     async def open_url(self, url: str) -> None: ...
-    async def run_in_terminal(self, cmd: list[str], env: dict[str, str], cwd: str) -> int: ...
+    async def run_in_terminal(self, cmd: list[str], env: list[bytes], cwd: str) -> int:
+        """`env` is the whole environment, each variable as NAME=value. Gives the exit code."""
+
+    async def ask_credential(self, prompt: str, secret: bool) -> str | None:
+        """None if the user left the dialog. A secret is not shown, and is kept nowhere."""
+
     async def ask_field(
         self,
         prompt: str,

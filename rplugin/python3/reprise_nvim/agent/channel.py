@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from reprise_nvim.agent import quirks
-from reprise_nvim.agent.client import AgentClient, SignIn
+from reprise_nvim.agent.client import AgentClient
 from reprise_nvim.agent.errors import AgentError, AgentRefusedError
 from reprise_nvim.agent.filler import FILLER
 from reprise_nvim.agent.serving import Server
@@ -101,8 +101,8 @@ class Channel:
             method, params = f"{method}_option", {"configId": option.id, "value": value, **typed}
         await self._ask(method, params, on_result=on_result)
 
-    async def sign_in(self, way: SignIn) -> None:
-        await self._request("authenticate", {"methodId": way.id}, patient=True)
+    async def authenticate(self, params: Json) -> None:
+        await self._request("authenticate", params, patient=True)
 
     async def close_on_agent(self) -> None:
         agent = self._agent

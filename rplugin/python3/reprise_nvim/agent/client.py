@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Literal
 
@@ -26,29 +25,18 @@ INITIALIZE = {
         "plan": {},
         "auth": {"terminal": True},
         "elicitation": {"form": {}, "url": {}},
+        "_meta": {"terminal-auth": True},
     },
 }
 
 Ability = Literal["load", "resume", "list", "fork", "close", "delete", "read", "steer"]
 
 
-@dataclass(frozen=True)
-class SignIn:
-    """A way to sign in. With `cmd`, the user does it by running that in a terminal."""
-
-    id: object
-    label: str
-    cmd: list[str] | None
-    env: dict[str, str]
-
-
 class AgentClient(Link):
     initialized: Json | None = None
-    _started_in = ""
 
-    async def start(self, cwd: str) -> None:
-        self._started_in = cwd
-        await super().start(cwd)
+    async def start(self) -> None:
+        await super().start()
         self.initialized = await self.request("initialize", INITIALIZE, self.timeouts.start)
         if (version := self.initialized.get("protocolVersion")) != 1:
             shown = fields.readable(version)[:20]
@@ -91,25 +79,6 @@ class AgentClient(Link):
         """What the user configured for its sessions, and it cannot take."""
         return self.spec.unsupported(self.capabilities)
 
-    def ways_to_sign_in(self) -> list[SignIn]:
-        return list(map(self._sign_in, fields.children(self.about, "authMethods")))
-
-    def _sign_in(self, method: Json) -> SignIn:
-        name, description = fields.text(method, "name"), fields.text(method, "description")
-        cmd, env = [*self.spec.cmd, *fields.strings(method, "args")], fields.child(method, "env")
-        return SignIn(
-            method.get("id"),
-            f"{name}: {description}" if description else name,
-            cmd if method.get("type") == "terminal" else None,
-            {**self.spec.env, **{fields.scrub(key): fields.text(env, key) for key in env}},
-        )
-
-    async def sign_out(self) -> None:
-        if fields.child(self.capabilities, "auth").get("logout") is None:
-            raise AgentError(f"{self.spec.name} offers no logout.")
-        await self.request("logout", {}, self.timeouts.request)
-        self.retired = True  # its open sessions may still hold the credentials
-
     async def delete(self, provider_id: ProviderSessionId) -> None:
         if not self.offers("delete"):
             raise AgentError("it cannot delete sessions.")
@@ -119,7 +88,7 @@ class AgentClient(Link):
         """Page by page. Some agents list only where they started, unless given a folder."""
         if not self.offers("list"):
             return
-        covered = {self._started_in}
+        covered = {self.spec.folder}
         async for page in self._pages({}):
             covered.update(each.cwd for each in page)
             yield page

@@ -1,4 +1,4 @@
-"""One agent process and its JSON-RPC connection, shared by all of that agent's sessions."""
+"""One agent process and its JSON-RPC connection, shared by its sessions in one workspace."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from reprise_nvim.agent import errors, sdk
 from reprise_nvim.agent.framing import Junk
 from reprise_nvim.agent.log import Log
-from reprise_nvim.agent.process import Child, Children
+from reprise_nvim.agent.process import Child, Children, Spawner
 from reprise_nvim.agent.routes import Receiver, Routes
 from reprise_nvim.agent.spec import AgentSpec, Timeouts
 from reprise_nvim.agent.transport import OnResult, Transport
@@ -49,11 +49,13 @@ class Link:
     def usable(self) -> bool:
         return not (self.gone or self.retired)
 
-    async def start(self, cwd: str) -> None:
-        spec, children = self.spec, self.children
+    async def start(self) -> None:
+        spec, spawner = self.spec, Spawner(self.children, self.spec.environment)
         self._log.hide(spec.secrets)
         try:
-            child = await children.spawn(spec.cmd, cwd, spec.env, self._on_output, interactive=True)
+            child = await spawner.spawn(
+                spec.cmd, spec.folder, spec.added_variables, self._on_output, interactive=True
+            )
         except (OSError, ValueError) as error:
             self.gone = _why_not_started(spec, error)
             self._log.add(spec.name, self.gone)

@@ -11,6 +11,7 @@ from reprise_nvim.model.fields import scrub
 EVENTS = 500
 EVENT_LENGTH = 2_000
 PROCESSES = 8
+SHORTEST_SECRET = 4
 STDERR_BYTES = 32 * 1024
 
 _SECRET_NAME = re.compile("key|token|secret|passw|credential|auth|cookie", re.IGNORECASE)
@@ -44,13 +45,21 @@ class Log:
         self._events: deque[str] = deque(maxlen=EVENTS)
         self._tails: deque[tuple[str, Tail]] = deque(maxlen=PROCESSES)
         self._secrets: set[str] = set()
-        self.hide({name: v for name, v in os.environ.items() if _SECRET_NAME.search(name)})
+        self.hide_among(os.environ)
+
+    def hide_secret(self, value: str) -> None:
+        if len(value) >= SHORTEST_SECRET:
+            self._secrets.add(value)
+
+    def hide_among(self, variables: Mapping[str, str]) -> None:
+        """Those of a whole environment that are named like secrets."""
+        self.hide({name: v for name, v in variables.items() if _SECRET_NAME.search(name)})
 
     def hide(self, values: Mapping[str, str]) -> None:
         """Short values are left alone, unless named like a secret: they are ordinary words."""
         for name, value in values.items():
-            if len(value) >= (4 if _SECRET_NAME.search(name) else 12) and value[0] != os.sep:
-                self._secrets.add(value)
+            if len(value) >= (1 if _SECRET_NAME.search(name) else 12) and value[0] != os.sep:
+                self.hide_secret(value)
 
     def redact(self, text: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):

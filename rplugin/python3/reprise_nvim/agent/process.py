@@ -9,9 +9,11 @@ import subprocess
 import sys
 import termios
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import cast
 
 from reprise_nvim.agent import reaper
+from reprise_nvim.agent.environment import Environment
 
 DRAIN_SECONDS = 0.3
 
@@ -96,35 +98,13 @@ class Children:
         self._groups: dict[Child, set[int]] = {}
         self._watchdog: subprocess.Popen[bytes] | None = None
 
-    async def spawn(
-        self,
-        cmd: Sequence[str],
-        cwd: str,
-        env: Mapping[str, str],
-        on_output: Callable[[int, bytes], None],
-        *,
-        interactive: bool,
-    ) -> Child:
-        """A child that is not `interactive` has no input, and its stderr joins its stdout."""
-        self._tell_watchdog()
-        _, child = await asyncio.get_running_loop().subprocess_exec(
-            lambda: Child(on_output, self, interactive),
-            *cmd,
-            cwd=cwd,
-            env={**os.environ, "PWD": cwd, **env},
-            stdin=subprocess.PIPE if interactive else subprocess.DEVNULL,
-            stderr=subprocess.PIPE if interactive else subprocess.STDOUT,
-            start_new_session=True,
-        )
-        return child
-
     def watch(self, child: Child, groups: set[int]) -> None:
         self._groups[child] = groups
         if not groups:
             del self._groups[child]
-        self._tell_watchdog()
+        self.tell_watchdog()
 
-    def _tell_watchdog(self) -> None:
+    def tell_watchdog(self) -> None:
         if self._watchdog is None or self._watchdog.poll() is not None:
             self._watchdog = subprocess.Popen(
                 ["/bin/sh", "-c", _WATCHDOG, "watchdog", sys.executable, "-IS", reaper.__file__],
@@ -149,3 +129,33 @@ class Children:
         finally:
             if self._watchdog:
                 self._watchdog.wait()
+
+
+@dataclass(frozen=True)
+class Spawner:
+    """Starts children in one environment."""
+
+    children: Children
+    environment: Environment
+
+    async def spawn(
+        self,
+        cmd: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        on_output: Callable[[int, bytes], None],
+        *,
+        interactive: bool,
+    ) -> Child:
+        """A child that is not `interactive` has no input, and its stderr joins its stdout."""
+        self.children.tell_watchdog()
+        _, child = await asyncio.get_running_loop().subprocess_exec(
+            lambda: Child(on_output, self.children, interactive),
+            *cmd,
+            cwd=cwd,
+            env={**self.environment.variables, "PWD": cwd, **env},
+            stdin=subprocess.PIPE if interactive else subprocess.DEVNULL,
+            stderr=subprocess.PIPE if interactive else subprocess.STDOUT,
+            start_new_session=True,
+        )
+        return child

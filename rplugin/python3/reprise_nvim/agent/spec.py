@@ -1,9 +1,10 @@
-"""An agent as the user configured it."""
+"""An agent as the user configured it, and where it runs."""
 
 import os
 import shutil
 from dataclasses import dataclass, field
 
+from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.settings import Value
@@ -19,6 +20,28 @@ class AgentSpec:
     options: dict[str, Value] = field(default_factory=dict)
     mcp_servers: list[Json] = field(default_factory=list)
     additional_directories: list[str] = field(default_factory=list)
+    # The pool fills in the rest. Equal specs can then share a process.
+    folder: str = os.sep
+    environment: Environment = OF_THE_HOST
+    credentials: dict[str, str] = field(default_factory=dict, repr=False)
+    """Variables that the user typed to sign in."""
+
+    @property
+    def added_variables(self) -> dict[str, str]:
+        return {**self.env, **self.credentials}
+
+    def block(self, more: dict[str, str]) -> list[bytes]:
+        """All of its variables and `more`, each as NAME=value."""
+        variables = {**self.environment.variables, "PWD": self.folder, **self.added_variables}
+        return [os.fsencode(f"{name}={value}") for name, value in (variables | more).items()]
+
+    def which(self, program: str) -> str | None:
+        """The file that this agent's process would run."""
+        if os.sep in program:
+            return shutil.which(os.path.join(self.folder, program))
+        path = os.get_exec_path({**self.environment.variables, **self.added_variables})
+        folders = (os.path.join(self.folder, each) for each in path)
+        return shutil.which(program, path=os.pathsep.join(folders))
 
     def session_params(self, cwd: str, capabilities: Json) -> Json:
         """What new, load, resume and fork all carry, as far as the agent supports it."""
@@ -41,7 +64,7 @@ class AgentSpec:
         if "command" not in server:
             return server
         command = os.path.expanduser(server["command"])
-        found = os.sep not in command and shutil.which(command, path=self.env.get("PATH"))
+        found = os.sep not in command and self.which(command)
         return {**server, "command": found or command}
 
     @property

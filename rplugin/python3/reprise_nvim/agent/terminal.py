@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from reprise_nvim.agent.errors import INVALID_PARAMS, NOT_FOUND, RefusalError
-from reprise_nvim.agent.process import Children
+from reprise_nvim.agent.process import Spawner
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 
@@ -35,7 +35,7 @@ class Terminal:
         self._truncated = False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
-    async def start(self, children: Children, cwd: str) -> None:
+    async def start(self, children: Spawner, cwd: str) -> None:
         params = self._params
         cmd = [fields.text(params, "command"), *fields.strings(params, "args")]
         cwd = os.path.normpath(os.path.join(cwd, fields.text(params, "cwd")))
@@ -74,7 +74,7 @@ class Terminal:
 class Terminals:
     """One session's. `display` is given each new terminal's id."""
 
-    def __init__(self, children: Children, display: Callable[[str], Display]) -> None:
+    def __init__(self, children: Spawner, display: Callable[[str], Display]) -> None:
         self._children, self._display = children, display
         self._open: dict[str, Terminal] = {}
         self._closed = False

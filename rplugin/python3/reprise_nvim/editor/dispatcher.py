@@ -1,9 +1,11 @@
 """Takes an editor's intents off the wire, and runs them in order for each session."""
 
 import asyncio
+import base64
 import dataclasses
 import functools
 import inspect
+import os
 import types
 import typing
 from collections.abc import Callable
@@ -11,6 +13,7 @@ from typing import Any
 
 import msgpack
 
+from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.app import App
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import INTENTS, Order, history, prompts, review, sessions
@@ -18,6 +21,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions.outbox import Edit
 from reprise_nvim.sessions.tasks import Lanes
+from reprise_nvim.sessions.workspace import Workspace
 
 __all__ = ["INTENTS", "Dispatcher", "history", "prompts", "review", "sessions"]  # they declare them
 
@@ -31,10 +35,21 @@ class Dispatcher:
             app,
             lambda events: send(msgpack.packb(events, default=_plain, unicode_errors="replace")),
         )
+        self._environment = OF_THE_HOST
         self._lanes = Lanes(app.tasks)
         self._ready = app.tasks.spawn(app.take_outbox())
         self._waiting: dict[int, tuple[str, Json]] = {}
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
+
+    def locate(self, arguments: Json, cwd: str, block: str | None = None) -> None:
+        """Where the editor stood when it sent an intent. host/environment.lua has the form."""
+        if block is not None:
+            pairs = (
+                each.partition("=") for each in os.fsdecode(base64.b64decode(block)).split("\0")
+            )
+            self._environment = Environment({name: value for name, _, value in pairs})
+            self._app.log.hide_among(self._environment.variables)
+        self._app.workspaces.note(Workspace(cwd or os.sep, self._environment), arguments.get("id"))
 
     def put(self, name: str, arguments: Json, reply_to: int) -> None:
         if name == "reply":  # an intent that is running may be waiting for it

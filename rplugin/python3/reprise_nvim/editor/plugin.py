@@ -31,8 +31,10 @@ class Plugin:
         self._nvim.loop.call_soon(self._take, packed.encode(errors="surrogateescape"))
 
     def _take(self, data: bytes) -> None:
-        name, arguments, reply_to = msgpack.unpackb(data, unicode_errors="replace")
+        name, arguments, reply_to, *standing = msgpack.unpackb(data, unicode_errors="replace")
         if self._dispatcher:
+            if standing:
+                self._dispatcher.locate(arguments or {}, *standing)
             self._dispatcher.put(name, arguments or {}, reply_to)
             return
         sys.setswitchinterval(SWITCH_SECONDS)

@@ -1,8 +1,6 @@
 """Renaming, marking, exporting and deleting sessions. None of it needs an agent."""
 
 import asyncio
-import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +16,7 @@ from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.registry import Registry
 from reprise_nvim.sessions.storage import Storage
+from reprise_nvim.sessions.workspace import Workspaces
 from reprise_nvim.store import deleting, rows
 from reprise_nvim.store.locks import try_lock
 
@@ -31,6 +30,7 @@ class Organiser:
     recorder: Recorder
     keeper: Keeper
     editors: Editors
+    workspaces: Workspaces
 
     async def mark(self, ids: Sequence[SessionId], name: rows.UserField, value: str | bool) -> None:
         await self.storage.db.write(rows.set_field, ids, name, value)
@@ -63,8 +63,9 @@ class Organiser:
         for session_id in ids:
             row = await self.storage.db.read(rows.get, session_id)
             if row and row.provider_id and (spec := self.config.agents.get(row.agent)):
-                agent = self.pool.running(spec)
-                if agent.offers("delete") if agent and agent.about else shutil.which(spec.cmd[0]):
+                agent = next((each for each in self.pool.processes(spec.name) if each.about), None)
+                spec = self.pool.placed(spec, self.workspaces.at(row.cwd, row.id))
+                if agent.offers("delete") if agent else spec.which(spec.cmd[0]):
                     names.add(spec.name)
         return sorted(names)
 
@@ -105,8 +106,7 @@ class Organiser:
                 continue
             await self.sessions.attacher.letting_go.cleared(row.id)
             try:
-                spec = self.config.agent_for(row)
-                async with self.pool.using(spec, os.path.expanduser("~"), shared=True) as agent:
+                async with self.sessions.attacher.for_errand(row) as agent:
                     await agent.delete(provider_id)
             except AgentError as error:
                 self.editors.notify(f"{row.agent} still has “{row.title}”: {error}")

@@ -15,6 +15,7 @@ from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.record import NoSuchSessionError
 from reprise_nvim.sessions.registry import Registry
 from reprise_nvim.sessions.storage import Storage
+from reprise_nvim.sessions.workspace import Workspaces
 from reprise_nvim.store import rows
 
 ROWS_PER_WRITE = 500
@@ -34,6 +35,7 @@ class Sync:
     sessions: Registry
     pool: Pool
     editors: Editors
+    workspaces: Workspaces
     _importing: "asyncio.Task[None] | None" = None
 
     async def refresh(self, cwd: str) -> list[str]:
@@ -61,7 +63,7 @@ class Sync:
 
     async def _merge_list(self, spec: AgentSpec, cwd: str) -> str:
         try:
-            async with self.pool.using(spec, cwd, shared=True) as agent:
+            async with self.pool.for_errand(spec, self.workspaces.at(cwd)) as agent:
                 async for page in agent.sessions(cwd):
                     for start in range(0, len(page), ROWS_PER_WRITE):
                         some = spec.name, spec.history, page[start : start + ROWS_PER_WRITE]
@@ -96,9 +98,8 @@ class Sync:
     async def _import_all(self, waiting: list[Row], cwd: str, tally: _Tally) -> None:
         """In a process of its own, whose end frees whatever the agent still holds."""
         try:
-            async with self.pool.using(
-                self.config.agent_for(waiting[0]), cwd, shared=False
-            ) as agent:
+            spec = self.config.agent_for(waiting[0])
+            async with self.pool.alone(spec, self.workspaces.at(cwd)) as agent:
                 # Where a load moves a session to the top of the agent's list, the newest goes last.
                 for row in reversed(waiting) if agent.touches_sessions_for else waiting:
                     try:

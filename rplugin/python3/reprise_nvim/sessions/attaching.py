@@ -2,25 +2,29 @@
 
 import asyncio
 import contextlib
-import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
-from reprise_nvim.agent.client import AgentClient, SignIn
-from reprise_nvim.agent.errors import AgentError, AgentRefusedError
+from reprise_nvim.agent.client import AgentClient
+from reprise_nvim.agent.errors import AgentRefusedError
 from reprise_nvim.agent.log import Log
-from reprise_nvim.agent.pool import Pool
+from reprise_nvim.agent.pool import Lease, Pool
 from reprise_nvim.model.errors import RepriseError
-from reprise_nvim.model.questions import Choice, Question, yes_or_no
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.questions import yes_or_no
+from reprise_nvim.model.rows import Row
 from reprise_nvim.sessions import options, provider
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.folders import Folders
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.sign_in import SignIn
 from reprise_nvim.sessions.state import Phase
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.tasks import Lanes
+from reprise_nvim.sessions.workspace import Workspace, Workspaces
 from reprise_nvim.store import rows
 
 RETRY_SECONDS = {Phase.LOCKED: 0.25, Phase.AGENT_LOCKED: 2.0}
@@ -35,6 +39,12 @@ class Attacher:
     log: Log
     letting_go: Lanes
     """By session, its closing on the agent, and then its last save and its unlocking."""
+    workspaces: Workspaces
+    sign_in: SignIn
+    open: Mapping[SessionId, Session]
+    _last_agent: WeakValueDictionary[SessionId, AgentClient] = field(
+        default_factory=WeakValueDictionary
+    )
     folders: Folders = field(default_factory=Folders)
 
     async def attach(self, session: Session) -> None:
@@ -57,10 +67,12 @@ class Attacher:
             except AgentRefusedError as error:
                 if error.final and not session.forgotten:
                     raise
+                if error.locked:
+                    self._take_from_our_process(session, binding.agent)
                 if error.locked and not await self._wait(session, Phase.AGENT_LOCKED):
                     return self._unbind(session, Phase.AGENT_LOCKED)
                 if error.needs_sign_in and not session.forgotten:
-                    await self.sign_in(session, binding, error)
+                    await self.sign_in.offer(session, binding, error)
                     if binding.agent.retired:
                         self._unbind(session, Phase.CONNECTING)
         return None
@@ -94,37 +106,27 @@ class Attacher:
     async def fetch_text(self, session: Session, agent: AgentClient) -> None:
         await provider.fetch_text(session, Binding(session, agent, self.editors, lambda _: None))
 
-    async def sign_in(self, session: Session, binding: Binding, cause: AgentError) -> None:
-        """Offer the agent's ways until one works."""
-        agent, phase, problem = binding.agent, session.state.phase, str(cause)
-        ways = agent.ways_to_sign_in()
-        choices = [
-            Choice(str(n), way.label, "" if n else "allow_once") for n, way in enumerate(ways)
-        ]
-        choices.append(Choice("", "Not now", "reject_once"))
-        session.state.enter(Phase.CONNECTING, binding)  # so that a cancel ends it
-        while ways:
-            question = Question(f"Sign in to {agent.spec.name}", choices, problem)
-            if not (choice := await session.questions.ask(question)) or not choice.id:
-                break
-            if not (problem := await self._try(session, binding, ways[int(choice.id)])):
-                return session.state.enter(phase, binding)
-        agent.retired = True  # so that a sign-in made elsewhere counts at the next try
-        raise AgentError(f"{agent.spec.name} needs you to sign in: {problem}")
+    def for_errand(self, row: Row) -> Lease:
+        """A process to ask about a session. The one that had it open may still hold its lock."""
+        session = self.open.get(row.id)
+        binding = session.state.binding if session else None
+        agent = binding.agent if binding else self._last_agent.get(row.id)
+        if agent and agent.usable:
+            return self.pool.holding(agent)
+        return self.pool.for_errand(self.config.agent_for(row), self.workspaces.at(row.cwd, row.id))
 
-    async def _try(self, session: Session, binding: Binding, way: SignIn) -> str:
-        """Return what went wrong, if anything."""
-        if way.cmd:
-            editor, cwd = self.editors.ask(session.id), session.workspace.folder
-            if code := await editor.run_in_terminal(cmd=way.cmd, env=way.env, cwd=cwd):
-                return f"The sign-in ended with code {code}."
-            binding.agent.retired = True  # a running agent does not notice the new credentials
-            return ""
-        try:
-            await binding.channel.sign_in(way)
-        except AgentRefusedError as error:
-            return str(error)
-        return ""
+    def _take_from_our_process(self, session: Session, taker: AgentClient) -> None:
+        """Codex keeps a closed session locked for a minute, unless its process ends."""
+        holder = self._last_agent.get(session.id)
+        if holder is None or holder is taker or holder.gone:
+            return
+        bound = [
+            s for s in self.open.values() if s.state.binding and s.state.binding.agent is holder
+        ]
+        if not any(each.busy for each in bound):
+            self.pool.retire(holder)
+            for each in bound:
+                self.detach(each)
 
     async def _open(self, session: Session, binding: Binding) -> None:
         if session.forgotten:
@@ -151,7 +153,7 @@ class Attacher:
         """Its folder is gone. That can wait until there is something to send."""
         if not session.row.stored:
             spec = self.config.agent_for(session.row)
-            async with self.pool.using(spec, os.sep, shared=False) as agent:
+            async with self.pool.alone(spec, self._enter_workspace(session)) as agent:
                 await self.fetch_text(session, agent)
         session.state.enter(Phase.DETACHED)
 
@@ -171,6 +173,10 @@ class Attacher:
         await self.storage.db.write(rows.move, row.id, new)
         row.cwd = new
 
+    def _enter_workspace(self, session: Session) -> Workspace:
+        session.environment = self.workspaces.at(session.row.cwd, session.id).environment
+        return session.workspace
+
     async def _bind(self, session: Session) -> Binding:
         def on_lost(reason: str) -> None:
             session.questions.cancel()
@@ -180,7 +186,7 @@ class Attacher:
                 self.detach(session)
 
         spec = self.config.agent_for(session.row)
-        agent = await self.pool.acquire(spec, session.workspace.folder)
+        agent = await self.pool.acquire(spec, self._enter_workspace(session))
         session.state.enter(
             Phase.CONNECTING, binding := Binding(session, agent, self.editors, on_lost)
         )
@@ -192,6 +198,8 @@ class Attacher:
         session.state.enter(phase)
         if binding is None:
             return
+        if binding.channel.opened:
+            self._last_agent[session.id] = binding.agent
         binding.close()
         session.questions.cancel()
         was_in_step = binding.channel.opened and not session.row.changed_outside

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from reprise_nvim.agent.channel import Channel
 from reprise_nvim.agent.client import AgentClient
+from reprise_nvim.agent.process import Spawner
 from reprise_nvim.agent.serving import Server
 from reprise_nvim.agent.terminal import Terminals
 from reprise_nvim.model.entries import ToolCall
@@ -29,7 +30,8 @@ class Binding:
         self.agent, self.folder = agent, session.workspace.folder
         self._session, self._tell, self._on_lost = session, editors.tell, on_lost
         self._displays = Displays(session.record)
-        self._terminals = Terminals(agent.children, self._displays.open)
+        spawner = Spawner(agent.children, session.workspace.environment)
+        self._terminals = Terminals(spawner, self._displays.open)
         files = Files(session, editors, agent.spec.additional_directories)
         handlers = Permissions(session), files, Forms(session, editors), self._terminals
         server = Server(session.workspace.folder, *handlers)

@@ -87,7 +87,7 @@ class Driver:
                 session.transcript.note("error", str(error))
             except PromptRefusedError as error:
                 if error.needs_sign_in:
-                    await self.attacher.sign_in(session, binding, error)
+                    await self.attacher.sign_in.offer(session, binding, error)
                 elif reopened:
                     raise
                 else:  # the agent has closed the session behind our back

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from reprise_nvim.agent.environment import OF_THE_HOST
 from reprise_nvim.model.documents import Handoff, hand_off
 from reprise_nvim.model.entries import Entry
 from reprise_nvim.model.rows import Row
@@ -31,6 +32,8 @@ class Session:
         self.queue = PromptQueue(self.record)
         self.questions = Questions(self.state, partial(shown, None))
         self.options = Options(self.record, self.queue, self.questions)
+        self.environment = OF_THE_HOST
+        """The one that it was last attached with."""
         self.fork_of: Session | None = None
         self.forgotten = False
         """No editor wants it any more, so nobody would see its questions."""
@@ -46,7 +49,7 @@ class Session:
 
     @property
     def workspace(self) -> Workspace:
-        return Workspace(self.row.cwd)
+        return Workspace(self.row.cwd, self.environment)
 
     @property
     def busy(self) -> bool:

@@ -174,14 +174,15 @@ def _named(session: Session, settings: Settings, name: str | None) -> list[Optio
 @background
 async def logout(client: Client, id: SessionId) -> str:
     app, row = client.app, client.app.sessions[id].row
-    async with app.pool.using(app.config.agent_for(row), row.cwd, shared=True) as agent:
-        await agent.sign_out()
+    async with app.attacher.for_errand(row) as agent:
+        await app.sign_in.sign_out(agent)
         return f"Signed out of {agent.spec.name}."
 
 
 @background
 async def handshake(client: Client, agent: str, cwd: str) -> Json:
-    async with client.app.pool.using(client.app.config.agent(agent), cwd, shared=False) as started:
+    app, spec = client.app, client.app.config.agent(agent)
+    async with app.pool.for_errand(spec, app.workspaces.at(cwd), keep=False) as started:
         abilities: list[Ability] = ["load", "resume", "list", "fork"]
         return {"name": started.product, "offers": list(filter(started.offers, abilities))}
 

@@ -220,6 +220,9 @@ M.subcommands = {
   mode = setting("mode"),
   model = setting("model"),
   option = setting(),
+  login = calling(function()
+    host.ask.login({ id = switching.show().id })
+  end),
   logout = calling(switching.request, host.ask.logout, nil, notify.info),
   follow = calling(function()
     require("reprise.panel.code").toggle_following()

@@ -22,8 +22,11 @@ class Launcher:
         self.command = [sys.executable, "-I", str(_RELAY), str(folder)]
         self.set_env()
 
-    def set_env(self, **changes: str) -> None:
-        """Processes that start from now on get the first environment, with these changes."""
+    def set_env(self, **changes: str | None) -> None:
+        """Processes that start from now on get the first environment, with these changes.
+
+        A variable that is None is as the client gives it.
+        """
         launch = {**self._launch, "env": {**self._env, **changes}}
         (self._folder / "launch.json").write_text(json.dumps(launch))
 

@@ -44,7 +44,9 @@ def main() -> None:
     os.dup2(agent_stdin, 0)
     os.dup2(agent_stdout, 1)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that.
-    os.execve(launch["program"], [launch["program"], *sys.argv[2:]], launch["env"])
+    env = {name: os.environ.get(name) if v is None else v for name, v in launch["env"].items()}
+    env = {name: value for name, value in env.items() if value is not None}
+    os.execve(launch["program"], [launch["program"], *sys.argv[2:]], env)
 
 
 def _pass_on(source: int, target: int, direction: str, log: int) -> None:

@@ -40,6 +40,11 @@ class Way:
         """What of the user's answers only a new process can take."""
         return {name: value for name, value in given.items() if name not in (KEY, ADDRESS)}
 
+    def unsaved(self, given: dict[str, str]) -> list[str]:
+        """The variables to set, so as not to be asked again."""
+        lasting = [self.lasting_variable] if KEY in given and self.lasting_variable else []
+        return [*lasting, *self.variables(given)]
+
 
 def ways(agent: AgentClient) -> list[Way]:
     methods = fields.children(agent.about, "authMethods")
@@ -115,12 +120,12 @@ def _takes_a_bare_key(agent: AgentClient) -> bool:
 def _with_quirks(way: Way, agent: str) -> Way:
     """No agent says what a way costs. These are from their sources."""
     if "gemini" in agent and way.id != "oauth-personal":
-        way = replace(way, warning="This deletes a saved Google login, even if it fails.")
+        way = replace(way, warning="This deletes a saved Google login.")
         if way.id == "vertex-ai":
             return replace(way, needs=(Need("GOOGLE_API_KEY", "GOOGLE_API_KEY"),))
         return replace(way, lasting_variable="GEMINI_API_KEY")
     if "qwen" in agent:
-        return replace(way, warning="This deletes a saved Qwen login, even if it fails.")
+        return replace(way, warning="This deletes a saved Qwen login.")
     if "codex" in agent and way.needs:
         return replace(way, warning="This replaces a saved ChatGPT login.")
     return way

@@ -49,7 +49,7 @@ class Attacher:
 
     async def attach(self, session: Session) -> None:
         """On return the session is attached, or it is held elsewhere and no prompt waits for it."""
-        state = session.state
+        state, asked_to_sign_in, session.wants_sign_in = session.state, session.wants_sign_in, False
         await self.letting_go.cleared(session.id)
         while not await session.claim():
             if not await self._wait(session, Phase.LOCKED):
@@ -60,6 +60,10 @@ class Attacher:
             if not (session.record.draft or session.queue.next or session.options.wanted):
                 return await self._only_read(session)
             await self._move(session, session.row.cwd)
+        if asked_to_sign_in:
+            await self.sign_in.volunteer(session, binding := await self._bind(session))
+            if binding.agent.retired:
+                self._unbind(session, Phase.CONNECTING)
         while not (state.attached or session.forgotten):
             binding = state.binding or await self._bind(session)
             try:
@@ -72,7 +76,7 @@ class Attacher:
                 if error.locked and not await self._wait(session, Phase.AGENT_LOCKED):
                     return self._unbind(session, Phase.AGENT_LOCKED)
                 if error.needs_sign_in and not session.forgotten:
-                    await self.sign_in.offer(session, binding, error)
+                    await self.sign_in.require(session, binding, error)
                     if binding.agent.retired:
                         self._unbind(session, Phase.CONNECTING)
         return None

@@ -69,6 +69,9 @@ class Driver:
                 await session.options.apply_wanted(binding.channel)
             if fresh and binding.agent.gone:
                 raise AgentGoneError(binding.agent.gone)  # starting it again could go on for ever
+            if session.wants_sign_in:  # an agent may give a session its credentials only once
+                self.attacher.detach(session)
+                continue
             if (queued := session.queue.next) is None:
                 return
             if binding.folder != session.workspace.folder or not session.workspace.exists:
@@ -87,7 +90,7 @@ class Driver:
                 session.transcript.note("error", str(error))
             except PromptRefusedError as error:
                 if error.needs_sign_in:
-                    await self.attacher.sign_in.offer(session, binding, error)
+                    await self.attacher.sign_in.require(session, binding, error)
                 elif reopened:
                     raise
                 else:  # the agent has closed the session behind our back

@@ -35,6 +35,7 @@ class Session:
         self.environment = OF_THE_HOST
         """The one that it was last attached with."""
         self.fork_of: Session | None = None
+        self.wants_sign_in = False
         self.forgotten = False
         """No editor wants it any more, so nobody would see its questions."""
         self._claiming = asyncio.Lock()

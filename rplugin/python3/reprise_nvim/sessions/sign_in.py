@@ -17,7 +17,7 @@ from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.state import Phase
 
-_BY_HAND = "Sign in with its own program, or set its key in the environment. Then :Reprise resume."
+_BY_HAND = "sign in with its own program or set its key variable, and run :Reprise resume."
 
 
 class _NotDoneError(RepriseError):
@@ -37,35 +37,53 @@ class SignIn:
     """Processes that were running when another of their agent was signed in."""
     _given_a_key: set[str] = field(default_factory=set)
 
-    async def offer(self, session: Session, binding: Binding, cause: AgentError) -> None:
-        """Offer the agent's ways until one works. The agent is then retired if it must restart."""
-        agent, state = binding.agent, session.state
+    async def require(self, session: Session, binding: Binding, cause: AgentError) -> None:
+        """The agent refuses to go on. Afterwards it is retired if it must restart."""
+        agent, driver, detail = binding.agent, session.state.driver, str(cause)
+        name = agent.spec.name
         if agent in self._outdated:
             agent.retired = True
             return
-        name, phase, problem, ways = agent.spec.name, state.phase, str(cause), auth.ways(agent)
-        detail = problem
-        if state.driver and (last := self._claimed.get(state.driver)):
+        if driver and (last := self._claimed.get(driver)):
             detail = (
-                f"{problem}\n“{last.name}” reported success, but {name} still refuses. "
-                f"Try another way, or choose “Not now”. {_BY_HAND}"
+                f"“{last.name}” reported success, but {name} still refuses: {cause}\n"
+                f"Try another way. Or choose “Not now”, {_BY_HAND}"
             )
+        if (problem := await self._offer(session, binding, detail)) is not None:
+            agent.retired = True  # so that a sign-in made elsewhere counts at the next try
+            raise AgentError(
+                f"{name} needs you to sign in: {problem or cause}\nTo go on, {_BY_HAND}"
+            )
+
+    async def volunteer(self, session: Session, binding: Binding) -> None:
+        """The user has asked for it: not every agent does when its model refuses a key."""
+        name = binding.agent.spec.name
+        if not auth.ways(binding.agent):
+            return self.editors.notify(f"{name} offers no way to sign in.")
+        if await self._offer(session, binding, "This can replace a login that works.") is None:
+            self.editors.notify(f"Signed in to {name}.", "info")
+
+    async def _offer(self, session: Session, binding: Binding, detail: str) -> str | None:
+        """Return None once a way has worked, or else what went wrong last, if anything."""
+        agent, phase, problem = binding.agent, session.state.phase, ""
+        ways, title = auth.ways(agent), f"Sign in to {agent.spec.name}"
         choices = [_choice(index, way) for index, way in enumerate(ways)]
         choices.append(Choice("", "Not now", "reject_once"))
-        state.enter(Phase.CONNECTING, binding)  # so that a cancel ends it
+        session.state.enter(Phase.CONNECTING, binding)  # so that a cancel ends it
         while ways:
-            choice = await session.questions.ask(Question(f"Sign in to {name}", choices, detail))
+            choice = await session.questions.ask(Question(title, choices, problem or detail))
+            session.wants_sign_in = False
             if not (choice and choice.id):
                 break
             way = ways[int(choice.id)]
             try:
                 if await self._follow(session, binding, way):
                     self._succeeded(session, agent, way)
-                    return state.enter(phase, binding)
+                    session.state.enter(phase, binding)
+                    return None
             except (AgentRefusedError, _NotDoneError) as error:
-                detail = problem = str(error)
-        agent.retired = True  # so that a sign-in made elsewhere counts at the next try
-        raise AgentError(f"{name} needs you to sign in: {problem}\n{_BY_HAND}")
+                problem = str(error)
+        return problem
 
     async def sign_out(self, agent: AgentClient) -> None:
         name = agent.spec.name
@@ -89,8 +107,10 @@ class SignIn:
             await self._restart_with(session, agent, way, variables)
         else:
             await binding.channel.authenticate(auth.request(agent, way, given))
-        if lost := list(variables) or (auth.KEY in given and [way.lasting_variable]):
-            self._tell_of_expiry(agent, lost)
+        if unsaved := way.unsaved(given):
+            self._given_a_key.add(name := agent.spec.name)
+            text = f"{name} does not save the key. To keep it, set {', '.join(unsaved)}."
+            session.transcript.note("info", text)
         return True
 
     async def _ask(self, session: Session, agent: AgentClient, way: Way) -> dict[str, str] | None:
@@ -126,13 +146,7 @@ class SignIn:
         except BaseException:
             self.pool.keep_credentials(agent.spec, agent.spec.credentials)
             raise
-        agent.retired = restarted is not agent
-
-    def _tell_of_expiry(self, agent: AgentClient, variables: list[str]) -> None:
-        if names := ", ".join(f"${name}" for name in variables if name):
-            self._given_a_key.add(agent.spec.name)
-            text = f"{agent.spec.name} does not save the key. Set {names} to keep it."
-            self.editors.notify(text, "info")
+        agent.retired |= restarted is not agent
 
     def _succeeded(self, session: Session, agent: AgentClient, way: Way) -> None:
         if session.state.driver:
@@ -142,6 +156,6 @@ class SignIn:
 
 
 def _choice(index: int, way: Way) -> Choice:
-    label = f"{way.name}: {way.description}" if way.description else way.name
-    label = f"{label.rstrip('. ')}. {way.warning}" if way.warning else label
+    about = way.warning or way.description  # with both, Gemini's menu outgrows a small screen
+    label = f"{way.name}: {about}" if about else way.name
     return Choice(str(index), label, "" if index else "allow_once")

@@ -24,6 +24,7 @@ class ModelStub(ThreadingHTTPServer):
         self.heard: list[list[str]] = []
         self.model = ""  # The one that the last of those calls asked for; Gemini's is in a path.
         self.last_call = ""  # All of that call, as JSON.
+        self.last_headers = ""
         self.signed_out = False  # Makes every call fail with HTTP 401.
         self.scripts: dict[str, tuple[Step, ...]] = {}
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -79,6 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.heard.append(request.said)
             self.server.model = body.get("model", self.path)
             self.server.last_call = json.dumps(body)
+            self.server.last_headers = str(self.headers)
         answer = script.answer(request, self.server.scripts, dialect.calls_for)
         if answer.status != 200:
             self._fail(answer.status, str(answer.body))

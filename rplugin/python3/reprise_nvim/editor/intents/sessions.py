@@ -171,6 +171,14 @@ def _named(session: Session, settings: Settings, name: str | None) -> list[Optio
     raise RepriseError(f"{text}. There are: {ids}" if ids else text)
 
 
+@intent
+def login(client: Client, id: SessionId) -> None:
+    session = client.app.sessions[id]
+    session.state.refuse_in_turn("sign in")
+    session.wants_sign_in = True
+    client.app.driver.drive(session)
+
+
 @background
 async def logout(client: Client, id: SessionId) -> str:
     app, row = client.app, client.app.sessions[id].row

@@ -131,10 +131,10 @@ def test_an_id_that_is_only_a_counter_hides_no_turn(stored):
     assert lines(stored.entries) == ["> outside", "B", "> a", "A"]
 
 
-def test_only_a_prompt_with_attachments_matches_by_its_start(stored):
+def test_a_prompt_that_only_starts_like_ours_needs_our_answer_to_be_ours(stored):
     live_turn(stored, "see", say("A"), attachments=["a.py"])
     live_turn(stored, "go", say("A"))
-    assert merge(stored, user("see@a.py\nprint(1)"), say("A"), user("go on"), say("A")) == 1
+    assert merge(stored, user("see@a.py\nprint(1)"), say("A"), user("go on"), say("B")) == 1
 
 
 def test_a_prompt_replayed_in_pieces_without_ids_is_one_prompt(stored):

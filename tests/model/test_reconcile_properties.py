@@ -86,5 +86,5 @@ def test_even_an_unrelated_replay_with_clashing_ids_only_adds_and_only_once(ours
     for prompt, updates, outcome, attached in ours:
         live_turn(stored, prompt, *updates, outcome=outcome, attachments=["file"] * attached)
     replay = [each for prompt, updates in theirs for each in (user(prompt), *updates)]
-    added = merge(stored, *opening, *replay)
+    added = merge(stored, *opening, *replay, remember=True)
     assert sum(entry.kind == "prompt" for entry in stored.entries) == len(ours) + added

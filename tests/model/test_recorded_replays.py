@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from reprise_nvim.agent.filler import FILLER
 from reprise_nvim.agent.quirks import Translator
 from reprise_nvim.model.entries import INTERRUPTED, RUNNING, Answer, Body, Prompt
 from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.reconcile import forgotten_turns
 from reprise_nvim.model.transcript import Transcript
-from support.replays import builder, lines, live_turn, merge, say, snapshot
+from support.replays import NO_FILLER, builder, lines, live_turn, merge, say, snapshot
 
 FOLDER = Path(__file__).parent / "recordings"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.jsonl"))
@@ -58,8 +59,9 @@ def test_every_agent_is_recorded():
     assert {name.split("-")[0] for name in NAMES} == {"claude", "codex", "gemini", "opencode"}
 
 
+@pytest.mark.parametrize("filler", [FILLER, NO_FILLER], ids=["known", "unknown"])
 @pytest.mark.parametrize("name", NAMES)
-def test_a_replay_of_what_we_streamed_adds_nothing(name):
+def test_a_replay_of_what_we_streamed_adds_nothing(name, filler):
     replayed = 0
     for transcript, replay in loads(name):
         # The agent can know how a tool call ended that we saw cut off.
@@ -68,8 +70,8 @@ def test_a_replay_of_what_we_streamed_adds_nothing(name):
         ]
         before = lines(transcript.entries), snapshot(settled)
         cleared = "> /clear" in before[0]  # Claude stored the turn after it under another id.
-        assert forgotten_turns(transcript, builder(*replay).entries()) == cleared
-        assert merge(transcript, *replay) == 0
+        assert forgotten_turns(transcript, builder(*replay, filler=filler).entries()) == cleared
+        assert merge(transcript, *replay, filler=filler) == 0
         assert (lines(transcript.entries), snapshot(settled)) == before
         replayed += len(replay)
     assert replayed
@@ -91,15 +93,20 @@ def test_an_import_holds_only_what_was_said(name):
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "claude-compaction"])
-def test_turns_after_any_point_come_back_once_if_made_outside(name):
+@pytest.mark.parametrize("filler", [FILLER, NO_FILLER], ids=["known", "unknown"])
+def test_turns_after_any_point_come_back_once_if_made_outside(name, filler):
     replay, whole = last_load(name)[1], lines(prompts(imported(name)))
     for count in range(1, len(prompts(last_load(name)[0]))):
         streamed = last_load(name)[0]
         stored = Transcript(streamed.entries[: prompts(streamed)[count].position])
         sent = [line.replace("/review ", "") for line in lines(prompts(stored))]
         remembered = [line for line in sent if any(each.startswith(line) for each in whole)]
-        assert merge(stored, *replay) == len(whole) - len(remembered)
-        assert lines(prompts(stored))[count:] == whole[len(remembered) :]
+        assert merge(stored, *replay, filler=filler) == len(whole) - len(remembered)
+        added, outside = lines(prompts(stored))[count:], whole[len(remembered) :]
+        if filler is FILLER:
+            assert added == outside
+        else:  # attachments keep the agent's form
+            assert all(map(str.startswith, added, (each.split("\n")[0] for each in outside)))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name.endswith("crash")])

@@ -1,11 +1,17 @@
 """Short ways to write a stored transcript and a replay, for tests of the pure model."""
 
+import re
+from dataclasses import fields
+
 from reprise_nvim.agent.filler import FILLER
 from reprise_nvim.model.entries import Body, Prompt, to_data
 from reprise_nvim.model.fold import Assembler
-from reprise_nvim.model.reconcile import merge_replay
-from reprise_nvim.model.replay import ReplayBuilder
+from reprise_nvim.model.reconcile import fingerprint, merge_replay
+from reprise_nvim.model.replay import Filler, ReplayBuilder
 from reprise_nvim.model.transcript import Transcript
+
+NO_FILLER = Filler(*(re.compile("(?!)") for _ in fields(Filler)))
+"""How we meet an agent that we have never seen."""
 
 
 def _chunk(kind, content, ref):
@@ -42,8 +48,8 @@ def live_turn(transcript, text, *updates, outcome="end_turn", attachments=()):
         transcript.end_turn(prompt, outcome)
 
 
-def builder(*updates):
-    replay = ReplayBuilder(FILLER)
+def builder(*updates, filler=FILLER):
+    replay = ReplayBuilder(filler)
     for update in updates:
         replay.feed(update)
     return replay
@@ -62,11 +68,14 @@ def snapshot(entries):
     return [to_data(entry) for entry in entries]
 
 
-def merge(transcript: Transcript, *updates):
-    """Merge a replay, check what holds for every merge, and return the number of turns added."""
+def merge(transcript: Transcript, *updates, filler=FILLER, remember=False):
+    """Merge a replay, check what holds for every merge, and return the number of turns added.
+
+    A second merge must add nothing even without the fingerprint, unless we are to `remember` it.
+    """
     before = [(entry, entry.key, str(entry.body)) for entry in transcript.entries]
     saved = {entry.key: (entry.position, to_data(entry)) for entry in transcript.entries}
-    replay, reported = builder(*updates), []
+    replay, reported = builder(*updates, filler=filler), []
     transcript.on_change = reported.append
     added = merge_replay(transcript, replay.entries())
 
@@ -80,5 +89,6 @@ def merge(transcript: Transcript, *updates):
     assert saved == {each.key: (each.position, to_data(each)) for each in entries}, "not reported"
 
     reported.clear()
-    assert (merge_replay(transcript, replay.entries()), reported) == (0, []), "merged twice"
+    merged = fingerprint(replay.entries()) if remember else ""
+    assert (merge_replay(transcript, replay.entries(), merged), reported) == (0, []), "merged twice"
     return added

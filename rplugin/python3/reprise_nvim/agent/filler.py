@@ -1,4 +1,4 @@
-"""What real agents put in a replay that nobody said. docs/agents.md has the evidence."""
+"""What real agents put in a replay that nobody said. docs/replays.md lists it by agent."""
 
 import re
 

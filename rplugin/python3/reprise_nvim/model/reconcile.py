@@ -1,44 +1,80 @@
 """Merges a replay into the stored transcript. A replay only adds, and only once."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 
 from reprise_nvim.model.align import align
+from reprise_nvim.model.attribute import NEARBY, Part, attribute
 from reprise_nvim.model.complete import complete_turn, grow, label
 from reprise_nvim.model.damage import awaits_recovery
-from reprise_nvim.model.entries import RUNNING, Answer, Body, Changes, Entry, Notice
+from reprise_nvim.model.entries import (
+    REPLAYED,
+    RUNNING,
+    Activity,
+    Answer,
+    Body,
+    Changes,
+    Entry,
+    Notice,
+)
 from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.model.turns import Turn, Twins, find_twins, join_pieces, split
+from reprise_nvim.model.wording import is_markup, shares, squash, unsquashed
+
+IN_DOUBT = "Replayed by the agent, perhaps a turn made outside Neovim"
 
 _Additions = dict[int, list[Entry]]
 """New entries, by the position of the stored entry that they go before."""
 
 
-def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
-    """Return how many turns were added. The transcript takes over the entries that it lacked."""
+def merge_replay(transcript: Transcript, entries: Sequence[Entry], merged: str = "") -> int:
+    """Return how many turns were added. The transcript takes over the entries that it lacked.
+
+    `merged` is the fingerprint of an earlier replay. What that one had is not judged again.
+    """
+    length = int(merged.partition(":")[0] or 0)
+    if fingerprint(entries[:length]) != merged:
+        length = 0
+    if length == len(entries):
+        return 0
     stored = split(transcript.entries)
     replayed = join_pieces(split(entries), stored)
+    # The first turn that is new, or has grown.
+    judged = sum(_start(turn) <= entries[length].position for turn in replayed[1:])
     twins = find_twins(stored, replayed)
-    pairs = align(stored, replayed, twins)
-    for entry, (twin, home) in twins.items():
-        grow(transcript, twin, entry, home)
-    rests = {
-        turn: complete_turn(transcript, ours, turn, twins)
-        for turn, ours in pairs.items()
-        if turn.prompt
-    }
+    parts = attribute(stored, replayed, twins)
+    for entry in replayed[0].entries:
+        if entry in twins and twins[entry][1].is_open:
+            grow(transcript, twins[entry][0], entry)
 
     additions: _Additions = defaultdict(list)
-    waiting, added = _rest_of_opening(transcript.entries, replayed, twins), 0
-    for turn in replayed[1:]:
-        if ours := pairs.get(turn):
+    waiting, added = [] if length and judged else _rest_of_opening(stored, replayed, twins), 0
+    paired = {part.ours for part in parts}
+    answered = {part.ours for part in parts if Answer in map(type, part.entries)}
+    last_sent = max(turn.index for turn in stored if turn.outcome != REPLAYED)
+    shown = [str(each.body) for each in transcript.entries if _is_doubt(each)]
+    for part in parts:
+        if part.end < judged:
+            continue
+        if ours := part.ours:
             additions[_start(ours)] += waiting
             waiting = []
-            additions[_end(ours)] += rests[turn]
-        elif not _shares_an_id(turn, twins):
-            waiting += turn.whole
+            later = stored[ours.index + 1 : ours.index + 1 + NEARBY]
+            lost = list(takewhile(lambda turn: turn not in answered, later))
+            sent_on = ours.index < last_sent
+            if ours.outcome == REPLAYED and ours.prompt and not ours.entries:
+                grow(transcript, ours.prompt, part.prompt)
+            rest = complete_turn(transcript, ours, part.entries, lost, sent_on=sent_on)
+            additions[_end(ours)] += rest
+        elif not part.in_doubt:
+            waiting += [part.prompt, *part.entries]
             added += 1
-    in_flight = stored[-1].outcome == RUNNING and stored[-1] not in pairs.values()
+        elif not any(squash(_as_text(part)) in squash(each) for each in shown):
+            shown.append(text := _as_text(part))
+            waiting.append(Activity(title=IN_DOUBT, status="completed", body=Body(text)))
+    in_flight = stored[-1].outcome == RUNNING and stored[-1] not in paired
     additions[_start(stored[-1]) if in_flight else len(transcript.entries)] += waiting
     for turn in stored:  # a recovery may yet bring back the same text
         if any(map(awaits_recovery, turn.entries)):
@@ -47,6 +83,15 @@ def merge_replay(transcript: Transcript, entries: Sequence[Entry]) -> int:
                 additions.pop(entry.position + 1, None)
     _insert(transcript, {position: new for position, new in additions.items() if new})
     return added
+
+
+def fingerprint(entries: Sequence[Entry]) -> str:
+    """Leaves out the ids, which can be new in every replay."""
+    checksum = 0
+    for entry in entries:
+        state = f"{entry.kind}{getattr(entry, 'status', '')}{len(entry.body)}{entry.body.head(200)}"
+        checksum = zlib.crc32(state.encode(), checksum)
+    return f"{len(entries)}:{checksum}"
 
 
 def forgotten_turns(transcript: Transcript, entries: Sequence[Entry]) -> int:
@@ -69,16 +114,20 @@ def forgotten_turns(transcript: Transcript, entries: Sequence[Entry]) -> int:
 
 
 def _was_answered(turn: Turn) -> bool:
-    by_a_model = turn.outcome == "end_turn" and not turn.question.startswith("/")
+    by_a_model = turn.outcome == "end_turn" and not turn.is_command
     return by_a_model and any(type(entry) is Answer and entry.ref for entry in turn.entries)
 
 
-def _shares_an_id(turn: Turn, twins: Twins) -> bool:
-    """Such a turn is ours even if the replay has it out of order."""
-    return any(entry in twins for entry in turn.whole)
+def _is_doubt(entry: Entry) -> bool:
+    return type(entry) is Activity and entry.title == IN_DOUBT
 
 
-def _rest_of_opening(stored: list[Entry], replayed: list[Turn], twins: Twins) -> list[Entry]:
+def _as_text(part: Part) -> str:
+    quoted = "\n".join(f"> {line}" for line in str(part.prompt.body).splitlines())
+    return "\n\n".join([quoted, *(label(entry)[1] for entry in part.entries)])
+
+
+def _rest_of_opening(stored: list[Turn], replayed: list[Turn], twins: Twins) -> list[Entry]:
     """What we lack of the entries before the first prompt.
 
     That is the answer that a compaction kept, or everything if an agent replays no prompts.
@@ -86,17 +135,27 @@ def _rest_of_opening(stored: list[Entry], replayed: list[Turn], twins: Twins) ->
     opening, without_prompts = replayed[0], len(replayed) == 1
     if not opening.entries:
         return []
-    known = set(map(label, stored))
-    answers = "".join(str(entry.body) for entry in stored if type(entry) is Answer)
+    if len(stored) > 1 and not without_prompts and opening.is_silent:
+        return []
+    known = {label(entry) for turn in stored for entry in turn.entries}
+    answers = "".join(turn.answer for turn in stored)
+    last = next((turn.answer for turn in reversed(stored) if turn.answer), "")
     rest: list[Entry] = []
     for entry in reversed(opening.entries):
         if entry in twins or label(entry) in known:
             break
-        if without_prompts and type(entry) is Answer and not entry.ref:  # these run together
+        if type(entry) is Answer:
             text = str(entry.body)
-            if text in answers:
+            said = squash(text)
+            if said in answers:
                 break
-            entry = Answer(body=Body(text.removeprefix(answers)))
+            if last and last in said:  # without ids, answers run together
+                new = text[unsquashed(text, said.rfind(last) + len(last)) :]
+                if without_prompts and not is_markup(new):
+                    rest.append(Answer(body=Body(new)))
+                break
+            if any(shares(turn.answer, said) for turn in stored):
+                break
         rest.append(entry)
     return rest[::-1]
 

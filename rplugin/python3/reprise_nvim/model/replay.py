@@ -121,7 +121,7 @@ def _at_rest(entry: Entry) -> Entry:
     for name, value in data.items():
         if type(value) is list:
             data[name] = [dict(item) if type(item) is dict else item for item in value]
-    copy = from_data(data)
+    copy = from_data(data, position=entry.position)
     if isinstance(copy, ToolCall | Activity) and copy.status in UNFINISHED_STATUSES:
         copy.status = "cancelled"
     return copy

@@ -1,22 +1,45 @@
 """A transcript cut into turns, and the entries that a replay shares with it by id."""
 
 import itertools
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from reprise_nvim.model.entries import Answer, Body, Entry, Plan, Prompt, ToolCall
+from reprise_nvim.model.entries import (
+    INTERRUPTED,
+    REPLAYED,
+    RUNNING,
+    Answer,
+    Body,
+    Entry,
+    Plan,
+    Prompt,
+    ToolCall,
+)
 from reprise_nvim.model.prompts import Queued
+from reprise_nvim.model.wording import (
+    TELLING,
+    core,
+    frames,
+    is_markup,
+    is_remark,
+    resembles,
+    squash,
+)
 
 
 @dataclass(eq=False)
 class Turn:
-    """Only the first turn of a list has no prompt. It holds whatever stands before one."""
+    """Only the first turn of a list has no prompt. It holds whatever stands before one.
+
+    In a replay every user message starts one, whoever wrote it. `question` and `answer` are
+    without white space.
+    """
 
     index: int
     prompt: Prompt | None = None
     entries: list[Entry] = field(default_factory=list)
+    was_in_pieces: bool = False
 
     @property
     def whole(self) -> list[Entry]:
@@ -26,19 +49,59 @@ class Turn:
     def outcome(self) -> str | None:
         return self.prompt.outcome if self.prompt else None
 
+    @property
+    def is_open(self) -> bool:
+        """Whether we did not see how it ended."""
+        return self.outcome in (INTERRUPTED, REPLAYED, RUNNING, None)
+
+    @property
+    def was_stopped(self) -> bool:
+        """An agent can drop such a turn, prompt and all."""
+        return self.outcome in ("cancelled", "failed")
+
+    @property
+    def text(self) -> str:
+        return str(self.prompt.body) if self.prompt else ""
+
     @cached_property
     def question(self) -> str:
-        return str(self.prompt.body).strip() if self.prompt else ""
+        return squash(self.text)
+
+    @property
+    def answers(self) -> list[str]:
+        return [str(each.body) for each in self.entries if type(each) is Answer]
 
     @cached_property
     def answer(self) -> str:
-        return "".join(str(each.body) for each in self.entries if type(each) is Answer).strip()
+        return squash("".join(self.answers))
+
+    @cached_property
+    def core(self) -> str:
+        return core(self.answer)
+
+    @cached_property
+    def is_silent(self) -> bool:
+        """Whether no answer in it is likely to be the model's."""
+        return all(map(is_remark, self.answers))
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether the answer is no more than an acknowledgement could be."""
+        return len(self.answer) < 3 * TELLING and ToolCall not in map(type, self.entries)
+
+    @property
+    def is_memorable(self) -> bool:
+        """Whether an agent that has lost nothing would replay it."""
+        return self.outcome in ("end_turn", REPLAYED) and bool(self.answer) and not self.is_command
+
+    @property
+    def is_command(self) -> bool:
+        return self.question.startswith("/")
 
     @cached_property
     def arguments(self) -> str:
         """What follows a slash command, which an agent can replay in the prompt's place."""
-        words = self.question.split(maxsplit=1) if self.question.startswith("/") else []
-        return words[1] if len(words) == 2 else ""
+        return "".join(self.text.split()[1:]) if self.is_command else ""
 
     def was_sent_as(self, text: str) -> bool:
         """Attachments come back after the typed text, in a form of the agent's own."""
@@ -47,6 +110,14 @@ class Turn:
         if self.prompt.attachments and text.startswith(self.question):
             return True
         return text == self.question or bool(text and text == self.arguments)
+
+    def stands_in(self, other: "Turn") -> bool:
+        """Whether the other's prompt is this one with something around it."""
+        return self.question in other.question and (
+            len(self.question) >= TELLING
+            or frames(other.question, self.question)
+            or self.question in map(squash, other.text.splitlines())
+        )
 
 
 Twins = dict[Entry, tuple[Entry, Turn]]
@@ -65,26 +136,29 @@ def split(entries: Iterable[Entry]) -> list[Turn]:
 
 def join_pieces(replayed: list[Turn], stored: list[Turn]) -> list[Turn]:
     """Without ids, the chunks of one prompt look like unanswered prompts. We know what we sent."""
-    sent = sorted({str(turn.prompt.body) for turn in stored if turn.prompt})
-    turns: list[Turn] = []
-    start = 0
-    while start < len(replayed):
-        turn, text = replayed[start], ""
-        for index in range(start, len(replayed)):
-            piece = replayed[index]
-            if not piece.prompt or piece.prompt.ref:
-                break
-            text += str(piece.prompt.body)
-            place = bisect_left(sent, text)
-            if place == len(sent) or not sent[place].startswith(text):
-                break
-            if sent[place] == text and index > start:
-                turn = replace(piece, prompt=replace(piece.prompt, body=Body(text)))
-            if sent[place] == text or piece.entries:
-                break
-        turns.append(turn)
-        start = turn.index + 1
+    sent = {squash(line) for turn in stored for line in turn.text.splitlines()}
+    turns = replayed[:1]
+    for turn in replayed[1:]:
+        last = turns[-1]
+        unnamed = last.prompt and turn.prompt and not (last.prompt.ref or turn.prompt.ref)
+        if last.prompt and unnamed and not last.entries and _is_cut(last.text, turn.text, sent):
+            prompt = replace(last.prompt, body=Body(last.text + turn.text))
+            turns[-1] = Turn(last.index, prompt, turn.entries, was_in_pieces=True)
+        else:
+            turn.index = len(turns)
+            turns.append(turn)
     return turns
+
+
+def _is_cut(before: str, after: str, lines: set[str]) -> bool:
+    """Whether the border runs through an element, or through a line that we sent."""
+    if before.startswith("<") and not is_markup(before) and is_markup(before + after):
+        return True
+    left, right = squash(before.rpartition("\n")[2]), squash(after.partition("\n")[0])
+    line = left + right
+    if not (left and right) or left in lines or right in lines:
+        return False
+    return line in lines or (core(line) in lines and core(line) not in (core(left), core(right)))
 
 
 def without_refused(replay: list[Entry], queue: Sequence[Queued]) -> list[Entry]:
@@ -100,7 +174,8 @@ def without_refused(replay: list[Entry], queue: Sequence[Queued]) -> list[Entry]
             prompt = Prompt(
                 body=Body(queued.text), attachments=[a.label for a in queued.attachments]
             )
-            if Turn(0, prompt).was_sent_as(last.question):
+            sent = Turn(0, prompt)
+            if sent.was_sent_as(last.question) or frames(last.question, sent.question):
                 refused.add(last.prompt)
     return [entry for entry in replay if entry not in refused]
 
@@ -112,13 +187,10 @@ def find_twins(stored: list[Turn], replayed: list[Turn]) -> Twins:
     for key, (entry, turn) in _by_unique_id(replayed if ours else []).items():
         if key in ours:
             twin, home = ours[key]
-            if _alike(twin, entry) or home.was_sent_as(turn.question):
+            retitled = isinstance(entry, ToolCall) and home.was_sent_as(turn.question)
+            if retitled or _alike(twin, entry):
                 twins[entry] = twin, home
     return twins
-
-
-def overlap(one: str, other: str) -> bool:
-    return one.startswith(other) or other.startswith(one)
 
 
 def _by_unique_id(turns: list[Turn]) -> dict[tuple[str, str], tuple[Entry, Turn]]:
@@ -139,4 +211,5 @@ def _alike(stored: Entry, replayed: Entry) -> bool:
     if isinstance(stored, ToolCall) and isinstance(replayed, ToolCall):
         same_input = stored.input and stored.input == replayed.input
         return bool(same_input) or stored.title == replayed.title
-    return overlap(str(stored.body), str(replayed.body))
+    one, other = str(stored.body), str(replayed.body)
+    return one == other or resembles(squash(one), squash(other))

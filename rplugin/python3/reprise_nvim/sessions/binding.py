@@ -11,9 +11,10 @@ from reprise_nvim.agent.terminal import Terminals
 from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.hunks import main_place
-from reprise_nvim.model.reconcile import forgotten_turns, merge_replay
+from reprise_nvim.model.reconcile import fingerprint, forgotten_turns, merge_replay
 from reprise_nvim.model.turns import without_refused
 from reprise_nvim.sessions.editors import Editors
+from reprise_nvim.sessions.record import Note
 from reprise_nvim.sessions.requests.files import Files
 from reprise_nvim.sessions.requests.forms import Forms
 from reprise_nvim.sessions.requests.permissions import Permissions
@@ -21,6 +22,7 @@ from reprise_nvim.sessions.requests.terminals import Displays
 from reprise_nvim.sessions.session import Session
 
 TRAILING_MERGE_SECONDS = 0.02
+MERGED_REPLAY = Note("merged_replay", "")
 
 
 class Binding:
@@ -55,7 +57,10 @@ class Binding:
         entries = without_refused(self.channel.replay.entries(), list(self._session.queue))
         if is_first and (count := forgotten_turns(transcript, entries)):
             self._warn_of_forgotten(count)
-        return merge_replay(transcript, entries)
+        record = self._session.record
+        merged = record.get(MERGED_REPLAY)
+        record.put(MERGED_REPLAY, fingerprint(entries))
+        return merge_replay(transcript, entries, merged)
 
     def end_replay(self, *, for_good: bool) -> None:
         if self._merge_timer:

@@ -195,6 +195,9 @@ M.subcommands = {
   send = { sender(false), takes = TEXT },
   steer = { sender(true), takes = TEXT },
   cancel = calling(reprise.cancel),
+  stop = calling(function()
+    require("reprise.session.choosing").stop_subagent()
+  end),
   resume = calling(switching.request, host.ask.resume),
   retry = calling(sending.retry),
   queue = calling(sending.pick_queued),

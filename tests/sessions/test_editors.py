@@ -20,7 +20,7 @@ def run(home, agent):
         "data_dir": str(home),
         "agents": {"scripted": {**agent.config, "history": "scripted"}},
         "listed": [],
-        "timeouts": dict.fromkeys(("start", "request", "cancel", "idle"), 60),
+        "timeouts": dict.fromkeys(("start", "request", "cancel", "idle", "silence"), 60),
         "checkpoints": dict.fromkeys(
             ("enabled", "max_files", "max_file_mb", "max_folder_mb", "keep_days", "keep_mb"), 0
         ),

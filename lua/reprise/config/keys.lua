@@ -39,7 +39,7 @@ return {
   transcript = {
     key("open", "<CR>", "Expand, choose or edit this"),
     key("jump", "gf", "Go to this file and line"),
-    key("remove", "dd", "Drop this queued prompt"),
+    key("remove", "dd", "Drop this queued prompt, or stop this subagent"),
     key("next_turn", "]]", "Next turn"),
     key("previous_turn", "[[", "Previous turn"),
     key("yank_code", "gy", "Yank this code block"),

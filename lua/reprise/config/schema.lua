@@ -155,6 +155,7 @@ M.options = record({
     request = positive(60),
     cancel = positive(10),
     idle = positive(900),
+    silence = positive(120),
   }),
   checkpoints = record({
     enabled = flag(true),

@@ -60,6 +60,9 @@ local function headline(picker, row, width, agent_width)
   local right = ("%s  %s %4s "):format(folder, agent, age(row.updated_at))
   local tags = (row.pinned and "★ " or "") .. (row.parent and "↳ " or "")
   local room = width - 3 - vim.api.nvim_strwidth(tags .. right)
+  local doing = vim.tbl_get(registry.all, row.id, "status", "doing")
+  doing = doing and " " .. text.cut(doing, math.max(4, math.floor(room / 2))) or ""
+  room = room - vim.api.nvim_strwidth(doing)
   return {
     { picker.marked[row.id] and "+" or " ", "RepriseKey" },
     sign(row),
@@ -68,6 +71,7 @@ local function headline(picker, row, width, agent_width)
       text.fit(row.title == "" and "(untitled)" or row.title, math.max(4, room)),
       (row.archived or not row.stored) and "RepriseMuted" or nil,
     },
+    { doing, "RepriseRunning" },
     { right, "RepriseMuted" },
   }
 end

@@ -63,12 +63,29 @@ function on.turn_started(_, session)
   status.announce("TurnStart", { id = session.id, agent = session.status.agent })
 end
 
+---@param session reprise.Session
+---@param news string
+local function tell_if_unseen(session, news)
+  if not in_sight(session) then
+    session.unseen = true
+    notify.info(name_of(session) .. " " .. news)
+    status.changed()
+  end
+end
+
+function on.work_ended(_, session)
+  tell_if_unseen(session, "has finished its background work")
+end
+
+function on.plan_approved(_, session)
+  switching.start_on_plan(session)
+end
+
 function on.turn_ended(event, session)
   local outcome = event.outcome
-  if not in_sight(session) and outcome ~= "cancelled" and outcome ~= "interrupted" then
-    session.unseen = true
-    notify.info(name_of(session) .. (outcome == "failed" and " failed" or " has finished"))
-    status.changed()
+  if outcome ~= "cancelled" and outcome ~= "interrupted" then
+    local ended = session.work == "background" and "goes on in the background" or "has finished"
+    tell_if_unseen(session, outcome == "failed" and "failed" or ended)
   end
   status.announce("TurnEnd", { id = session.id, agent = session.status.agent, outcome = outcome })
 end
@@ -139,11 +156,12 @@ vim.api.nvim_create_autocmd("VimLeavePre", {
   group = group,
   callback = function()
     local cut_off = vim.tbl_filter(function(session)
-      return session.work == "turn"
+      return session.work == "turn" or session.work == "background"
     end, registry.sorted_by("used"))
     if #cut_off > 0 then
       local what = #cut_off == 1 and name_of(cut_off[1]) or #cut_off .. " sessions"
-      notify.at_exit("quitting cut off a running turn in " .. what)
+      local work = cut_off[1].work == "turn" and "a running turn" or "background work"
+      notify.at_exit(("quitting cut off %s in %s"):format(work, what))
     end
   end,
 })

@@ -75,6 +75,8 @@ local in_transcript = {
     local _, target = transcript.under_cursor(session)
     if target.queued then
       host.ask.unqueue({ id = session.id, run = target.queued })
+    elseif target.subagent then
+      host.ask.stop_subagent({ id = session.id, subagent = target.subagent })
     end
   end,
   next_turn = function(session)

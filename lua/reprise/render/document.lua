@@ -7,6 +7,7 @@
 ---@field landmarks? string[] Texts to look for in the file, where there is no `line`.
 ---@field skip? integer How many lines into such a text the place is.
 ---@field queued? string
+---@field subagent? string
 ---@field question? integer
 ---@field choice? integer
 ---@field repeats? boolean This row repeats how the question starts.

@@ -1,5 +1,6 @@
 -- Menus for what the agent offers: its options, and the answers to its questions.
 local host = require("reprise.host")
+local notify = require("reprise.notify")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
 
@@ -46,6 +47,29 @@ function M.option(name, value)
         pick_value(session, option)
       end
     end)
+  end)
+end
+
+---Stops a subagent, asking which if several are at work.
+function M.stop_subagent()
+  ---@param running reprise.Piece[]
+  switching.request(host.ask.subagents, nil, function(running, session)
+    local function stop(piece)
+      if piece then
+        host.ask.stop_subagent({ id = session.id, subagent = piece.subagent })
+      end
+    end
+    if #running == 0 then
+      return notify.info("no subagent is at work")
+    elseif #running == 1 then
+      return stop(running[1])
+    end
+    vim.ui.select(running, {
+      prompt = "Stop which subagent?",
+      format_item = function(piece)
+        return piece.title
+      end,
+    }, stop)
   end)
 end
 

@@ -6,7 +6,7 @@ local M = {}
 ---@field status reprise.SessionStatus As the host last told it.
 ---@field commands table[] The agent's slash commands.
 ---@field settable? table<string, string[]> For completion: values by option, and under "" the ids.
----@field work? "none"|"turn"|"other" What the host is doing for it.
+---@field work? "none"|"turn"|"background"|"other" What the host is doing for it.
 ---@field sending integer Prompts that the host has not confirmed yet.
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a session that was shown later.

@@ -45,6 +45,9 @@ end
 function M.line()
   local status = M.get()
   local parts = M.elsewhere(status)
+  if status.doing then
+    table.insert(parts, 1, text.cut(status.doing, 30))
+  end
   if status.id then
     table.insert(parts, 1, vim.trim(status.agent .. " " .. status.state))
   end

@@ -126,6 +126,15 @@ function M.branch(how, agent)
   M.show({ focus = true })
 end
 
+---Goes on in a new session that is told only the plan which the user has just approved.
+---@param source reprise.Session
+function M.start_on_plan(source)
+  local session = add_draft(source.status.agent, source.status.cwd)
+  session.source = source.id
+  host.ask.start_on_plan({ id = session.id, source = source.id }, tidy, on_failure(session))
+  activate(session)
+end
+
 ---@param session reprise.Session
 ---@param hit? { position: integer, query: string }
 local function load(session, hit)

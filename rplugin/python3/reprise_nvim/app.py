@@ -45,7 +45,7 @@ class App:
         workspaces = self.workspaces = Workspaces()
         sign_in = self.sign_in = SignIn(pool, editors, log)
         attacher = self.attacher = Attacher(
-            config, storage, pool, editors, log, Lanes(tasks), workspaces, sign_in, opened
+            config, storage, pool, editors, log, recorder, Lanes(tasks), workspaces, sign_in, opened
         )
         self.driver = Driver(config, attacher, Turns(db, recorder, editors.tell), editors, opened)
         self.sessions = Registry(config, storage, attacher, self.driver, editors, opened)
@@ -89,7 +89,7 @@ class App:
     def _save(self, typed: Iterable[outbox.Edit]) -> None:
         sent = outbox.left(self.config)
         for session in self.sessions.open.values():
-            if session.state.turn:
+            if session.state.turn or session.state.binding:
                 session.record.mark_cut_off()
 
         def save(db: Connection) -> None:

@@ -15,6 +15,11 @@ class _SetModel(schema.BaseModel):
     modelId: str
 
 
+class _SetTitle(schema.BaseModel):
+    sessionId: str
+    title: str
+
+
 class _Read(schema.BaseModel):
     sessionId: str
 
@@ -36,9 +41,10 @@ _PARAMS: dict[str, Any] = {
     "session/set_config_option": schema.SetSessionConfigOptionBooleanRequest
     | schema.SetSessionConfigOptionSelectRequest,
     "$/cancel_request": schema.CancelRequestNotification,
-    # The SDK has no types for these: a method that the protocol has dropped, and two extensions.
+    # The SDK has no types for these: a method that the protocol has dropped, and extensions.
     "session/set_model": _SetModel,
     "_session/read": _Read,
+    "session/set_title": _SetTitle,
     "_session/steering": schema.PromptRequest,
 }
 _NOTIFICATIONS = ("session/cancel", "$/cancel_request")

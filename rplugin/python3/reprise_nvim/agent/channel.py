@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
-from reprise_nvim.agent import quirks
+from reprise_nvim.agent import extensions, quirks
 from reprise_nvim.agent.client import AgentClient
 from reprise_nvim.agent.errors import AgentError, AgentRefusedError
 from reprise_nvim.agent.filler import FILLER
@@ -17,19 +18,28 @@ from reprise_nvim.model.ids import ProviderSessionId
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.replay import ReplayBuilder
 
+_TEXT = ("agent_message_chunk", "agent_thought_chunk")
+_NOT_CONTENT = {*settings.UPDATE_KINDS, "session_info_update", extensions.RAW_MESSAGE}
+
 
 class Listener(Protocol):
     def assembler(self) -> Assembler: ...
-    def on_tool(self, ref: str, *, finished: bool, located: bool) -> None: ...
+    def other_folders(self) -> list[str]: ...
+    def on_tool(self, ref: str, *, new: bool, finished: bool, located: bool) -> None: ...
     def on_settings(self) -> None: ...
-    def on_title(self, title: str) -> None: ...
+    def on_title(self, title: str | None) -> None: ...
     def on_replayed(self) -> None: ...
     def on_lost(self, reason: str) -> None: ...
 
 
 class Channel:
     def __init__(
-        self, agent: AgentClient, listener: Listener, server: Server, known: settings.Settings
+        self,
+        agent: AgentClient,
+        listener: Listener,
+        signs: extensions.Signs,
+        server: Server,
+        known: settings.Settings,
     ) -> None:
         self.provider_id: ProviderSessionId | None = None
         self.opened = False
@@ -38,7 +48,11 @@ class Channel:
         """The agent's present values."""
         self.replay: ReplayBuilder | None = None
         self._agent, self._listener, self._server = agent, listener, server
-        self._translator = quirks.Translator(agent.about)
+        self._signs, self._translator = signs, quirks.Translator(agent.about)
+        self._rate_limit = extensions.RateLimit()
+        self.stoppable: set[str] = set()
+        """The subagents that can be cancelled on their own."""
+        self._subagents_at_work: set[str] = set()
         self._replaying = False
 
     @property
@@ -87,7 +101,12 @@ class Channel:
         return quirks.was_steered(await self._ask(quirks.STEER, params))
 
     async def cancel(self) -> None:
-        await self._agent.notify("session/cancel", {"sessionId": self.provider_id})
+        """Subagents in the background do not stop with their parent."""
+        for session in (self.provider_id, *self._subagents_at_work):
+            await self._agent.notify("session/cancel", {"sessionId": session})
+
+    async def cancel_subagent(self, ref: str) -> None:
+        await self._agent.notify("session/cancel", {"sessionId": ref})
 
     async def set_option(self, option: settings.Option, value: settings.Value) -> None:
         def on_result(result: Json) -> None:
@@ -129,34 +148,67 @@ class Channel:
         if kind == "subagent_update":
             self._server.place_subagent(update, subagent)
         if subagent:
-            if not self._replaying:
-                listener.assembler().apply_from_subagent(subagent, update)
-                self._report_tool(scoped_to(subagent, update))
+            if not self._replaying and kind not in _NOT_CONTENT:
+                self._take_live(update, subagent)
+        elif kind == extensions.RAW_MESSAGE:
+            extensions.read_raw_message(update, self._signs)
         elif kind in settings.UPDATE_KINDS:
             self.settings.apply(update)
             listener.on_settings()
+            if notice := self._rate_limit.notice(update):
+                listener.assembler().apply(notice)
         elif kind == "session_info_update":
-            listener.on_title(quirks.title_of(update))
+            extensions.read_thread_status(update, self._signs)
+            if "title" in update:
+                listener.on_title(None if update["title"] is None else quirks.title_of(update))
         elif self.replay and (self._replaying or self.replay.continues(update)):
             self.replay.feed(update)
             listener.on_replayed()
         elif kind != "user_message_chunk":  # live, that only echoes our own prompt
-            listener.assembler().apply(update)
-            self._report_tool(update)
-            return kind in ("agent_message_chunk", "agent_thought_chunk")
+            self._take_live(update, "")
+            return kind in _TEXT
         return False
 
     async def on_request(self, method: str, params: Json, subagent: str) -> Json:
-        return await self._server.serve(method, params, subagent)
+        if method in ("fs/write_text_file", "terminal/create", "session/request_permission"):
+            self._signs.on_step()
+        try:
+            return await self._server.serve(method, params, subagent)
+        finally:
+            self._signs.on_heard()  # waiting for the user is no silence of the agent's
 
     def on_lost(self, reason: str) -> None:
         self._listener.on_lost(reason)
 
-    def _report_tool(self, update: Json) -> None:
-        if update["sessionUpdate"] in ("tool_call", "tool_call_update"):
-            ref, status = fields.text(update, "toolCallId"), update.get("status")
-            finished = status in ("completed", "failed")
-            self._listener.on_tool(ref, finished=finished, located="locations" in update)
+    def _take_live(self, update: Json, subagent: str) -> None:
+        kind, assembler = update["sessionUpdate"], self._listener.assembler()
+        update = extensions.with_plan_text(update) if kind == "plan_update" else update
+        if subagent:
+            assembler.apply_from_subagent(subagent, update)
+        else:
+            assembler.apply(update)
+        if kind in ("tool_call", "tool_call_update"):
+            self._listener.on_tool(
+                fields.text(scoped_to(subagent, update) if subagent else update, "toolCallId"),
+                new=kind == "tool_call",
+                finished=update.get("status") in ("completed", "failed"),
+                located="locations" in update,
+            )
+        elif kind == "subagent_update":
+            self._follow_subagent(fields.text(update, "sessionId"), update)
+        elif kind in _TEXT or kind in ("plan", "plan_update", "notice"):
+            self._signs.on_text()
+        else:
+            self._signs.on_heard()
+
+    def _follow_subagent(self, ref: str, update: Json) -> None:
+        if "capabilities" in update:
+            offered = fields.child(update, "capabilities").get("cancel") is not None
+            (self.stoppable.add if offered else self.stoppable.discard)(ref)
+        if state := fields.text(fields.child(update, "state"), "state"):
+            running = state in ("running", "requires_action")
+            (self._subagents_at_work.add if running else self._subagents_at_work.discard)(ref)
+            self._signs.on_subagent(ref, running=running)
 
     def _begin_replay(self) -> None:
         self.replay, self._replaying = ReplayBuilder(FILLER), True
@@ -179,7 +231,9 @@ class Channel:
         return self.provider_id
 
     def _place(self, cwd: str) -> Json:
-        return self._agent.spec.session_params(cwd, self._agent.capabilities)
+        offered, spec = self._agent.capabilities, self._agent.spec
+        spec = replace(spec, additional_directories=self._listener.other_folders())
+        return spec.session_params(cwd, offered) | extensions.session_meta(offered)
 
     def _content(self, prompt: Queued) -> Json:
         """The typed text comes first: agents find slash commands and titles there."""

@@ -1,5 +1,6 @@
 """An agent as ACP version 1 presents it. `Channel` has what concerns a single session."""
 
+import os
 import re
 from collections.abc import AsyncIterator
 from datetime import datetime, timezone
@@ -25,11 +26,11 @@ INITIALIZE = {
         "plan": {},
         "auth": {"terminal": True},
         "elicitation": {"form": {}, "url": {}},
-        "_meta": {"terminal-auth": True},
+        "_meta": {"terminal-auth": True, "terminal_output_delta": True},
     },
 }
 
-Ability = Literal["load", "resume", "list", "fork", "close", "delete", "read", "steer"]
+Ability = Literal["load", "resume", "list", "fork", "close", "delete", "title", "read", "steer"]
 
 
 class AgentClient(Link):
@@ -84,6 +85,10 @@ class AgentClient(Link):
             raise AgentError("it cannot delete sessions.")
         await self.request("session/delete", {"sessionId": provider_id}, self.timeouts.request)
 
+    async def rename(self, provider_id: ProviderSessionId, title: str) -> None:
+        params = {"sessionId": provider_id, "title": title}
+        await self.request("session/set_title", params, self.timeouts.request)
+
     async def sessions(self, cwd: str) -> AsyncIterator[list[Listed]]:
         """Page by page. Some agents list only where they started, unless given a folder."""
         if not self.offers("list"):
@@ -115,7 +120,8 @@ class AgentClient(Link):
 def _listed(info: Json) -> Listed:
     provider_id = ProviderSessionId(fields.text(info, "sessionId"))
     updated = _seconds(fields.text(info, "updatedAt"))
-    return Listed(provider_id, fields.text(info, "cwd"), quirks.title_of(info), updated)
+    folders = tuple(filter(os.path.isabs, fields.strings(info, "additionalDirectories")))
+    return Listed(provider_id, fields.text(info, "cwd"), quirks.title_of(info), updated, folders)
 
 
 def _seconds(iso: str) -> float:

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from reprise_nvim.agent import extensions
 from reprise_nvim.agent.errors import INVALID_PARAMS, METHOD_NOT_FOUND, NOT_FOUND, RefusalError
 from reprise_nvim.agent.terminal import Terminals
 from reprise_nvim.model import fields
@@ -11,7 +12,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.fold import scoped_to
 from reprise_nvim.model.forms import Form, host_line
-from reprise_nvim.model.questions import Choice
+from reprise_nvim.model.questions import Choice, PlanHandoff
 
 Verdict = Literal["accept", "decline", "cancel"]
 
@@ -83,10 +84,7 @@ class Server:
     async def _permission(self, params: Json, subagent: str) -> Json:
         call = fields.child(params, "toolCall")
         call = scoped_to(subagent, call) if subagent and "toolCall" in params else call
-        choices = [
-            Choice(*(fields.text(option, key) for key in ("optionId", "name", "kind")))
-            for option in fields.children(params, "options")
-        ]
+        choices = [_choice(option, call) for option in fields.children(params, "options")]
         ref, asker = fields.text(call, "toolCallId"), fields.text(params, "sessionId")
         if choice := await self.permissions.ask(ref, call, choices, asker):
             return {"outcome": "selected", "optionId": choice.id}
@@ -116,6 +114,14 @@ class Server:
             return {"action": await self.forms.visit(message, url, asked, key)}
         verdict = await self.forms.fill(message, asked)
         return {"action": verdict, **({"content": asked.answers} if verdict == "accept" else {})}
+
+
+def _choice(option: Json, call: Json) -> Choice:
+    option_id, name, kind = (fields.text(option, key) for key in ("optionId", "name", "kind"))
+    if mode := extensions.mode_after_clearing(option_id):
+        plan = fields.text(fields.child(call, "rawInput"), "plan")
+        return Choice(option_id, extensions.as_hand_off(name), kind, PlanHandoff(plan, mode))
+    return Choice(option_id, name, kind)
 
 
 def _path(params: Json) -> str:

@@ -92,3 +92,4 @@ class Timeouts:
     request: float
     cancel: float
     idle: float
+    silence: float

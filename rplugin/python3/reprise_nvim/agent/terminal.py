@@ -38,6 +38,7 @@ class Terminal:
     async def start(self, children: Spawner, cwd: str) -> None:
         params = self._params
         cmd = [fields.text(params, "command"), *fields.strings(params, "args")]
+        self.line = " ".join(cmd)
         cwd = os.path.normpath(os.path.join(cwd, fields.text(params, "cwd")))
         is_line = len(cmd) == 1 and re.search(r"[\s|&;<>$]", cmd[0])
         if is_line and not os.path.exists(os.path.join(cwd, cmd[0])):
@@ -77,6 +78,7 @@ class Terminals:
     def __init__(self, children: Spawner, display: Callable[[str], Display]) -> None:
         self._children, self._display = children, display
         self._open: dict[str, Terminal] = {}
+        self._made: set[str] = set()
         self._closed = False
 
     async def create(self, params: Json, cwd: str) -> Json:
@@ -90,6 +92,7 @@ class Terminals:
             lambda _: None if self._closed else display.end(*terminal.exit_status().values())
         )
         self._open[terminal_id] = terminal
+        self._made.add(terminal_id)
         if self._closed:
             self.close()
         return {"terminalId": terminal_id}
@@ -107,6 +110,19 @@ class Terminals:
         else:
             await asyncio.shield(terminal.child.ended)
         return terminal.exit_status() if action == "wait_for_exit" else {}
+
+    def made(self, terminal_id: str) -> bool:
+        return terminal_id in self._made
+
+    def runs(self, terminal_id: str) -> bool:
+        return terminal_id in self._open and not self._open[terminal_id].child.ended.done()
+
+    def running(self) -> list[str]:
+        return [each.line for key, each in self._open.items() if self.runs(key)]
+
+    def stop_all(self) -> None:
+        for terminal in self._open.values():
+            terminal.child.stop()
 
     def close(self) -> None:
         self._closed = True

@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable
 
 from reprise_nvim.agent.errors import INTERNAL
+from reprise_nvim.agent.extensions import RAW_MESSAGE, raw_as_update
 from reprise_nvim.agent.framing import Framer, Junk, Unread
 from reprise_nvim.agent.joining import Deliver, Joiner
 from reprise_nvim.model import fields
@@ -31,8 +32,10 @@ class Transport:
 
     def feed(self, data: bytes) -> None:
         for message in self._framer.feed(data):
-            if isinstance(message, dict) and message.get("method") == "session/update":
-                self._updates.add(fields.child(message, "params"))
+            method = message.get("method") if isinstance(message, dict) else None
+            if isinstance(message, dict) and method in ("session/update", RAW_MESSAGE):
+                params = fields.child(message, "params")
+                self._updates.add(raw_as_update(params) if method == RAW_MESSAGE else params)
                 continue
             self._updates.flush()
             if isinstance(message, Junk):

@@ -148,12 +148,23 @@ class Client:
         session, patcher = view.session, view.follow()
         tell = cast(Events, ByName(lambda *event: events.append(event)))
         state, settings = session.state, session.options.settings
-        standing = state.standing(draft=session.record.draft)
-        foot = footer(list(session.questions), list(session.queue), standing, session.row.cwd)
+        standing, pieces = (
+            state.standing(draft=session.record.draft),
+            [] if state.turn else session.work,
+        )
+        if state.binding and state.binding.background.stopping:
+            standing = "Cancelling…"
+        elif silence := _silence(session):
+            standing = f"{standing} {silence}"
+        foot = footer(
+            list(session.questions), list(session.queue), pieces, standing, session.row.cwd
+        )
         patch = patcher.patch(session.row, foot)
         view.drawing = partial or patcher.behind
-        work = "turn" if state.turn else "other" if session.busy else "none"
-        now = {"status": _status(view), "work": work}
+        work = (
+            "background" if pieces or state.in_background else "other" if session.busy else "none"
+        )
+        now = {"status": _status(view), "work": "turn" if state.turn else work}
         news: Json = {name: value for name, value in now.items() if value != view.told.get(name)}
         if settings.commands is not view.told.get("commands"):  # long, and always replaced whole
             news["commands"] = settings.commands
@@ -168,6 +179,20 @@ class Client:
                 tell.question(id=session.id, title=question.title)
 
 
+def _silence(session: Session) -> str:
+    seconds = session.state.binding.background.silence() if session.state.binding else 0
+    length = f"{seconds // 60} min" if seconds >= 60 else f"{seconds} s"
+    return f"silent for {length}" if seconds else ""
+
+
+def _doing(session: Session) -> str:
+    if session.state.turn:
+        return _silence(session)
+    first, *rest = [piece.title for piece in session.work] or [""]
+    unnamed = "in the background" if session.state.in_background else ""
+    return (f"{first} and {len(rest)} more" if rest else first) or unnamed
+
+
 def _status(view: View) -> SessionStatus:
     session, row, settings = view.session, view.session.row, view.session.options.settings
     draft, asking, queued = session.record.draft, len(session.questions), len(session.queue)
@@ -180,6 +205,19 @@ def _status(view: View) -> SessionStatus:
         for option in map(settings.find, ("mode", "model"))
     )
     return SessionStatus(
-        *(row.id, row.agent, row.title, state, row.cwd, draft, row.provider_id),
-        *(row.pinned, row.archived, queued, asking, mode, model, settings.usage or None),
+        id=row.id,
+        agent=row.agent,
+        title=row.title,
+        state=state,
+        cwd=row.cwd,
+        draft=draft,
+        provider_session_id=row.provider_id,
+        pinned=row.pinned,
+        archived=row.archived,
+        queued=queued,
+        requests=asking,
+        mode=mode,
+        model=model,
+        usage=settings.usage or None,
+        doing=_doing(session) or None,
     )

@@ -38,6 +38,20 @@ class Organiser:
             setattr(session.row, name, value)
             session.record.changed()
         self.editors.tell.history_changed()
+        if name == "user_title":
+            for session_id in ids:
+                await self._pass_on_title(session_id)
+
+    async def _pass_on_title(self, session_id: SessionId) -> None:
+        """To an agent that runs. Another hears of it when the session is next attached."""
+        session, attacher = self.sessions.open.get(session_id), self.sessions.attacher
+        if session and (binding := session.state.binding):
+            attacher.pass_on_title(session, binding.agent)
+        elif row := await self.storage.db.read(rows.get, session_id):
+            environment = self.workspaces.at(row.cwd, row.id).environment
+            alike = (a for a in self.pool.processes(row.agent) if a.spec.environment == environment)
+            if (agent := next(alike, None)) and agent.offers("title"):
+                self.storage.tasks.spawn(attacher.rename(agent, row))
 
     async def export(self, session_id: SessionId, path: str, *, overwrite: bool) -> None:
         session = await self.sessions.latest(session_id)

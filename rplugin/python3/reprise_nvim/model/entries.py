@@ -11,6 +11,8 @@ REPLAYED = "replayed"
 """A turn's outcome is one of these three, "failed", or the agent's stop reason."""
 
 UNFINISHED_STATUSES = ("pending", "in_progress")
+NO_RESULT = "no result"
+"""The status of a call that the agent left unfinished. A later update still counts."""
 
 
 class Body:
@@ -59,6 +61,7 @@ class Entry:
     revision: int = 0  # moves with every change other than an append to the body
     ref: str = ""  # the agent's message or tool-call id, if it gave one
     body: Body = field(default_factory=Body)
+    nested: bool = False  # a subagent's: its `ref` is that subagent's, a slash, and its own
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
@@ -155,7 +158,7 @@ class Unknown(Entry):
 
 _TYPES = (Prompt, Answer, Thought, ToolCall, Plan, Notice, Activity, Changes, Unknown)
 _BY_KIND: dict[str, type[Entry]] = {cls.kind: cls for cls in _TYPES}
-_UNSAVED = ("key", "position", "revision", "body")
+_UNSAVED = ("key", "position", "revision", "body", "nested")
 _SAVED = {cls.kind: [f.name for f in fields(cls) if f.name not in _UNSAVED] for cls in _TYPES}
 
 

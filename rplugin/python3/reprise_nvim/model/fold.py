@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from reprise_nvim.model import fields, tools
 from reprise_nvim.model.entries import (
+    NO_RESULT,
     UNFINISHED_STATUSES,
     Activity,
     Answer,
@@ -19,7 +20,7 @@ from reprise_nvim.model.entries import (
     Unknown,
 )
 from reprise_nvim.model.fields import Json
-from reprise_nvim.model.transcript import Transcript
+from reprise_nvim.model.transcript import E, Transcript
 
 _SUBAGENT_STATUS = {"running": "in_progress", "requires_action": "pending", "idle": "completed"}
 
@@ -33,21 +34,39 @@ class Assembler:
         _HANDLERS.get(fields.text(update, "sessionUpdate"), Assembler._unknown)(self, update)
 
     def apply_from_subagent(self, subagent: str, update: Json) -> None:
-        """A subagent's tool calls join the transcript; its words stay under its own entry."""
+        """A subagent's calls, thoughts and plan go under its entry, which holds its words."""
         kind = update.get("sessionUpdate")
+        if kind == "subagent_update":
+            return self.apply(update)
+        own = self._activity(subagent, "Subagent")
         if kind in ("tool_call", "tool_call_update"):
             self.apply(scoped_to(subagent, update))
-        elif kind == "subagent_update":
-            self.apply(update)
         elif kind == "agent_message_chunk":
-            self.transcript.extend(self._activity(subagent, "Subagent"), self.chunk_text(update))
+            self.transcript.extend(own, self.chunk_text(update))
+        elif kind == "agent_thought_chunk":
+            last = self.transcript.entries[self.transcript.end_of(own) - 1]
+            if isinstance(last, Thought):
+                self.transcript.extend(last, self.chunk_text(update))
+            elif text := self.chunk_text(update):
+                self._add(Thought(ref=f"{subagent}/{last.key}", body=Body(text)))
+        elif kind in ("plan", "plan_update"):
+            plan = fields.child(update, "plan") or update
+            self._plan(f"{subagent}/{fields.text(plan, 'planId')}", plan)
+
+    def _add(self, entry: E) -> E:
+        transcript = self.transcript
+        owner = transcript.subagent_of(entry)
+        transcript.insert(transcript.end_of(owner) if owner else len(transcript.entries), [entry])
+        return entry
 
     def update_tool(self, update: Json) -> ToolCall:
         call = self.transcript.find(ToolCall, fields.text(update, "toolCallId"))
         if call is None:
             return self._add_tool(update)
         self.transcript.extend(call, fields.text(update, tools.OUTPUT))
-        if tools.apply_fields(call, update):
+        if revived := call.status == NO_RESULT:
+            call.status = "in_progress"
+        if tools.apply_fields(call, update) or revived:
             self.transcript.touch(call)
         return call
 
@@ -72,7 +91,7 @@ class Assembler:
         output = Body(fields.text(update, tools.OUTPUT))
         call = ToolCall(ref=fields.text(update, "toolCallId"), body=output)
         tools.apply_fields(call, update)
-        return self.transcript.add(call)
+        return self._add(call)
 
     def chunk_text(self, update: Json) -> str:
         """A JavaScript agent can end a chunk in the middle of a surrogate pair."""
@@ -107,13 +126,14 @@ class Assembler:
             for step in fields.children(content, "entries")
         ]
         body = Body(fields.text(content, "content"))
-        for entry in self.transcript.last_turn():
+        known = self.transcript.find(Plan, ref)
+        for entry in [known] if known and known.nested else self.transcript.last_turn():
             if isinstance(entry, Plan) and entry.ref == ref:
                 entry.steps, entry.body, entry.removed = steps, body, False
                 self.transcript.touch(entry)
                 return
         if steps or body:
-            self.transcript.add(Plan(ref=ref, steps=steps, body=body))
+            self._add(Plan(ref=ref, steps=steps, body=body))
 
     def _plan_update(self, update: Json) -> None:
         plan = fields.child(update, "plan")

@@ -9,10 +9,19 @@ _ids = itertools.count(1)
 
 
 @dataclass(frozen=True)
+class PlanHandoff:
+    """Carry out a plan in a new session, in this mode."""
+
+    plan: str
+    mode: str
+
+
+@dataclass(frozen=True)
 class Choice:
     id: str
     name: str
     kind: str = ""  # as ACP's permission option kinds, where one applies
+    handoff: PlanHandoff | None = None  # ours to do: the agent never hears of this choice
 
 
 @dataclass(eq=False)

@@ -40,6 +40,7 @@ class Listed:
     cwd: str
     title: str
     updated_at: float
+    other_folders: tuple[str, ...] = ()
 
 
 def provider_session_id_for_history_load(row: Row) -> ProviderSessionId | None:

@@ -1,9 +1,10 @@
 """An ordered list of entries that reports each change."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from reprise_nvim.model.entries import (
+    NO_RESULT,
     UNFINISHED_STATUSES,
     Activity,
     Body,
@@ -24,6 +25,8 @@ class Transcript:
         """Moves when an entry is removed, or put anywhere but at the end."""
         self._last_key = max((entry.key for entry in self.entries), default=0)
         self._by_ref = {(entry.kind, entry.ref): entry for entry in self.entries if entry.ref}
+        for entry in self._by_ref.values():
+            entry.nested = "/" in entry.ref and self.subagent_of(entry) is not None
 
     def find(self, cls: type[E], ref: str) -> E | None:
         entry = self._by_ref.get((cls.kind, ref))
@@ -63,10 +66,24 @@ class Transcript:
         for entry in entries:
             self._last_key += 1
             entry.key = self._last_key
+            entry.nested = "/" in entry.ref and self.subagent_of(entry) is not None
         self.entries[position:position] = entries
         for index in range(position, len(self.entries)):
             self.entries[index].position = index
             self.touch(self.entries[index])
+
+    def subagent_of(self, entry: Entry) -> Activity | None:
+        ref, owner = entry.ref, None
+        while "/" in ref and not owner:
+            ref = ref.rpartition("/")[0]
+            owner = self.find(Activity, ref)
+        return owner
+
+    def end_of(self, subagent: Activity) -> int:
+        """The position after the subagent's own entries."""
+        later = range(subagent.position + 1, len(self.entries))
+        others = (n for n in later if not self.entries[n].ref.startswith(f"{subagent.ref}/"))
+        return next(others, len(self.entries))
 
     def extend(self, entry: Entry, text: str) -> None:
         if text:
@@ -80,25 +97,31 @@ class Transcript:
             self._by_ref[entry.kind, entry.ref] = entry
         self.on_change(entry)
 
-    def note(self, severity: str, text: str) -> None:
-        self.add(Notice(severity=severity, body=Body(text)))
+    def note(self, severity: str, text: str) -> Notice:
+        return self.add(Notice(severity=severity, body=Body(text)))
 
-    def withdraw(self, prompt: Prompt) -> bool:
-        """Take back a prompt that the agent refused, unless something has followed it."""
-        if self.entries[-1] is not prompt:
+    def withdraw(self, entry: Entry) -> bool:
+        """Take back an entry, such as a refused prompt, unless something has followed it."""
+        if self.entries[-1] is not entry:
             return False
         self.entries.pop()
         self.layout += 1
-        self.on_change(prompt)
+        self.on_change(entry)
         return True
 
-    def end_turn(self, prompt: Prompt, outcome: str) -> None:
-        """Record the outcome. After any but a normal end, nothing is left looking busy."""
+    def unfinished(self, start: int = 0) -> list[ToolCall | Activity]:
+        busy = (each for each in self.entries[start:] if isinstance(each, ToolCall | Activity))
+        return [entry for entry in busy if entry.status in UNFINISHED_STATUSES]
+
+    def give_up_on(self, entries: Iterable[ToolCall | Activity], status: str = NO_RESULT) -> None:
+        for entry in entries:
+            if entry.status in UNFINISHED_STATUSES:
+                entry.status = status
+                self.touch(entry)
+
+    def end_turn(self, prompt: Prompt, outcome: str, going_on: Container[Entry] = ()) -> None:
+        """Record the outcome. Nothing is left looking busy, unless it is known to go on."""
         prompt.outcome = outcome
         self.touch(prompt)
-        if outcome == "end_turn":
-            return
-        for entry in self.entries[prompt.position :]:
-            if isinstance(entry, ToolCall | Activity) and entry.status in UNFINISHED_STATUSES:
-                entry.status = "cancelled"
-                self.touch(entry)
+        left = [entry for entry in self.unfinished(prompt.position) if entry not in going_on]
+        self.give_up_on(left, NO_RESULT if outcome == "end_turn" else "cancelled")

@@ -25,6 +25,7 @@ from reprise_nvim.review.ledger import (
     row_of,
     turn_of,
 )
+from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.record import Note
 from reprise_nvim.sessions.session import Session
@@ -122,6 +123,9 @@ class Recorder:
         if self.enabled and time.monotonic() - self._pruned_at > PRUNE_EVERY_SECONDS:
             self._pruned_at = time.monotonic()
             self._tasks.spawn(call(self._store().prune))
+
+    async def after_work(self, session: Session, binding: Binding) -> None:
+        binding.background.take_stretch()
 
     async def drop(self, session_id: SessionId) -> None:
         await call(lambda: self._store().drop(session_id))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from reprise_nvim.agent.client import AgentClient
-from reprise_nvim.agent.errors import AgentRefusedError
+from reprise_nvim.agent.errors import AgentError, AgentRefusedError
 from reprise_nvim.agent.log import Log
 from reprise_nvim.agent.pool import Lease, Pool
 from reprise_nvim.model.errors import RepriseError
@@ -19,15 +19,18 @@ from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.folders import Folders
+from reprise_nvim.sessions.record import Note
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.sign_in import SignIn
 from reprise_nvim.sessions.state import Phase
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.tasks import Lanes
+from reprise_nvim.sessions.turn import Recorder
 from reprise_nvim.sessions.workspace import Workspace, Workspaces
 from reprise_nvim.store import rows
 
 RETRY_SECONDS = {Phase.LOCKED: 0.25, Phase.AGENT_LOCKED: 2.0}
+TITLE_TOLD = Note("title_told", "")
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Attacher:
     pool: Pool
     editors: Editors
     log: Log
+    recorder: Recorder
     letting_go: Lanes
     """By session, its closing on the agent, and then its last save and its unlocking."""
     workspaces: Workspaces
@@ -107,8 +111,22 @@ class Attacher:
                 self.detach(session, state.phase if state.failed else Phase.DETACHED)
             session.record.changed()
 
+    def pass_on_title(self, session: Session, agent: AgentClient) -> None:
+        """A rename that was made while the agent did not run."""
+        row, record = session.row, session.record
+        if row.provider_id and agent.offers("title") and row.user_title != record.get(TITLE_TOLD):
+            record.put(TITLE_TOLD, row.user_title)
+            self.storage.tasks.spawn(self.rename(agent, row))
+
+    async def rename(self, agent: AgentClient, row: Row) -> None:
+        try:
+            if row.provider_id and row.title:
+                await agent.rename(row.provider_id, row.title)
+        except AgentError as error:
+            self.editors.notify(f"Renamed here, but not in {row.agent}: {error}")
+
     async def fetch_text(self, session: Session, agent: AgentClient) -> None:
-        await provider.fetch_text(session, Binding(session, agent, self.editors, lambda _: None))
+        await provider.fetch_text(session, Binding(session, agent, self.editors))
 
     def for_errand(self, row: Row) -> Lease:
         """A process to ask about a session. The one that had it open may still hold its lock."""
@@ -144,6 +162,7 @@ class Attacher:
             channel.settings.options = offered.options
         if not session.forgotten:
             await session.options.reapply(channel, agent.spec.options)
+        self.pass_on_title(session, agent)
         session.state.enter(Phase.RELOADED if remembers else Phase.ATTACHED, binding)
 
     async def _wait(self, session: Session, phase: Phase) -> bool:
@@ -189,22 +208,36 @@ class Attacher:
                     self.editors.notify(reason)
                 self.detach(session)
 
+        def on_pause() -> None:
+            self.storage.tasks.spawn(self.look_at_files(session, binding))
+
         spec = self.config.agent_for(session.row)
         agent = await self.pool.acquire(spec, self._enter_workspace(session))
         session.state.enter(
-            Phase.CONNECTING, binding := Binding(session, agent, self.editors, on_lost)
+            Phase.CONNECTING, binding := Binding(session, agent, self.editors, on_lost, on_pause)
         )
         return binding
 
+    async def look_at_files(self, session: Session, binding: Binding) -> None:
+        state = session.state
+        async with state.exclusive:
+            if state.binding is binding:
+                self.editors.tell.disk_changed()
+                await self.recorder.after_work(session, binding)
+                was_working = state.in_background
+                binding.background.rest()
+                if was_working and not (state.in_background or state.driver):
+                    self.editors.tell.work_ended(id=session.id)
+
     def _unbind(self, session: Session, phase: Phase, *, stop: bool = False) -> None:
         """End the provider session, keeping our own lock."""
-        binding = session.state.binding
+        if binding := session.state.binding:
+            binding.close()
         session.state.enter(phase)
         if binding is None:
             return
         if binding.channel.opened:
             self._last_agent[session.id] = binding.agent
-        binding.close()
         session.questions.cancel()
         was_in_step = binding.channel.opened and not session.row.changed_outside
 

@@ -8,13 +8,15 @@ from reprise_nvim.agent.client import AgentClient
 from reprise_nvim.agent.process import Spawner
 from reprise_nvim.agent.serving import Server
 from reprise_nvim.agent.terminal import Terminals
-from reprise_nvim.model.entries import ToolCall
+from reprise_nvim.model.entries import Notice, Prompt, ToolCall
 from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.hunks import main_place
 from reprise_nvim.model.reconcile import fingerprint, forgotten_turns, merge_replay
 from reprise_nvim.model.turns import without_refused
+from reprise_nvim.sessions.background import Background
 from reprise_nvim.sessions.editors import Editors
-from reprise_nvim.sessions.record import Note
+from reprise_nvim.sessions.outbox import first_title
+from reprise_nvim.sessions.record import OTHER_FOLDERS, Note
 from reprise_nvim.sessions.requests.files import Files
 from reprise_nvim.sessions.requests.forms import Forms
 from reprise_nvim.sessions.requests.permissions import Permissions
@@ -27,23 +29,34 @@ MERGED_REPLAY = Note("merged_replay", "")
 
 class Binding:
     def __init__(
-        self, session: Session, agent: AgentClient, editors: Editors, on_lost: Callable[[str], None]
+        self,
+        session: Session,
+        agent: AgentClient,
+        editors: Editors,
+        on_lost: Callable[[str], None] = lambda _: None,
+        on_pause: Callable[[], None] = lambda: None,
     ) -> None:
         self.agent, self.folder = agent, session.workspace.folder
         self._session, self._tell, self._on_lost = session, editors.tell, on_lost
-        self._displays = Displays(session.record)
+        self._displays = Displays(session.record, lambda: self.background.on_terminal_ended())
         spawner = Spawner(agent.children, session.workspace.environment)
         self._terminals = Terminals(spawner, self._displays.open)
-        files = Files(session, editors, agent.spec.additional_directories)
-        handlers = Permissions(session), files, Forms(session, editors), self._terminals
-        server = Server(session.workspace.folder, *handlers)
-        self.channel = Channel(agent, self, server, session.options.settings)
+        self.background: Background = Background(
+            session, self._terminals, lambda: agent.timeouts, on_pause
+        )
+        files = Files(session, editors, self.other_folders)
+        handlers = Permissions(session, editors.tell), files, Forms(session, editors)
+        server = Server(session.workspace.folder, *handlers, self._terminals)
+        self.channel = Channel(agent, self, self.background, server, session.options.settings)
+        self.no_answer: Notice | None = None
+        """Says that the last turn had none. One may yet come."""
         self._merged = False
         self._merge_timer: asyncio.TimerHandle | None = None
 
     def close(self) -> None:
         self.end_replay(for_good=True)
         self.channel.unroute()
+        self.background.end()
         self._terminals.close()
 
     def merge_replay(self) -> int:
@@ -77,14 +90,22 @@ class Binding:
             transcript.note("warning", text)
 
     def assembler(self) -> Assembler:
+        if self.no_answer:
+            self._session.transcript.withdraw(self.no_answer)
+            self.no_answer = None
         return self._session.record.assembler
 
-    def on_tool(self, ref: str, *, finished: bool, located: bool) -> None:
+    def other_folders(self) -> list[str]:
+        listed = self._session.record.get(OTHER_FOLDERS)
+        return list(dict.fromkeys((*self.agent.spec.additional_directories, *listed)))
+
+    def on_tool(self, ref: str, *, new: bool, finished: bool, located: bool) -> None:
         if (call := self._session.transcript.find(ToolCall, ref)) is None:
             return
         self._displays.connect(call)
         if turn := self._session.state.turn:
             turn.on_edit(call)
+        self.background.on_call(call, new=new)
         if finished and call.action not in ("read", "search", "think", "fetch"):
             self._tell.disk_changed()
         if (finished or located) and (place := main_place(call)):
@@ -93,8 +114,14 @@ class Binding:
     def on_settings(self) -> None:
         self._session.options.keep(self.channel)
 
-    def on_title(self, title: str) -> None:
-        self._session.row.agent_title = title or self._session.row.agent_title
+    def on_title(self, title: str | None) -> None:
+        """None takes the agent's title back. Our own, passed on, does not replace it."""
+        row, entries = self._session.row, self._session.transcript.entries
+        if title is None:
+            prompts = (str(entry.body) for entry in entries if isinstance(entry, Prompt))
+            row.agent_title = first_title(next(prompts, ""))
+        elif title not in ("", row.user_title):
+            row.agent_title = title
         self._session.record.row_changed()
 
     def on_replayed(self) -> None:

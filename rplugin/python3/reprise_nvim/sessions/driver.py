@@ -1,6 +1,7 @@
 """The one task that moves a session forward: attach it, then send its queue, a prompt at a time."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from reprise_nvim.agent.errors import AgentGoneError
 from reprise_nvim.model.entries import Notice
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.sessions.attaching import Attacher
+from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.provider import SessionLostError
@@ -41,6 +43,9 @@ class Driver:
             state.turn.cancelled.set()
         elif state.driver and (not state.attached or session.questions):
             state.driver.cancel()
+        elif state.binding and (state.in_background or session.work):
+            state.binding.background.begin_stopping()
+            self.drive(session)
         else:
             session.questions.cancel()
 
@@ -65,6 +70,9 @@ class Driver:
                 await self.attacher.attach(session)
             if not (state.attached and (binding := state.binding)):
                 return
+            if binding.background.stopping:
+                await self._stop_work(session, binding)
+                continue
             if not binding.agent.gone:
                 await session.options.apply_wanted(binding.channel)
             if fresh and binding.agent.gone:
@@ -97,6 +105,24 @@ class Driver:
                     reopened, binding.channel.opened = True, False
                     self.attacher.detach(session)
 
+    async def _stop_work(self, session: Session, binding: Binding) -> None:
+        """No agent stops its commands at a cancel, but closing the session does."""
+        agent, work, titles = binding.agent, binding.background, [p.title for p in session.work]
+        await binding.channel.cancel()
+        session.questions.cancel()
+        deadline = time.monotonic() + agent.timeouts.cancel
+        while work.acting and not agent.gone and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        if work.acting or work.commands:
+            agent.retired |= work.acting or not agent.offers("close")
+            self.attacher.detach(session)
+            return None if agent.usable else self._leave(agent)
+        work.stopping = False
+        session.transcript.give_up_on(session.transcript.unfinished(), "cancelled")
+        if titles or session.state.in_background:
+            session.transcript.note("info", f"Stopped: {', '.join(titles) or 'background work'}")
+        await self.attacher.look_at_files(session, binding)
+
     def _on_done(self, session: Session, task: "asyncio.Task[None]") -> None:
         state = session.state
         state.driver, agent = None, state.binding.agent if state.binding else None
@@ -112,7 +138,8 @@ class Driver:
                 self.editors.notify(agent.gone)
         if agent and not agent.usable:
             self._leave(agent)
-        more = session.queue.next or (session.options.wanted and state.attached)
+        stopping = state.binding and state.binding.background.stopping
+        more = session.queue.next or (state.attached and (session.options.wanted or stopping))
         if more and not session.forgotten:
             self.drive(session)
         session.record.changed()
@@ -131,7 +158,8 @@ class Driver:
 
     def _rest_later(self, session: Session) -> None:
         def rest() -> None:
-            if session.questions:
+            binding, idle = session.state.binding, self.config.timeouts.idle
+            if session.busy or (binding and time.monotonic() - binding.background.heard_at < idle):
                 self._rest_later(session)
             else:
                 self.attacher.detach(session, stop=True)
@@ -142,6 +170,6 @@ class Driver:
     def _leave(self, agent: AgentClient) -> None:
         """Resting sessions let go of the process, so that it ends. Busy ones do when they rest."""
         for session in self.open.values():
-            state = session.state
-            if state.binding and state.binding.agent is agent and not state.driver:
+            state, busy = session.state, session.busy and not agent.gone
+            if state.binding and state.binding.agent is agent and not (state.driver or busy):
                 self.attacher.detach(session)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -42,6 +42,9 @@ class Note(Generic[T]):
 
 
 UNSENT = Note[Json | None]("unsent", None)
+AT_WORK = Note[Sequence[str]]("at_work", ())  # what would go on without a turn
+WORK_CUT_OFF = Note("work_cut_off", False)  # and its changes are yet to be listed
+OTHER_FOLDERS = Note[Sequence[str]](notes.OTHER_FOLDERS, ())
 
 
 class NoSuchSessionError(RepriseError):
@@ -126,6 +129,14 @@ class Record:
         if prompt and prompt.outcome == RUNNING:
             self.transcript.end_turn(prompt, INTERRUPTED)
             self.transcript.note("warning", "This turn was cut off before it ended.")
+        self.mark_work_ended()
+
+    def mark_work_ended(self) -> None:
+        if titles := self.get(AT_WORK):
+            self.put(AT_WORK, [])
+            self.put(WORK_CUT_OFF, True)
+            self.transcript.give_up_on(self.transcript.unfinished(), "cancelled")
+            self.transcript.note("warning", f"Background work was ended: {', '.join(titles)}")
 
     def expect_touch(self, seconds: float) -> None:
         """What the agent has done to the session, or does within so long, is no outside change."""

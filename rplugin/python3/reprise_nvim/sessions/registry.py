@@ -9,6 +9,7 @@ from functools import partial
 
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.rows import Row
 from reprise_nvim.sessions import record
 from reprise_nvim.sessions.attaching import Attacher
@@ -52,16 +53,32 @@ class Registry:
             raise RepriseError("There is no conversation here to continue yet.")
         if fork:
             source.state.refuse_in_turn("fork")
-        session = self.start_draft(session_id, agent, source.workspace.folder)
-        session.row.parent = source.id
-        if session.row.history == source.row.history:
-            session.options.settings = copy.deepcopy(source.options.settings)
-            session.options.settings.usage = {}
+        session = self._link(session_id, source, agent)
         if fork:
             session.fork_of = source
             session.queue.carry(source.hand_off())  # `fork_of` does not outlive this host
         else:
             session.continue_from(source)
+        return session
+
+    def start_on_plan(self, session_id: SessionId, source: Session) -> Queued:
+        """A linked session that knows only the plan that was approved. Return its first prompt."""
+        approved, source.approved_plan = source.approved_plan, None
+        if approved is None:
+            raise RepriseError("No approved plan is waiting here.")
+        self.driver.cancel(source)
+        session = self._link(session_id, source, self.config.agent_for(source.row).name)
+        session.options.wanted["mode"] = approved.mode
+        session.row.agent_title = f"{source.row.title} (plan)"
+        session.transcript.note("info", f"Carries out the plan of “{source.row.title}”.")
+        return Queued(f"Implement this plan:\n\n{approved.plan}")
+
+    def _link(self, session_id: SessionId, source: Session, agent: str) -> Session:
+        session = self.start_draft(session_id, agent, source.workspace.folder)
+        session.row.parent = source.id
+        if session.row.history == source.row.history:
+            session.options.settings = copy.deepcopy(source.options.settings)
+            session.options.settings.usage = {}
         return session
 
     async def load(self, session_id: SessionId, preview: Callable[[Session], None]) -> Session:

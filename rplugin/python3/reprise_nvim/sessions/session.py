@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from reprise_nvim.agent.environment import OF_THE_HOST
 from reprise_nvim.model.documents import Handoff, hand_off
 from reprise_nvim.model.entries import Entry
+from reprise_nvim.model.questions import PlanHandoff
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.transcript import Transcript
+from reprise_nvim.model.work import Piece
 from reprise_nvim.sessions.options import Options
 from reprise_nvim.sessions.questions import Questions
 from reprise_nvim.sessions.queue import INHERITED, PromptQueue
@@ -36,6 +38,8 @@ class Session:
         """The one that it was last attached with."""
         self.fork_of: Session | None = None
         self.wants_sign_in = False
+        self.approved_plan: PlanHandoff | None = None
+        """One that waits for an editor to start its new session."""
         self.forgotten = False
         """No editor wants it any more, so nobody would see its questions."""
         self._claiming = asyncio.Lock()
@@ -53,9 +57,15 @@ class Session:
         return Workspace(self.row.cwd, self.environment)
 
     @property
+    def work(self) -> list[Piece]:
+        """What is known to go on, turn or no turn."""
+        return self.state.binding.background.pieces() if self.state.binding else []
+
+    @property
     def busy(self) -> bool:
         """Something is at work on the session, or waits for the user."""
-        return self.state.worked_on or bool(self.questions)
+        state = self.state
+        return state.worked_on or state.in_background or bool(self.questions or self.work)
 
     @property
     def turn_ahead(self) -> bool:

@@ -76,6 +76,8 @@ class State(Generic[B]):
         self.binding: B | None = None
         self.turn: Turn | None = None
         self.listing_changes = False
+        self.in_background = False
+        """The agent works on, though its turn has ended."""
         self.driver: asyncio.Task[None] | None = None
         self.idle_timer: asyncio.TimerHandle | None = None
         self.exclusive = asyncio.Lock()
@@ -89,7 +91,13 @@ class State(Generic[B]):
         ):
             raise IllegalTransitionError(f"{self.phase.name} to {phase.name}: {binding}, {turn}")
         self.phase, self.binding, self.turn = phase, binding, turn
+        self.in_background &= phase is Phase.ATTACHED
         self._on_change()
+
+    def set_background(self, working: bool) -> None:
+        if working != self.in_background and self.attached:
+            self.in_background = working
+            self._on_change()
 
     @property
     def attached(self) -> bool:
@@ -128,7 +136,7 @@ class State(Generic[B]):
     def name(self, *, draft: bool, asking: bool, queued: bool) -> StateName:
         if asking:
             return "waiting"
-        if self.driver:
+        if self.driver or self.in_background:
             return "running" if self.attached and not draft else "connecting"
         if self.failed:
             return "failed"
@@ -139,6 +147,8 @@ class State(Generic[B]):
     def standing(self, *, draft: bool) -> str:
         if self.cancelling:
             return "Cancelling…"
+        if self.in_background and not self.turn:
+            return "Working in the background…"
         if self.blocked and self.driver:
             return f"{self.phase.value}; waiting for it"
         if draft and self.phase is not Phase.CONNECTING:

@@ -35,6 +35,7 @@ class Recorder(Protocol):
 
     async def before_turn(self, session: Session, prompt: Prompt) -> None: ...
     async def after_turn(self, session: Session, prompt: Prompt) -> None: ...
+    async def after_work(self, session: Session, binding: Binding) -> None: ...
 
 
 class PromptRefusedError(AgentError):
@@ -98,6 +99,7 @@ class Turns:
 
     async def run(self, session: Session, binding: Binding, queued: Queued) -> None:
         record, state = session.record, session.state
+        await self.recorder.after_work(session, binding)
         await record.flush()
         if await self.db.read(prompts.has_left_queue, queued.run):
             session.queue.remove(queued)
@@ -106,11 +108,15 @@ class Turns:
         binding.end_replay(for_good=False)
         sending = Sending(session, binding, queued)
         state.enter(Phase.RUNNING, binding, turn := Turn(sending.prompt))
+        binding.background.begin_turn()
+        earlier_work = session.work
         self.tell.turn_started(id=session.id)
         try:
             await self._carry_out(session, binding, turn, sending)
         finally:
             state.enter(Phase.ATTACHED, binding)
+            if turn.cancelled.is_set() and any(each not in earlier_work for each in session.work):
+                binding.background.begin_stopping()
             binding.end_replay(for_good=True)
             record.turn_ended()
             self.tell.disk_changed()
@@ -132,7 +138,7 @@ class Turns:
             await session.record.flush()  # the record comes before the wire
             if turn.cancelled.is_set():
                 sending.mark_unheard()
-                _end(session, turn, "cancelled")
+                _end(session, binding, turn, "cancelled")
             else:
                 await _exchange(session, binding, turn, sending.whole)
         except (AgentRefusedError, NotReceivedError, StoreError) as error:
@@ -141,11 +147,11 @@ class Turns:
                     raise
             elif (error.needs_sign_in or error.not_found) and sending.requeue():
                 raise PromptRefusedError(error) from None
-            _end(session, turn, "failed")
+            _end(session, binding, turn, "failed")
             session.transcript.note("error", str(error))
             session.queue.hold("failure")
         except BaseException:
-            _end(session, turn, INTERRUPTED)
+            _end(session, binding, turn, INTERRUPTED)
             raise
 
 
@@ -164,7 +170,7 @@ async def steer(session: Session, binding: Binding, turn: Turn, sending: Sending
 
 
 async def _exchange(session: Session, binding: Binding, turn: Turn, prompt: Queued) -> None:
-    request = binding.channel.prompt(prompt, lambda outcome: _end(session, turn, outcome))
+    request = binding.channel.prompt(prompt, lambda outcome: _end(session, binding, turn, outcome))
     response, cancelled = asyncio.create_task(request), asyncio.create_task(turn.cancelled.wait())
     try:
         await asyncio.wait((response, cancelled), return_when=asyncio.FIRST_COMPLETED)
@@ -181,11 +187,17 @@ async def _exchange(session: Session, binding: Binding, turn: Turn, prompt: Queu
         cancelled.cancel()
 
 
-def _end(session: Session, turn: Turn, outcome: str) -> None:
+def _end(session: Session, binding: Binding, turn: Turn, outcome: str) -> None:
     transcript = session.transcript
     session.row.heard |= any(entry.ref for entry in transcript.last_turn())
+    turn.prompt.outcome = outcome
+    going_on = binding.background.end_turn(transcript.unfinished(turn.prompt.position))
     for prompt in (*turn.steered, turn.prompt):
-        transcript.end_turn(prompt, outcome)
+        transcript.end_turn(prompt, outcome, going_on)
+    is_blank = all(isinstance(each, Prompt) for each in transcript.entries[turn.prompt.position :])
+    is_command = is_blank and session.options.settings.is_command(str(turn.prompt.body))
+    if outcome == "end_turn" and is_blank and not is_command:
+        binding.no_answer = transcript.note("warning", "Ended without an answer.")
     if outcome != "end_turn":
         session.questions.cancel()
     if outcome not in ("end_turn", "failed"):

@@ -7,6 +7,9 @@ import msgpack
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.store.database import Connection
 
+OTHER_FOLDERS = "other_folders"
+"""The additional directories that the agent lists for a session."""
+
 
 def put(db: Connection, session_id: SessionId, name: str, value: object) -> None:
     db.execute(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from reprise_nvim.model.ids import ProviderSessionId, SessionId, new_session_id
 from reprise_nvim.model.rows import Listed, Row
-from reprise_nvim.store import homes
+from reprise_nvim.store import homes, notes
 from reprise_nvim.store.database import Connection
 from reprise_nvim.store.projects import locate
 
@@ -104,7 +104,8 @@ def record_opened(db: Connection, history: str, provider_id: ProviderSessionId) 
 def merge_listing(db: Connection, agent: str, history: str, listing: Iterable[Listed]) -> bool:
     """Add and update rows, never remove or blank one. Return whether any changed.
 
-    A listing does not reorder a stored row: some agents move `updatedAt` on a mere load.
+    A listing does not reorder a stored row: some agents move `updatedAt` on a mere load. A title
+    that is the user's own, passed on, does not replace the agent's.
     """
     place_of = functools.cache(locate)
     changed = 0
@@ -112,11 +113,11 @@ def merge_listing(db: Connection, agent: str, history: str, listing: Iterable[Li
         key = (history, item.provider_id)
         changed += db.execute(
             """UPDATE sessions SET
-                 agent_title = coalesce(nullif(?3, ''), agent_title),
+                 agent_title = CASE WHEN ?3 IN ('', user_title) THEN agent_title ELSE ?3 END,
                  listed_at = max(listed_at, ?4),
                  updated_at = CASE WHEN stored THEN updated_at ELSE max(updated_at, ?4) END
                WHERE history = ?1 AND provider_id = ?2
-                 AND (listed_at < ?4 OR ?3 NOT IN ('', agent_title))""",
+                 AND (listed_at < ?4 OR ?3 NOT IN ('', agent_title, user_title))""",
             (*key, item.title, item.updated_at),
         ).rowcount
         place = place_of(item.cwd)
@@ -131,6 +132,10 @@ def merge_listing(db: Connection, agent: str, history: str, listing: Iterable[Li
                 *(item.cwd, place.folder, place.project),
             ),
         ).rowcount
+        if item.other_folders:
+            query = "SELECT id FROM sessions WHERE history = ? AND provider_id = ?"
+            for (session_id,) in db.execute(query, key).fetchall():
+                notes.put(db, session_id, notes.OTHER_FOLDERS, item.other_folders)
     return changed > 0
 
 

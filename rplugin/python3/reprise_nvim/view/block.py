@@ -43,6 +43,14 @@ class Block:
         for index, line in enumerate(split_lines(text)):
             self.line(((rest if index else first) + line, group))
 
+    def indent(self, rows: range) -> None:
+        for row in rows:
+            self.lines[row] = "  " + self.lines[row]
+        self.marks = [
+            (row, start + 2, end + 2, group) if row in rows else (row, start, end, group)
+            for row, start, end, group in self.marks
+        ]
+
     def label(self, style: str, text: str, group: str) -> None:
         """Virtual text on the last line: a "rule" across it, "over" it, or "after" it."""
         self.labels.append((len(self.lines) - 1, style, text, group))

@@ -6,6 +6,7 @@ from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.hunks import line_counts
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.questions import Question
+from reprise_nvim.model.work import Piece
 from reprise_nvim.view import tool_call
 from reprise_nvim.view.block import INDENT, Block
 
@@ -16,10 +17,23 @@ NARROW_COLUMNS = 36
 
 
 def footer(
-    questions: Sequence[Question], queue: Sequence[Queued], standing: str, cwd: str
+    questions: Sequence[Question],
+    queue: Sequence[Queued],
+    work: Sequence[Piece],
+    standing: str,
+    cwd: str,
 ) -> Block:
     """Its last line is always empty, and shows `standing`: how things are with the agent."""
     block = Block(KEY, "footer")
+    if work:
+        block.line()
+        block.line(("In the background", "RepriseHeading"))
+        block.label("after", "{cancel} stop all", "RepriseMuted")
+    for piece in work:
+        block.target(subagent=piece.subagent or None)
+        block.line("  ", tool_call.status_mark("in_progress"), " ", piece.title)
+        if piece.subagent:
+            block.label("after", "{remove} stop", "RepriseMuted")
     for prompt in queue:
         block.line()
         block.target(queued=prompt.run)

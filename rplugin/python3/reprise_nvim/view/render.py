@@ -17,7 +17,8 @@ def render(entry: e.Entry, previous: e.Entry | None, row: Row, expanded: bool = 
     block = Block(entry.key, entry.kind)
     if _wants_gap(entry, previous):
         block.line()
-    block.head = len(block.lines) if isinstance(entry, FOLDED) else None
+    first = len(block.lines)
+    block.head = first if isinstance(entry, FOLDED) else None
     match entry:
         case e.Prompt():
             _prompt(block, entry, row.agent)
@@ -30,6 +31,7 @@ def render(entry: e.Entry, previous: e.Entry | None, row: Row, expanded: bool = 
             tool_call.draw(block, entry, row.cwd, expanded)
         case e.Activity():
             title = (one_line(entry.title), "RepriseTool")
+            block.target(subagent=entry.ref)
             block.line(fold_mark(expanded), status_mark(entry.status), " ", title)
             _folded_text(block, entry, expanded)
         case e.Plan():
@@ -42,6 +44,10 @@ def render(entry: e.Entry, previous: e.Entry | None, row: Row, expanded: bool = 
         case e.Unknown():
             block.line(fold_mark(expanded), (one_line(entry.name, 60) or "update", "RepriseMuted"))
             block.lines += output_lines(str(entry.body)) if expanded else []
+    if entry.nested:
+        block.indent(
+            range(first, first + 1 + len(entry.steps if isinstance(entry, e.Plan) else ()))
+        )
     return block
 
 
@@ -54,7 +60,11 @@ def appended_lines(entry: e.Entry, text: str) -> list[str]:
 
 
 def _wants_gap(entry: e.Entry, previous: e.Entry | None) -> bool:
-    if previous is None or (isinstance(previous, e.Prompt) and not isinstance(entry, e.Prompt)):
+    if (
+        previous is None
+        or entry.nested
+        or (isinstance(previous, e.Prompt) and not isinstance(entry, e.Prompt))
+    ):
         return False
     one_liners = (e.Thought, e.ToolCall, e.Activity, e.Unknown)
     return not (isinstance(entry, one_liners) and isinstance(previous, one_liners))

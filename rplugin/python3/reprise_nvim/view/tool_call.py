@@ -4,7 +4,7 @@ import os
 import re
 
 from reprise_nvim.model import tools
-from reprise_nvim.model.entries import UNFINISHED_STATUSES, ToolCall
+from reprise_nvim.model.entries import NO_RESULT, UNFINISHED_STATUSES, ToolCall
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.hunks import hunks, line_counts, main_place, place_of
 from reprise_nvim.view.block import INDENT, Block, output_lines, split_lines
@@ -17,6 +17,7 @@ _STATUS = {
     "completed": ("✓", "RepriseSuccess"),
     "failed": ("✗", "RepriseError"),
     "cancelled": ("–", "RepriseMuted"),
+    NO_RESULT: ("–", "RepriseMuted"),
 }
 _DIFF = {"+": "RepriseAdded", "-": "RepriseRemoved"}
 _EDIT_WORDS = ("edit", "writ", "creat", "delet", "mov")
@@ -73,8 +74,8 @@ def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
         pieces.append(
             (f" exit {call.exit_code}", "RepriseError" if call.exit_code else "RepriseMuted")
         )
-    if call.decision:
-        pieces.append((f" ({call.decision})", "RepriseMuted"))
+    if remarks := [*filter(None, [call.decision]), *[NO_RESULT] * (call.status == NO_RESULT)]:
+        pieces.append((f" ({', '.join(remarks)})", "RepriseMuted"))
     if place := main_place(call):
         block.target(**place)
     block.line(*pieces)

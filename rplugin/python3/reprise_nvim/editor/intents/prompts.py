@@ -8,6 +8,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
+from reprise_nvim.model.work import Piece
 from reprise_nvim.sessions.outbox import Edit
 from reprise_nvim.sessions.queue import OUR_LABELS
 from reprise_nvim.store import prompts
@@ -44,6 +45,21 @@ def typing(client: Client, id: SessionId) -> None:
 @intent
 def cancel(client: Client, id: SessionId) -> None:
     client.app.driver.cancel(client.app.sessions[id])
+
+
+@intent
+def subagents(client: Client, id: SessionId) -> list[Piece]:
+    return [piece for piece in client.app.sessions[id].work if piece.subagent]
+
+
+@intent
+async def stop_subagent(client: Client, id: SessionId, subagent: str) -> None:
+    binding = client.app.sessions[id].state.binding
+    if not binding or all(piece.subagent != subagent for piece in subagents(client, id)):
+        raise RepriseError("That is no subagent at work.")
+    if subagent not in binding.channel.stoppable:
+        raise RepriseError("The agent cannot stop this subagent alone. :Reprise cancel stops all.")
+    await binding.channel.cancel_subagent(subagent)
 
 
 @intent

@@ -96,6 +96,13 @@ async def branch(
 
 
 @intent
+async def start_on_plan(client: Client, id: SessionId, source: SessionId) -> None:
+    sessions = client.app.sessions
+    prompt = sessions.start_on_plan(id, sessions[source])
+    await client.app.prompting.send(client.show(sessions[id]).session, prompt)
+
+
+@intent
 def forget(client: Client, id: SessionId) -> bool:
     """Return False for a session that is still at work, or whose text is not saved."""
     session = client.app.sessions.open.get(id)

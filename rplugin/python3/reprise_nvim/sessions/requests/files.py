@@ -1,6 +1,7 @@
 """Who may read and write what. The editor does the reading and writing, through its buffers."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from reprise_nvim.model.entries import ToolCall
@@ -21,7 +22,9 @@ _CONSENT = [
 
 
 class Files:
-    def __init__(self, session: Session, editors: Editors, other_folders: list[str]) -> None:
+    def __init__(
+        self, session: Session, editors: Editors, other_folders: Callable[[], list[str]]
+    ) -> None:
         self._session, self._editor = session, editors.ask(session.id)
         self._other_folders, self._began_in = other_folders, Workspace(session.workspace.root)
         self._seen: dict[str, Json] = {}  # by path: see lua/reprise/files/versions.lua
@@ -88,7 +91,7 @@ class Files:
     def _is_free(self, verb: str, real: str) -> bool:
         workspace = self._session.workspace
         project = _work_tree(workspace.root) if verb == "Read" else []
-        inside = workspace.holds(real, [*self._other_folders, *project])
+        inside = workspace.holds(real, [*self._other_folders(), *project])
         return inside or (verb, real) in self._granted or self._is_the_agents_own(real)
 
     def _is_the_agents_own(self, real: str) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 
+from reprise_nvim.contract import Events
 from reprise_nvim.model import tools
 from reprise_nvim.model.entries import UNFINISHED_STATUSES, Activity, ToolCall
 from reprise_nvim.model.fields import Json
@@ -14,8 +15,8 @@ _FILE_ACTIONS = ("read", "edit", "delete", "move")
 
 
 class Permissions:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, tell: Events) -> None:
+        self._session, self._tell = session, tell
 
     async def ask(self, ref: str, call: Json, choices: list[Choice], by: str) -> Choice | None:
         session = self._session
@@ -34,6 +35,11 @@ class Permissions:
         except asyncio.CancelledError:
             self._record(asked, "withdrawn")
             raise
+        if choice and choice.handoff:
+            self._record(asked, "handed off")
+            session.approved_plan = choice.handoff
+            self._tell.plan_approved(id=session.id)
+            return None
         if choice:
             self._record(asked, _DECISIONS.get(choice.kind.partition("_")[0], ""))
         return choice

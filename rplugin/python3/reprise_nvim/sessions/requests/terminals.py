@@ -1,5 +1,6 @@
 """The output of an agent's commands, in the tool calls that show them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from reprise_nvim.agent.terminal import MAX_OUTPUT_BYTES, MAX_TERMINALS
@@ -12,6 +13,7 @@ class Display:
     """Outlives its terminal: a tool call can name one that is already released."""
 
     record: Record
+    on_end: Callable[[], None]
     text: Body = field(default_factory=Body)
     exit_code: int | None = None
     call: ToolCall | None = None
@@ -34,17 +36,18 @@ class Display:
         if self.call:
             self.call.exit_code = code
             self.record.transcript.touch(self.call)
+        self.on_end()
 
 
 class Displays:
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, record: Record, on_end: Callable[[], None]) -> None:
+        self._record, self._on_end = record, on_end
         self._unnamed: dict[str, Display] = {}
 
     def open(self, terminal_id: str) -> Display:
         if len(self._unnamed) >= MAX_TERMINALS:
             del self._unnamed[next(iter(self._unnamed))]
-        return self._unnamed.setdefault(terminal_id, Display(self._record))
+        return self._unnamed.setdefault(terminal_id, Display(self._record, self._on_end))
 
     def connect(self, call: ToolCall) -> None:
         if display := self._unnamed.pop(call.terminal, None):

@@ -63,6 +63,7 @@ class _Attribution:
         self._pairs = align(stored, replayed, twins)
         for theirs, ours in self._pairs.items():
             self._unheard.strike(ours, theirs)
+        self._by_chance: set[tuple[Turn, Turn]] = set()
         self._unpair_after_gaps(replayed)
         self._paired = set(self._pairs.values())
         self._spare = Counter((t.question, t.answer) for t in stored[1:] if t not in self._paired)
@@ -85,9 +86,9 @@ class _Attribution:
             skipped = self._stored[max(last + 1, ours.index - NEARBY) : ours.index]
             lost = (compacted and not last) or any(turn.is_memorable for turn in skipped)
             previous = replayed[theirs.index - 1]
-            if lost and (
-                self._has_other_answer(ours, theirs) or _is_chance(ours, theirs, previous)
-            ):
+            if lost and _is_chance(ours, theirs, previous):
+                self._by_chance.add((self._pairs.pop(theirs), theirs))
+            elif lost and self._has_other_answer(ours, theirs):
                 del self._pairs[theirs]
             else:
                 last = ours.index
@@ -141,7 +142,7 @@ class _Attribution:
         reply, has_attachments = run.reply, bool(ours.prompt and ours.prompt.attachments)
         expected = (
             ours.is_command
-            or self._padding.includes(reply.text)
+            or (self._padding.includes(reply.text) and (ours, reply) not in self._by_chance)
             or any(message.question in ours.question for message in run.messages)
             or (ours is run.before and run.adjoins and has_attachments)
             or (

@@ -56,7 +56,8 @@ class Padding:
             if goes_on and not ref:
                 text = texts.pop()[0] + text
             texts.append((text, ref))
-        if texts and len(messages) > 1 and not self._knows_prompts:
+        follows_summary = len(texts) > 1 and narrates(texts[0][0])
+        if texts and len(messages) > 1 and not (self._knows_prompts or follows_summary):
             # The prompt may as well be in an element that we have not seen before.
             new = [m for m in messages if m.text.startswith("<") and self._is_new_markup(m.text)]
             if new:

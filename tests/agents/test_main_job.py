@@ -93,9 +93,7 @@ def test_work_is_approved_and_the_conversation_comes_back(asking_agent, connect)
         assert editor.said()[-1].startswith("✗") and "stub failure 400" in editor.said()[-1]
 
 
-def test_a_restore_adds_nothing(real_agent, connect, request):
-    if real_agent.name == "kimi":
-        request.applymarker(pytest.mark.xfail(reason="Its replay has reminders as prompts"))
+def test_a_restore_adds_nothing(real_agent, connect):
     editor = connect(real_agent)
     editor.ask("apple")
     editor.ask(f"WRITE {real_agent.project}/fresh.txt")

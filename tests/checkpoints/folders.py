@@ -32,7 +32,9 @@ def turn(session, report=None):
     """Yields a namespace that has `watch`, and afterwards `recorded`."""
     played = SimpleNamespace(watch=session.begin("before"))
     yield played
-    played.recorded = session.finish(played.watch, "after", report or Report())
+    names = played.watch.before, "after"
+    played.recorded, following = session.finish(played.watch, names, report or Report())
+    following.span.drop()
 
 
 def changed(session):

@@ -38,7 +38,6 @@ def test_history_and_last_follow_between_runs_and_a_copy_is_another_project(
     assert agent.sent("session/load")[0]["cwd"] == later.status()["cwd"] == str(deep)
 
 
-@pytest.mark.xfail(reason="snapshots are kept by the path of their folder")
 @pytest.mark.parametrize("live", [False, True])
 def test_undo_follows(editor, start, agent, project, renamed, live):
     (project / "a.txt").write_text("mine\n")

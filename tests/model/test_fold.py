@@ -79,8 +79,8 @@ def test_a_subagent_keeps_its_words_and_ids_apart():
     for update in (tool("t", "theirs"), say("found it")):
         assembler.apply_from_subagent("s", update)
     entries = assembler.transcript.entries
-    assert lines(entries) == ["tool: ours", "tool: theirs", "activity: Subagent"]
-    assert str(entries[2].body) == "found it"
+    assert lines(entries) == ["tool: ours", "activity: Subagent", "tool: theirs"]
+    assert str(entries[1].body) == "found it"
 
 
 def test_an_unknown_kind_is_kept_as_json():

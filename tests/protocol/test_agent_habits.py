@@ -99,7 +99,7 @@ def test_a_command_is_shown_wherever_the_agent_puts_it(editor, agent):
     editor.call("send", "go")
     answer(editor, "? Bash\n    $ make all", "allow")
     answer(editor, "? Run this command\n    $ rm -r build", "allow")
-    editor.wait_text("$ rm -r build (allowed)")
+    editor.wait_text("$ rm -r build (allowed")
 
 
 @pytest.mark.parametrize("name", ["Copilot", "other"])

@@ -49,8 +49,8 @@ def test_parallel_requests_show_everything_and_each_gets_its_own_answer(editor, 
 
     assert [each["id"] for each in agent.answers()] == [0, 1, 2]
     assert outcomes(agent) == ["yes", "no", "always"]
-    decisions = [line.rpartition(" ")[2] for line in editor.said() if line.startswith("▸")]
-    assert decisions == ["(allowed)", "(rejected)", "(allowed)"]
+    decisions = [line.rpartition(" (")[2] for line in editor.said() if line.startswith("▸")]
+    assert decisions == ["allowed, no result)", "rejected)", "allowed, no result)"]
 
 
 def test_a_key_answers_only_a_request_that_could_be_read(editor, agent):

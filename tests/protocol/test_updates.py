@@ -179,6 +179,6 @@ def test_a_subagent_works_in_its_own_folder_and_asks_under_its_own_name(editor, 
     expand(editor, "Scout")
     assert editor.said() == [
         *("delegate", "▸ ✓ Delegate", "▾ ✓ Subagent: Scout", "found it"),
-        *("▸ ○ Where (allowed)", f"    {folder}", "done"),
+        *("  ▸ – Where (allowed, no result)", f"    {folder}", "done"),
     ]
     assert results(agent)[1]["outcome"]["optionId"] == "yes"

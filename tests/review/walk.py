@@ -198,7 +198,8 @@ class Walk:
             else:
                 touched.add(self.edit(f"agent of {run}"))
         end = self.files()
-        recorded = self.store.finish(watch, after(run), Report())
+        recorded, following = self.store.finish(watch, (before(run), after(run)), Report())
+        following.span.drop()
         self.ledger.turns.append(turn_of(run, run, recorded))
 
         def is_covered(path):

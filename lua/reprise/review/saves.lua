@@ -1,12 +1,14 @@
--- Tells the host which files the user saves during a turn: those changes are not the agent's.
+-- Tells the host which files the user saves while an agent may be at work: those
+-- changes are not the agent's.
 local buffers = require("reprise.files.buffers")
 local host = require("reprise.host")
 local registry = require("reprise.session.registry")
 
+---An idle agent can wake by itself.
 ---@return boolean
-local function any_busy()
+local function any_watched()
   return vim.iter(pairs(registry.all)):any(function(_, session)
-    return session.sending > 0 or session.work ~= "none"
+    return session.sending > 0 or session.work ~= "none" or session.status.state == "idle"
   end)
 end
 
@@ -16,12 +18,12 @@ local function tell(name)
   host.ask.file_saved({ path = vim.text.hexencode(buffers.resolved(name)) })
 end
 
----@type table<integer, { tick: integer, saves: integer }> By buffer, while a session is busy.
+---@type table<integer, { tick: integer, saves: integer }> By buffer, while a session is watched.
 local known = {}
 
 ---A write from an autocommand that is not nested, as in most autosaves, fires no event.
 local function find_silent_saves()
-  if not any_busy() then
+  if not any_watched() then
     known = {}
     return
   end
@@ -43,7 +45,7 @@ vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" 
   group = group,
   callback = function(event)
     known[event.buf] = nil
-    if not vim.b[event.buf].reprise_agent_writes and any_busy() then
+    if not vim.b[event.buf].reprise_agent_writes and any_watched() then
       tell(event.match)
     end
   end,

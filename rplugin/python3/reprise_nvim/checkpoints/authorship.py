@@ -12,7 +12,7 @@ from reprise_nvim.checkpoints.cache import inode_of
 from reprise_nvim.checkpoints.overlap import Overlap
 from reprise_nvim.checkpoints.scan import Folder
 from reprise_nvim.checkpoints.snapshot import Snapshot, parents
-from reprise_nvim.checkpoints.values import Change, Report, oid_in
+from reprise_nvim.checkpoints.values import LATE, Change, Lull, Recorded, Report, oid_in
 
 SAVED = "you saved it during the turn"
 HOLDS_SAVED = "holds text that you saved"
@@ -47,15 +47,27 @@ class Evidence:
     saves: Saves
     overlap: Overlap
     changes: Sequence[Change]
+    lull: Lull | None = None
 
-    def is_anothers(self, path: str) -> bool:
-        """Whether another session says that it made the change, and nothing says that we did."""
-        if path not in self.overlap.claimed or self._real(path) in self.report.edited:
+    def judge(self) -> Recorded:
+        changes = [change for change in self.changes if not self._is_anothers(change.path)]
+        marks = {change.path: mark for change in changes if (mark := self._mark(change))}
+        unseen = [] if changes else self._unseen()
+        return Recorded(changes, marks, self.after.oversized, self._out_of_reach(), unseen)
+
+    def _is_anothers(self, path: str) -> bool:
+        """Whether something says that the change is not ours, and nothing says that it is."""
+        if self._real(path) in self.report.edited:
+            return False
+        if self.lull:
+            is_known = path in self.overlap.possible or self._real(path) in self.saves.lines
+            return is_known or (self._is_unexplained(path) and not self.lull.commands)
+        if path not in self.overlap.claimed:
             return False
         name = rf"(?<![\w.-]){re.escape(os.path.basename(path))}(?![\w.-])"
         return not any(re.search(name, command) for command in self.report.commands)
 
-    def mark(self, change: Change) -> str:
+    def _mark(self, change: Change) -> str:
         """Why the change may hold someone else's work, if it may."""
         real = self._real(change.path)
         has_new_bytes = oid_in(change.new) not in ("", oid_in(change.old))
@@ -69,9 +81,11 @@ class Evidence:
             return SHARED if change.path in self.overlap.claimed else ""
         if change.path in self.overlap.possible:
             return SHARED
+        if self._is_unexplained(change.path):
+            return LATE
         return UNREPORTED if self.report.is_complete and not self._is_implied(change) else ""
 
-    def out_of_reach(self) -> list[str]:
+    def _out_of_reach(self) -> list[str]:
         """What the turn changed that the user would expect undo to take back, and it cannot."""
         before, after = self.before, self.after
         found = {p for p in self._edited if not os.path.isabs(p) and not self._is_covered(p)}
@@ -85,7 +99,7 @@ class Evidence:
                 found.add(path)
         return sorted(filter(self._may_be_the_agents, found))
 
-    def unseen(self) -> list[str]:
+    def _unseen(self) -> list[str]:
         """Further signs that a turn did something: in ignored files, or outside the root."""
         found = {path for path in self._edited if os.path.isabs(path)}
         found.update(self._vanished)
@@ -106,7 +120,12 @@ class Evidence:
     def _may_be_the_agents(self, path: str) -> bool:
         if (real := self._real(path)) in self.report.edited:
             return True
-        return not self.report.is_complete and real not in self.saves.lines
+        return not (self.report.is_complete or self.lull) and real not in self.saves.lines
+
+    def _is_unexplained(self, path: str) -> bool:
+        """Whether it changed while the agent gave no sign of work."""
+        lull = self.lull
+        return lull is not None and traces.changed_at(self.root / path) < lull.acting_since
 
     def _is_implied(self, change: Change) -> bool:
         """An agent may name a folder for its files, or only one end of a move."""

@@ -3,7 +3,7 @@
     session = Checkpoints(data_dir).session(session_id, root)
     watch = session.begin("1-before")
     ...  # The turn runs.
-    changes = session.finish(watch, "1-after", report).changes
+    changes = session.finish(watch, ("1-before", "1-after"), report)[0].changes
     plan = session.plan({change.path: Target("1-before", [change.new]) for change in changes})
     session.restore(plan, backup="1-undo")  # Once the plan has no doubts.
 
@@ -41,6 +41,7 @@ from reprise_nvim.checkpoints.values import (
     CheckpointError,
     Consent,
     Limits,
+    Lull,
     Moves,
     Recorded,
     Report,
@@ -79,7 +80,7 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class Watch:
-    """A turn between its two snapshots. Tell `saves` and `span` what happens meanwhile."""
+    """The time between two snapshots. Tell `saves` and `span` what happens meanwhile."""
 
     before: str
     started_ns: int
@@ -108,6 +109,10 @@ class SessionCheckpoints:
         with self._open() as (repository, root):
             self._take(repository, root, name, covering)
 
+    def copy(self, name: str, to: str) -> None:
+        with self._open() as (repository, _):
+            repository.write_ref(self._ref(to), self._load(repository, name).oid)
+
     def begin(self, before: str) -> Watch:
         """Take a turn's first snapshot, in place of any of that name."""
         span = self._begin_span()
@@ -122,29 +127,32 @@ class SessionCheckpoints:
             span.abandon()
             raise
 
-    def finish(self, watch: Watch, after: str, report: Report) -> Recorded:
-        """Take the turn's second snapshot. Changes that are another session's are not listed."""
+    def finish(
+        self,
+        watch: Watch,
+        names: tuple[str, str],
+        report: Report,
+        lull: Lull | None = None,
+        *,
+        rests: bool = True,
+    ) -> tuple[Recorded, Watch]:
+        """Take the second snapshot, and watch on from it an agent that `rests` or works on.
+
+        The two snapshots get the `names`. Changes that are another's are not listed. `lull` is for
+        a watch that began at rest.
+        """
         with self._open() as (repository, root):
-            snapshots = (
-                self._load(repository, watch.before),
-                self._take(repository, root, after, watch.before),
-            )
-            every = changes_between(*snapshots)
+            started_ns, first = time.time_ns(), self._load(repository, watch.before)
+            taken = self._take(repository, root, names[1], watch.before)
+            if names[0] != watch.before:
+                repository.write_ref(self._ref(names[0]), first.oid)
+            every = changes_between(first, taken)
             overlap = watch.span.end([change.path for change in every])
-            known = Evidence(
-                root,
-                *snapshots,
-                watch.started_ns,
-                watch.folders,
-                report,
-                watch.saves,
-                overlap,
-                every,
-            )
-            changes = [change for change in every if not known.is_anothers(change.path)]
-            marks = {change.path: mark for change in changes if (mark := known.mark(change))}
-            unseen = [] if changes else known.unseen()
-            return Recorded(changes, marks, snapshots[1].oversized, known.out_of_reach(), unseen)
+            found = first, taken, watch.started_ns, watch.folders
+            recorded = Evidence(root, *found, report, watch.saves, overlap, every, lull).judge()
+            span = self._begin_span(listening=rests)
+        following = Watch(names[1], started_ns, taken.folders, taken.oversized, span)
+        return recorded, following
 
     def names(self) -> set[str]:
         """The snapshots that exist. Pruning can take a turn's first and leave its second."""
@@ -254,9 +262,9 @@ class SessionCheckpoints:
             return shared
         return next((path for path in self._store.glob("*.git") if (path / refs).exists()), shared)
 
-    def _begin_span(self) -> Span:
+    def _begin_span(self, *, listening: bool = False) -> Span:
         with _as_checkpoint_error():
-            return Span(self._store / "spans", os.path.realpath(self._root))
+            return Span(self._store / "spans", os.path.realpath(self._root), listening=listening)
 
     def _ref(self, name: str) -> str:
         return _ref_prefix(self._session_id) + _encode(name)

@@ -26,7 +26,8 @@ class Overlap(NamedTuple):
 class Span:
     """From before a turn's first snapshot until after its second."""
 
-    def __init__(self, folder: Path, root: str) -> None:
+    def __init__(self, folder: Path, root: str, *, listening: bool = False) -> None:
+        """One that is `listening` learns of the others, and to them has changed nothing."""
         self._folder, self._root = folder, os.path.join(root, "")
         self._claims = folder.with_name(f"{folder.name}-claims")
         self._claimed: dict[str, list[str]] = {}
@@ -41,6 +42,8 @@ class Span:
             self._file = self._path.open("wb", buffering=0)
             fcntl.flock(self._file, fcntl.LOCK_EX)
             self._write(self._root)
+            if listening:
+                self._write([])
 
     def claim(self, key: str, real_paths: Collection[str]) -> None:
         """Replaces the earlier claim with that key. If it fails, the others ask the user."""
@@ -69,6 +72,12 @@ class Span:
         finally:
             self.abandon()
         return Overlap({mine[path] for path in possible}, {mine[path] for path in claimed})
+
+    def drop(self) -> None:
+        """End, having changed nothing."""
+        with suppress(OSError, ValueError), _exclusive(self._folder):
+            self._write([])
+        self.abandon()
 
     def abandon(self) -> None:
         """End without saying what changed, as a killed turn does."""

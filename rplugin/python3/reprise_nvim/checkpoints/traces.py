@@ -31,6 +31,14 @@ def written_before(path: Path, moment_ns: int) -> bool:
     return False
 
 
+def changed_at(path: Path) -> float:
+    """For a file that is gone, when the folder that held it last changed."""
+    for each in (path, *path.parents):
+        with suppress(OSError):
+            return each.lstat().st_ctime
+    return 0
+
+
 def inode_born_before(path: Path, moment_ns: int) -> int | None:
     """An edit in place keeps the birth time. None if that is later, or unknown."""
     with suppress(OSError):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 MB = 1024 * 1024
+LATE = "may have changed after the turn"
 
 Version = str
 """What is at a path: its mode in octal, a space and git's object id. "" is no file."""
@@ -97,6 +98,14 @@ class Report:
     created: frozenset[str] = frozenset()  # Those of them that it wrote from nothing.
     commands: tuple[str, ...] = ()
     is_complete: bool = False  # It used tools, and none that could change a file unreported.
+
+
+@dataclass(frozen=True)
+class Lull:
+    """A time between turns, in which a change is the agent's only if something says so."""
+
+    commands: bool  # One of its commands ran, and may have made any of them.
+    acting_since: float  # From this time on it was seen at work.
 
 
 @dataclass(frozen=True)

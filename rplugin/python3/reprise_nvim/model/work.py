@@ -1,9 +1,10 @@
 """Work that goes on after a turn has ended."""
 
+import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-LEAD_SECONDS = 5.0
+LEAD_SECONDS = 2.0
 """A file can change this long before the update that shows the agent at work."""
 
 
@@ -15,29 +16,26 @@ class Piece:
 
 @dataclass
 class Stretch:
-    """The time between two looks at the files, and when in it the agent was at work."""
+    """The time between two looks at the files, outside a turn."""
 
+    lull: bool
+    """No model was at work when it began, so most of what changes in it is not the agent's."""
     commands: bool = False
     """A command ran, which can change files at any time."""
-    _spans: list[list[float]] = field(default_factory=list)
-    _held: bool = False
+    acting_since: float = math.inf
 
     @property
     def stirred(self) -> bool:
-        return bool(self._spans)
+        return not self.lull or self.acting_since < math.inf
 
-    def note_acting(self, *, goes_on: bool = False) -> None:
-        """With `goes_on`, the agent is known to stay at work until the next note."""
-        now = time.time()
-        if self._spans and (self._held or now - LEAD_SECONDS <= self._spans[-1][1]):
-            self._spans[-1][1] = now
-        else:
-            self._spans.append([now - LEAD_SECONDS, now])
-        self._held = goes_on
+    def note_acting(self) -> None:
+        self.acting_since = min(self.acting_since, time.time() - LEAD_SECONDS)
 
-    def note_pause(self) -> None:
-        if self._held:
-            self.note_acting()
 
-    def was_acting(self, at: float) -> bool:
-        return any(start <= at <= end + 1 for start, end in self._spans)
+def part_of(run: str, number: int) -> str:
+    """Names what a turn's background work changed in one stretch. Part 0 is the turn itself."""
+    return f"{run}+{number}" if number else run
+
+
+def turn_run(part: str) -> str:
+    return part.partition("+")[0]

@@ -10,8 +10,18 @@ from reprise_nvim.checkpoints.values import MB, Change, path_from_hex, path_to_h
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.work import turn_run
 from reprise_nvim.review import lists
-from reprise_nvim.review.ledger import REVERTED, Turn, after, before, mark_of, row_of
+from reprise_nvim.review.ledger import (
+    REVERTED,
+    Turn,
+    after,
+    before,
+    count_prompts,
+    last_whole,
+    mark_of,
+    row_of,
+)
 from reprise_nvim.review.recording import Recorder, call
 from reprise_nvim.review.steps import PRUNED, kept, steps_by_path
 from reprise_nvim.sessions.session import Session
@@ -28,11 +38,12 @@ def choose(recorder: Recorder, session: Session, key: int | None, whole: bool) -
     if not turns:
         raise RepriseError(refusal or "No finished turn of this session has changed a file.")
     if whole or key is None or not (entry := session.transcript.by_key(key)):
-        return turns if whole else turns[-1:]
+        return turns if whole else last_whole(turns)
     later = session.transcript.entries[entry.position + 1 :]
-    runs = set(lists.runs_from(session, key)) - {e.run for e in later if isinstance(e, Prompt)}
-    if turn := next((turn for turn in turns if turn.run in runs), None):
-        return [turn]
+    runs = set(map(turn_run, lists.runs_from(session, key)))
+    runs -= {e.run for e in later if isinstance(e, Prompt)}
+    if first := next((turn for turn in turns if turn.prompt in runs), None):
+        return [turn for turn in turns if turn.prompt == first.prompt]
     if session.state.turn and session.state.turn.prompt.position <= entry.position:
         raise RepriseError("This turn is still running.")
     raise RepriseError(refusal or "This turn changed no file.")
@@ -46,8 +57,8 @@ async def listing(recorder: Recorder, session: Session, chosen: Sequence[Turn]) 
     files = await call(lambda: _net_changes(store, turns))
     if not files:
         raise RepriseError("The turns of this session cancel each other out: no file differs.")
-    title = turns[0].title if len(turns) == 1 else f"{len(turns)} turns"
-    if pruned := len(chosen) - len(turns):
+    title = turns[0].title if (count := count_prompts(turns)) == 1 else f"{count} turns"
+    if pruned := count_prompts(chosen) - count:
         title += f" ({pruned} more pruned)"
     root = os.fsencode(session.workspace.root)
     return {"title": title, "root": root, "runs": [turn.run for turn in turns], "files": files}

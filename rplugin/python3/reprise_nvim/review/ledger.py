@@ -21,6 +21,7 @@ from reprise_nvim.checkpoints.values import (
     path_to_hex,
 )
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.work import turn_run
 
 REVERTED, LEFT = "reverted", "left"
 HUNK_TITLE = "a hunk of "
@@ -72,10 +73,17 @@ def name_files(paths: Iterable[str]) -> str:
 
 @dataclass(eq=False)
 class Turn:
+    """What a turn changed up to its response, or in one later stretch of background work."""
+
     run: str
     title: str
     files: list[Json]
     unreached: str = ""  # What undo lacks to take all of it back: "no snapshot of .env".
+
+    @property
+    def prompt(self) -> str:
+        """The same for all the parts of a turn."""
+        return turn_run(self.run)
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -108,6 +116,15 @@ class Step:
 
     def led_to(self, version: Version) -> bool:
         return is_result(version, self.old, self.new)
+
+
+def count_prompts(turns: Iterable[Turn]) -> int:
+    return len({turn.prompt for turn in turns})
+
+
+def last_whole(turns: Sequence[Turn]) -> list[Turn]:
+    """The parts of the last turn."""
+    return [turn for turn in turns if turn.prompt == turns[-1].prompt]
 
 
 def mark_of(steps: Iterable[Step]) -> str:

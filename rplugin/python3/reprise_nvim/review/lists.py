@@ -6,6 +6,7 @@ from dataclasses import asdict
 from reprise_nvim.model.entries import Body, Changes, Entry, Notice, Prompt
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.prompts import Attachment
+from reprise_nvim.model.work import turn_run
 from reprise_nvim.review.ledger import Ledger, Revert, Turn
 from reprise_nvim.sessions.queue import REVERTED
 from reprise_nvim.sessions.record import Note
@@ -21,10 +22,12 @@ def read(session: Session) -> Ledger:
     """A copy, which another thread may work on."""
     lists = {entry.run: entry.files for entry in all_changes(session)}
     unreached, turns = session.record.get(_UNREACHED), dict[str, Turn]()
-    runs = lists.keys() | unreached.keys()
+    runs, prompts = lists.keys() | unreached.keys(), dict[str, Prompt]()
     for entry in session.transcript.entries:
+        if isinstance(entry, Prompt):
+            prompts[entry.run] = entry
         if isinstance(entry, Prompt | Changes) and entry.run in runs and entry.run not in turns:
-            title = f"“{one_line(entry.body.head(400), 40)}”"
+            title = f"“{one_line(prompts.get(turn_run(entry.run), entry).body.head(400), 40)}”"
             files = list(map(dict, lists.get(entry.run, ())))
             turns[entry.run] = Turn(entry.run, title, files, unreached.get(entry.run, ""))
     reverts = [Revert(**data) for data in session.record.get(_REVERTS)]
@@ -59,6 +62,18 @@ def add(session: Session, run: str, files: list[Json], unreached: str = "") -> N
     note_unreached(session, run, unreached)
     if files:
         _insert(session, Changes(run=run, files=files))
+
+
+def add_part(session: Session, part: str, files: list[Json], unreached: str = "") -> None:
+    """What a turn's background work has changed."""
+    if unreached:
+        note_unreached(session, part if files else turn_run(part), unreached)
+    if files:
+        _insert(session, Changes(run=part, files=files))
+
+
+def last_listed(session: Session) -> str:
+    return session.record.get(_LISTED) or ""
 
 
 def warn(session: Session, text: str) -> None:

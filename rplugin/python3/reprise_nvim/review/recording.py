@@ -1,4 +1,4 @@
-"""Snapshots of a session's folder around each turn."""
+"""Snapshots of a session's folder around each turn, and around the work that follows it."""
 
 from __future__ import annotations
 
@@ -6,15 +6,25 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from reprise_nvim.checkpoints.values import MB, Change, CheckpointError, Limits
+from reprise_nvim.checkpoints.values import (
+    LATE,
+    MB,
+    Change,
+    CheckpointError,
+    Limits,
+    Lull,
+    Recorded,
+    Report,
+)
 from reprise_nvim.model.entries import Changes, Prompt, ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import scrub
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.work import part_of
 from reprise_nvim.review import lists, reports
 from reprise_nvim.review.ledger import (
     NO_SNAPSHOT,
@@ -27,14 +37,12 @@ from reprise_nvim.review.ledger import (
 )
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
-from reprise_nvim.sessions.record import Note
+from reprise_nvim.sessions.record import WORK_CUT_OFF, Note
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.tasks import Tasks
 
 if TYPE_CHECKING:
     from reprise_nvim.checkpoints.engine import Checkpoints, SessionCheckpoints, Watch
-
-LATE = "may have changed after the turn"
 
 PRUNE_EVERY_SECONDS = 3600
 SLOW_FAILURE_SECONDS = 5
@@ -53,10 +61,39 @@ class _Folder:
 
 
 @dataclass
-class _Turn:
+class _Part:
+    """A turn while it runs, or a stretch of the time after it."""
+
+    binding: Binding | None
+    run: str
+    number: int = 0
     watch: Watch | None = None
     saved_early: set[str] = field(default_factory=set)  # by the user, during the first snapshot
     written: set[str] = field(default_factory=set)  # by the agent, through the editor
+    calls: dict[str, ToolCall] = field(default_factory=dict)
+    judging: asyncio.Lock = field(default_factory=asyncio.Lock)
+    earlier: _Part | None = None  # while its last snapshot, which is our first, is being taken
+
+    def start(self, watch: Watch) -> None:
+        self.watch = watch
+        for path in self.saved_early:
+            watch.saves.note(path)
+
+    def note_saved(self, real_path: str) -> None:
+        if self.earlier:
+            self.earlier.note_saved(real_path)
+        (self.watch.saves.note if self.watch else self.saved_early.add)(real_path)
+
+    def note_edit(self, cwd: str, edit: ToolCall | str) -> None:
+        """Tell the turns that run beside this one at once, as they may end first."""
+        if isinstance(edit, str):
+            self.written.add(edit)
+        else:
+            self.calls[edit.ref] = edit
+        if self.watch and isinstance(edit, str):
+            self.watch.span.claim(edit, [edit])
+        elif self.watch and isinstance(edit, ToolCall) and reports.is_edit(edit):
+            self.watch.span.claim(edit.ref, reports.report_of([edit], cwd).edited)
 
 
 async def call(work: Callable[[], T]) -> T:
@@ -74,7 +111,7 @@ class Recorder:
     def __init__(self, config: Config, tasks: Tasks) -> None:
         self._config, self._tasks = config, tasks
         self._folders: dict[tuple[str, Limits], _Folder] = {}
-        self._turns: dict[SessionId, _Turn] = {}
+        self._parts: dict[SessionId, _Part] = {}
         self._pruned_at = -math.inf
 
     @property
@@ -91,54 +128,63 @@ class Recorder:
             folder.warming = self._tasks.spawn(self._attempt(folder, warm_up))
 
     async def before_turn(self, session: Session, prompt: Prompt) -> None:
-        folder, store = self._folder(session), self.of(session)
-        turn = self._turns[session.id] = _Turn()
-
-        def begin() -> None:
-            turn.watch = store.begin(before(prompt.run))
-
+        folder, store, watches = self._folder(session), self.of(session), list["Watch"]()
+        self._forget(session)
+        part = self._open(session, _Part(session.state.binding, prompt.run))
         if folder.warming:
             await asyncio.shield(folder.warming)
         if not folder.fails_slowly:
             folder.refusal = ""
         await self.list_cut_off(session)
-        await self._attempt(folder, begin)
+        await self._attempt(folder, lambda: watches.append(store.begin(before(prompt.run))))
         self._tell_refusal(session)
-        if turn.watch and (running := session.state.turn):
-            for path in turn.saved_early:
-                turn.watch.saves.note(path)
-            _tell_oversized(session, turn.watch.oversized)
-            running.on_edit = partial(_claim, turn, turn.watch, session.workspace.folder)
+        for watch in watches:
+            part.start(watch)
+            _tell_oversized(session, watch.oversized)
 
     async def after_turn(self, session: Session, prompt: Prompt) -> None:
-        if not (turn := self._turns.get(session.id)):
+        if not (part := self._parts.get(session.id)):
             return
-        try:
-            if session.transcript.by_key(prompt.key) is prompt:
-                await self._finish(session, prompt, turn)
-        finally:
-            if turn.watch:
-                turn.watch.span.abandon()
-            del self._turns[session.id]
+        if session.transcript.by_key(prompt.key) is not prompt:
+            return self._forget(session)
+        entries = session.transcript.entries[prompt.position :]
+        report = reports.report_of(entries, session.workspace.folder, part.written)
+        if recorded := await self._hand_over(session, part, report):
+            listed = turn_of(prompt.run, "", recorded)
+            lists.add(session, prompt.run, listed.files, listed.unreached)
         if self.enabled and time.monotonic() - self._pruned_at > PRUNE_EVERY_SECONDS:
             self._pruned_at = time.monotonic()
             self._tasks.spawn(call(self._store().prune))
 
     async def after_work(self, session: Session, binding: Binding) -> None:
-        binding.background.take_stretch()
+        """List what the agent has changed since the last look, if it has shown any sign of work."""
+        part = await self._settled(session, binding)
+        if not ((stretch := binding.background.take_stretch()) and part):
+            return
+        lull = Lull(stretch.commands, stretch.acting_since) if stretch.lull else None
+        report = reports.report_of(part.calls.values(), session.workspace.folder, part.written)
+        report = replace(report, is_complete=False)  # A subagent need not show its calls.
+        if recorded := await self._hand_over(session, part, report, lull):
+            listed = turn_of(part_of(part.run, part.number), "", replace(recorded, unseen=[]))
+            lists.add_part(session, listed.run, listed.files, listed.unreached)
+
+    async def after_close(self, session: Session, binding: Binding) -> None:
+        if await self._settled(session, binding):
+            await self.after_work(session, binding)
+            if session.record.get(WORK_CUT_OFF):
+                session.record.put(WORK_CUT_OFF, False)
+            self._forget(session)
 
     async def drop(self, session_id: SessionId) -> None:
         await call(lambda: self._store().drop(session_id))
 
     def note_saved(self, real_path: str) -> None:
-        for turn in self._turns.values():
-            if turn.watch:
-                turn.watch.saves.note(real_path)
-            else:
-                turn.saved_early.add(real_path)
+        for part in self._parts.values():
+            part.note_saved(real_path)
 
     async def list_cut_off(self, session: Session) -> None:
-        """List the changes of a turn that never got its second snapshot, as after a kill."""
+        """List the changes of work that never got its second snapshot, as after a kill."""
+        await self._list_cut_off_work(session)
         store, prompts = self.of(session), lists.unlisted(session)
         found: list[tuple[Prompt, list[Change]]] = []
 
@@ -150,7 +196,7 @@ class Recorder:
                 found.append((prompt, store.changes(before(prompt.run), after(prompt.run))))
 
         if prompts and not await self._attempt(self._folder(session), compare):
-            _note_no_snapshot(session, prompts[0])
+            _note_no_snapshot(session, prompts[0].run)
         for prompt, changes in found:
             lists.add(session, prompt.run, [row_of(change, LATE) for change in changes])
 
@@ -165,24 +211,84 @@ class Recorder:
         off = "Checkpoints are off: `checkpoints.enabled` is false."
         return self._folder(session).refusal if self.enabled else off
 
-    async def _finish(self, session: Session, prompt: Prompt, turn: _Turn) -> None:
-        if not (watch := turn.watch):
-            return _note_no_snapshot(session, prompt)
-        store, entries = self.of(session), session.transcript.entries[prompt.position :]
-        report = reports.report_of(entries, session.workspace.folder, turn.written)
-        try:
-            recorded = await call(lambda: store.finish(watch, after(prompt.run), report))
-        except RepriseError as error:
-            self._folder(session).refusal = str(error)
-            self._tell_refusal(session)
-            return _note_no_snapshot(session, prompt)
+    async def _list_cut_off_work(self, session: Session) -> None:
+        if not session.record.get(WORK_CUT_OFF):
+            return
+        session.record.put(WORK_CUT_OFF, False)
+        store, run = self.of(session), lists.last_listed(session)
+        found: dict[str, list[Change]] = {}
+
+        def compare() -> None:
+            names, number = store.names(), 1
+            while after(part_of(run, number)) in names:
+                number += 1
+            last, part = after(part_of(run, number - 1)), part_of(run, number)
+            if last in names:
+                store.copy(last, before(part))
+                store.snapshot(after(part), covering=last)
+                found[part] = store.changes(before(part), after(part))
+
+        if run and not lists.unlisted(session):  # Else they are among that turn's changes.
+            await self._attempt(self._folder(session), compare)
+        for part, changes in found.items():
+            lists.add_part(session, part, [row_of(change, LATE) for change in changes])
+
+    def _open(self, session: Session, part: _Part) -> _Part:
+        self._parts[session.id] = part
+        session.state.on_edit = partial(part.note_edit, session.workspace.folder)
+        return part
+
+    def _forget(self, session: Session) -> None:
+        session.state.on_edit = lambda _: None
+        if (part := self._parts.pop(session.id, None)) and part.watch:
+            part.watch.span.drop()
+
+    async def _settled(self, session: Session, binding: Binding) -> _Part | None:
+        """The stretch that is being watched, once a look that is under way has ended."""
+        while (part := self._parts.get(session.id)) and part.earlier:
+            async with part.judging:
+                pass
+        return part if part and part.number and part.binding is binding else None
+
+    async def _hand_over(
+        self,
+        session: Session,
+        part: _Part,
+        report: Report,
+        lull: Lull | None = None,
+    ) -> Recorded | None:
+        """End the part with a snapshot, which begins the next."""
+        if not (watch := part.watch):
+            self._forget(session)
+            _note_no_snapshot(session, part.run)
+            return None
+        store, name = self.of(session), part_of(part.run, part.number)
+        stretch = part.binding.background.stretch if part.binding else None
+        names, rests = (before(name), after(name)), not stretch or stretch.lull
+        following = self._open(
+            session, _Part(part.binding, part.run, part.number + 1, earlier=part)
+        )
+        async with following.judging:
+            try:
+                recorded, watched = await call(
+                    lambda: store.finish(watch, names, report, lull, rests=rests)
+                )
+                following.start(watched)
+            except RepriseError as error:
+                self._folder(session).refusal = str(error)
+                self._tell_refusal(session)
+                _note_no_snapshot(session, part.run)
+                return None
+            finally:
+                watch.span.abandon()
+                following.earlier = None
+                if not following.watch:
+                    self._forget(session)
         told = _tell_oversized(session, recorded.oversized)
         if paths := [path for path in recorded.out_of_reach if path not in told]:
-            lists.warn(
-                session, f"Undo does not cover {name_a_few(paths)}, which this turn changed."
-            )
-        listed = turn_of(prompt.run, "", recorded)
-        lists.add(session, prompt.run, listed.files, listed.unreached)
+            text = f"Undo does not cover {name_a_few(paths)}, which this turn changed."
+            lists.warn(session, text)
+        return recorded
 
     async def _attempt(self, folder: _Folder, work: Callable[[], None]) -> bool:
         if not self.enabled or folder.refusal:
@@ -222,18 +328,9 @@ class Recorder:
         )
 
 
-def _claim(turn: _Turn, watch: Watch, cwd: str, edit: ToolCall | str) -> None:
-    """Tell the turns that run beside this one at once, as they may end first."""
-    if isinstance(edit, str):
-        turn.written.add(edit)
-        watch.span.claim(edit, [edit])
-    elif reports.is_edit(edit):
-        watch.span.claim(edit.ref, reports.report_of([edit], cwd).edited)
-
-
-def _note_no_snapshot(session: Session, prompt: Prompt) -> None:
+def _note_no_snapshot(session: Session, run: str) -> None:
     if session.transcript.last(Changes):  # Else undo has no earlier turn to go on to.
-        lists.note_unreached(session, prompt.run, NO_SNAPSHOT)
+        lists.note_unreached(session, run, NO_SNAPSHOT)
 
 
 def _tell_oversized(session: Session, oversized: Mapping[str, str]) -> list[str]:

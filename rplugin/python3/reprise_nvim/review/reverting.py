@@ -34,6 +34,8 @@ from reprise_nvim.review.ledger import (
     Step,
     Turn,
     before,
+    count_prompts,
+    last_whole,
     mark_of,
     name_files,
     readable,
@@ -96,7 +98,7 @@ class Reverter:
         find_returned(self.store, self.ledger)
         every = self.ledger.turns
         if runs is None:
-            turns = [turn for turn in every if any("state" not in f for f in turn.files)][-1:]
+            turns = last_whole([t for t in every if any("state" not in f for f in t.files)])
         else:
             turns = list(itertools.dropwhile(lambda turn: turn.run not in runs, every))
             turns = [turn for turn in turns if any(f.get("state") != REVERTED for f in turn.files)]
@@ -227,7 +229,7 @@ def _new_backup() -> str:
 
 
 def _title(turns: Sequence[Turn]) -> str:
-    later = len(turns) - 1
+    later = count_prompts(turns) - 1
     return turns[0].title + f" and {later} more" * bool(later)
 
 

@@ -26,7 +26,7 @@ async def settle(recorder: Recorder, attacher: Attacher, session: Session) -> No
             await recorder.retry(session)
             if not ours:
                 return await session.catch_up()
-            await recorder.list_cut_off(session)
+            await _catch_up(recorder, session)
             with contextlib.suppress(RepriseError):  # Old snapshots can be read all the same.
                 await _lend(recorder, session, lambda it: find_returned(it.store, it.ledger))
 
@@ -40,13 +40,21 @@ async def change_files(
     async with attacher.borrowing(session, to_change_files=True) as ours:
         if not ours:
             raise RepriseError("This session is open in another Neovim. Release it there first.")
-        await recorder.list_cut_off(session)
+        if (binding := session.state.binding) and binding.background.acting:
+            raise RepriseError("The agent is at work in the background. Wait for it, or cancel it.")
+        await _catch_up(recorder, session)
         try:
             return await _lend(recorder, session, work)
         except NothingToUndoError as error:
             raise RepriseError(recorder.refusal(session) or str(error)) from error
         finally:
             await session.record.try_flush()
+
+
+async def _catch_up(recorder: Recorder, session: Session) -> None:
+    await recorder.list_cut_off(session)
+    if binding := session.state.binding:
+        await recorder.after_work(session, binding)
 
 
 async def _lend(recorder: Recorder, session: Session, work: Callable[[Reverter], T]) -> T:

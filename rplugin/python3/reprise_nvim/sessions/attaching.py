@@ -208,13 +208,13 @@ class Attacher:
                     self.editors.notify(reason)
                 self.detach(session)
 
-        def on_pause() -> None:
+        def look() -> None:
             self.storage.tasks.spawn(self.look_at_files(session, binding))
 
         spec = self.config.agent_for(session.row)
         agent = await self.pool.acquire(spec, self._enter_workspace(session))
         session.state.enter(
-            Phase.CONNECTING, binding := Binding(session, agent, self.editors, on_lost, on_pause)
+            Phase.CONNECTING, binding := Binding(session, agent, self.editors, on_lost, look)
         )
         return binding
 
@@ -246,6 +246,7 @@ class Attacher:
                 await binding.channel.close_on_agent()
             finally:
                 self.pool.release(binding.agent, stop_if_unused=stop)
+            await self.recorder.after_close(session, binding)
             if was_in_step:
                 await binding.agent.until_stopped()
                 session.record.expect_touch(binding.agent.touches_sessions_for)

@@ -31,11 +31,11 @@ class Background:
         session: Session,
         terminals: Terminals,
         timeouts: Callable[[], Timeouts],
-        on_pause: Callable[[], None],
+        look: Callable[[], None],
     ) -> None:
-        """`on_pause` is called when files may have changed, and the agent has paused."""
+        """`look` asks for a look at the files: the agent has woken, or has paused."""
         self._session, self._terminals = session, terminals
-        self._timeouts, self._on_pause = timeouts, on_pause
+        self._timeouts, self._look = timeouts, look
         self.stretch: Stretch | None = None
         """Since the files were last looked at. None until this binding's first turn has ended."""
         self.stopping = False
@@ -44,7 +44,7 @@ class Background:
         self._tasks: list[str] = []
         self._commands: list[ToolCall] = []  # that the agent runs itself, and streams to us
         self._open_calls: set[ToolCall] = set()
-        self._model_runs = False
+        self._model_runs = self._woken = False
         self._lively_until = self._late_since = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
@@ -118,7 +118,7 @@ class Background:
 
     def begin_turn(self) -> None:
         self._model_runs, self._lively_until, self._late_since = False, 0, 0
-        self.heard_at, self.stopping = time.monotonic(), False
+        self.heard_at, self.stopping, self._woken = time.monotonic(), False, False
         self._open_calls.clear()
         self._review()
 
@@ -131,7 +131,7 @@ class Background:
             if call.status == "in_progress" and call.terminal and call not in self._commands
             if not (call.nested or self._terminals.made(call.terminal))
         ]
-        self.stretch = Stretch()
+        self.stretch = Stretch(lull=not self.acting)
         self._stir(0, changed=False)
         return [*filter(self._goes_on, calls), *(e for e in unfinished if e.ref in self._subagents)]
 
@@ -140,10 +140,8 @@ class Background:
         stretch = self.stretch
         if stretch is None or not (stretch.stirred or stretch.commands):
             return None
-        self.stretch = Stretch(commands=bool(self.commands or self._terminals.running()))
-        if self.acting:
-            stretch.note_acting()
-            self.stretch.note_acting(goes_on=True)
+        self.stretch = Stretch(not self.acting, bool(self.commands or self._terminals.running()))
+        self._woken = False
         return stretch
 
     def rest(self) -> None:
@@ -187,7 +185,10 @@ class Background:
                 self._lively_until = time.monotonic() + lively_for
             self.stretch.commands |= bool(self.commands or self._terminals.running())
             if changed or self.acting:
-                self.stretch.note_acting(goes_on=self.acting)
+                self.stretch.note_acting()
+            if self.acting and self.stretch.lull and not self._woken:
+                self._woken = True
+                self._look()
             if self.acting or self.commands:
                 self._session.state.set_background(True)
         self._keep_note()
@@ -218,6 +219,5 @@ class Background:
         elif not self.acting and self.stretch:
             session.transcript.give_up_on([c for c in self._open_calls if not self._goes_on(c)])
             self._open_calls.clear()
-            self.stretch.note_pause()
             if self.stretch.stirred or (session.state.in_background and not self.commands):
-                self._on_pause()
+                self._look()

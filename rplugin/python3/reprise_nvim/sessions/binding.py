@@ -34,7 +34,7 @@ class Binding:
         agent: AgentClient,
         editors: Editors,
         on_lost: Callable[[str], None] = lambda _: None,
-        on_pause: Callable[[], None] = lambda: None,
+        look: Callable[[], None] = lambda: None,
     ) -> None:
         self.agent, self.folder = agent, session.workspace.folder
         self._session, self._tell, self._on_lost = session, editors.tell, on_lost
@@ -42,7 +42,7 @@ class Binding:
         spawner = Spawner(agent.children, session.workspace.environment)
         self._terminals = Terminals(spawner, self._displays.open)
         self.background: Background = Background(
-            session, self._terminals, lambda: agent.timeouts, on_pause
+            session, self._terminals, lambda: agent.timeouts, look
         )
         files = Files(session, editors, self.other_folders)
         handlers = Permissions(session, editors.tell), files, Forms(session, editors)
@@ -103,8 +103,7 @@ class Binding:
         if (call := self._session.transcript.find(ToolCall, ref)) is None:
             return
         self._displays.connect(call)
-        if turn := self._session.state.turn:
-            turn.on_edit(call)
+        self._session.state.on_edit(call)
         self.background.on_call(call, new=new)
         if finished and call.action not in ("read", "search", "think", "fetch"):
             self._tell.disk_changed()

@@ -61,8 +61,6 @@ class Turn:
     prompt: Prompt
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
     steered: list[Prompt] = field(default_factory=list)
-    on_edit: Callable[[ToolCall | str], None] = lambda _: None
-    """Hears of each tool call as it changes, and of each real path that the agent has us write."""
 
     @property
     def ending(self) -> bool:
@@ -78,6 +76,8 @@ class State(Generic[B]):
         self.listing_changes = False
         self.in_background = False
         """The agent works on, though its turn has ended."""
+        self.on_edit: Callable[[ToolCall | str], None] = lambda _: None
+        """Hears of each tool call as it changes, and each real path that the agent has us write."""
         self.driver: asyncio.Task[None] | None = None
         self.idle_timer: asyncio.TimerHandle | None = None
         self.exclusive = asyncio.Lock()

@@ -3,6 +3,7 @@
 from reprise_nvim.model import entries as e
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.rows import Row
+from reprise_nvim.model.work import turn_run
 from reprise_nvim.view import tool_call
 from reprise_nvim.view.block import INDENT, Block, output_lines, split_lines
 from reprise_nvim.view.tool_call import counts, fold_mark, short_path, status_mark
@@ -110,6 +111,7 @@ def _plan(block: Block, plan: e.Plan) -> None:
 def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None:
     files = changes.files
     heading = f"{len(files)} file{'s' * (len(files) != 1)} changed"
+    heading += " in the background" * (turn_run(changes.run) != changes.run)
     added, removed = (sum(file[side] for file in files) for side in ("added", "removed"))
     block.line((heading, "RepriseHeading"), *counts(added, removed))
     if all(file.get("state") == "reverted" for file in files):

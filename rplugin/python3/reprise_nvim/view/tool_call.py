@@ -45,7 +45,7 @@ def draw(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
     if expanded:
         draw_request(block, call, cwd)
         _results(block, call)
-    elif call.body and call.status in UNFINISHED_STATUSES:
+    elif call.body and call.status in (*UNFINISHED_STATUSES, NO_RESULT):
         block.output = len(block.lines)
         recent = call.body.since(max(0, len(call.body) - 2000)).rstrip()
         block.lines += [line[:200] for line in output_lines(recent)[-LIVE_LINES:]]

@@ -55,8 +55,7 @@ class Files:
                 break
             seen = outcome["unseen"]
             await self._confirm(path, content, unsaved="edits" in seen)
-        if turn := self._session.state.turn:
-            turn.on_edit(path)
+        self._session.state.on_edit(path)
         if path in self._seen:  # else the agent reads the disk itself, and we cannot tell when
             self._seen[path] = outcome["written"]
 

@@ -50,11 +50,14 @@ def test_a_background_command_is_shown_and_its_changes_are_undone(real_agent, co
     assert editor.status()["state"] == "running"
 
     (project.parent / "go").touch()
+    if agent.name == "claude":
+        assert "woken.txt" in wait_question(editor)
+        editor.command("Reprise allow")
     editor.wait_state("idle")
     made = {"early.txt", "built.txt"}
     if agent.name == "claude":
         made.add("woken.txt")
-        assert "Woke." in editor.said() and "woken.txt; exit 3 exit 3" in editor.text()
+        assert "Woke." in editor.said() and "woken.txt; exit 3 exit 3 (allowed)" in editor.text()
     assert made <= {file.name for file in project.iterdir()}
     editor.command("Reprise undo")
     editor.wait_notice(f"reverted {len(made)} files")
@@ -83,8 +86,9 @@ def test_cancel_ends_a_server_and_the_conversation_goes_on(real_agent, connect):
 def test_a_subagent_is_stopped_alone_and_another_finishes(real_agent, connect):
     agent, project = real_agent, real_agent.project
     never = threading.Event()
+    agent.stub.on("<task-notification>", "Noted.")
     agent.stub.on("split it", delegate(agent, "slow task"), delegate(agent, "good task"), "Split.")
-    agent.stub.on("slow task", lambda _: never.wait(120) or "Too late.")
+    agent.stub.on("slow task", lambda _: (never.wait(120), "Too late.")[1])
     agent.stub.on("good task", shell(agent, f"{UNTIL_TOLD}; echo x > child.txt"), "Child done.")
     editor = connect(agent)
     try:

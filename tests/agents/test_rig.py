@@ -37,7 +37,8 @@ def test_a_session_made_outside_continues_through_the_recorded_command(asking_ag
 
         assert [params["sessionId"] for params in agent.sent("session/load")] == [session]
         assert len(agent.sent("session/prompt")) == 2
-        assert len(agent.received("session/request_permission")) == 1
+        asked = 0 if agent.name == "kimi" else 1  # It asks about no edit in its folder.
+        assert len(agent.received("session/request_permission")) == asked
 
         assert agent.pids() == [client.process.pid]
         agent.kill()

@@ -181,6 +181,16 @@ def test_what_may_be_an_outside_turn_is_folded_away_once(replay, kept):
     assert str(stored.entries[-1].body) == kept
 
 
+def test_a_compaction_for_our_prompt_is_not_added_to_the_outside_turn_before_it():
+    compaction = {"sessionUpdate": "compaction_update", "compactionId": "c", "status": "completed"}
+    load(stored := Transcript(), [user("outside"), say("Theirs.")])
+    live_turn(stored, "ask", compaction, say("Ours."))
+    before = lines(stored.entries)
+    replayed = {**compaction, "compactionId": "new"}
+    load(stored, [user("outside"), say("Theirs."), replayed, user("ask"), say("Ours.")])
+    assert lines(stored.entries) == before
+
+
 def test_the_start_of_a_replay_is_not_judged_again_when_more_follows():
     first, stored = [user("a"), say("A")], Transcript()
     merged = fingerprint(builder(*first).entries())

@@ -66,6 +66,8 @@ def complete_turn(
     if not ours.is_open:
         return [] if ours.answers else tails[Answer] or []
     rest = _rest(replayed, pairs, tails)
+    while sent_on and rest and type(rest[-1]) is Activity:
+        rest.pop()  # such as a compaction for the next prompt, which we saw in that turn
     # We load before we send. So a few words that show up only after a later turn of ours were
     # put there to close this one.
     closing = len(rest) == 1 and type(rest[0]) is Answer and len(rest[0].body) < 2 * TELLING

@@ -20,7 +20,8 @@ end
 ---@param width integer
 ---@return string path With its end kept, where the file's name is.
 local function cut_path(path, width)
-  return vim.fn.reverse(text.cut(vim.fn.reverse(text.one_line(path)), width)) --[[@as string]]
+  local reverse = vim.fn.reverse --[[@as fun(text: string): string]]
+  return reverse(text.cut(reverse(text.one_line(path)), width))
 end
 
 ---@param reason reprise.Reason

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from checkpoints.folders import turn, write
+from checkpoints.folders import commit, turn, write
 from reprise_nvim.checkpoints import authorship, traces
 from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.checkpoints.values import Report
@@ -50,6 +50,8 @@ def test_a_save_that_was_moved_before_we_heard_of_it_could_be_anywhere(session, 
         "mv ../outside r.csv",
         "mv data/deep/r.csv covered; echo more >> covered",
         "sed s/first/1st/ data/deep/r.csv > r.csv; rm data/deep/r.csv",
+        "mv data/deep/r.csv .; sed -i.orig 1d r.csv; mv r.csv.orig data/deep/log",
+        "cp data/deep/*.csv .; rm data/deep/*.csv; echo 1 > data/deep/log",
         "cat secret.env > r.csv; rm secret.env",
         "mv ../outside r.csv; echo more >> r.csv",
         "mv ../outside covered; echo more >> covered",
@@ -60,7 +62,7 @@ def test_a_file_from_outside_the_snapshot_is_recognised_under_any_name(session, 
     write(root, dict.fromkeys(["data/deep/r.csv", "secret.env", "../outside"], MINE))
     if "outside" in command and ">>" in command and not traces.inode_born_before(root, 2**63):
         pytest.skip("this file system keeps no birth times")
-    with turn(session) as played:
+    with turn(session, Report(commands=(command,) * ("log" in command))) as played:
         shell(root, command)
     assert list(played.recorded.marks.values()) == [authorship.MOVED]
 
@@ -109,4 +111,33 @@ def test_what_a_turn_did_beyond_the_snapshots_is_named(session, root):
         shell(root, "echo 1 | tee a.env b.env ../outside; rm -r api/.git")
     assert played.recorded.out_of_reach == ["a.env", "api/.git"]
     outside = os.path.realpath(root / "../outside")
-    assert played.recorded.unseen == [outside, "a.env", "api/.git", "b.env"]
+    assert played.recorded.unseen == [outside, "a.env", "b.env"]
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("rm *.env; echo 1 > covered", ["a.env"]),
+        ("mv data/r.csv .; echo 1 > data/log", ["data/r.csv"]),
+        ("sh -c 'echo 1 >./data/r.csv'", ["data/r.csv"]),
+        ("cat data/r.csv data/none || true", []),
+        ("ls data/*.csv; date > data/log; echo 1 > covered", []),
+    ],
+)
+def test_what_a_command_did_to_ignored_files_is_named(session, root, command, named):
+    write(root, {".gitignore": "*.env\ndata/", "a.env": "0", "data/r.csv": "0"})
+    with turn(session, Report(commands=(command,))) as played:
+        shell(root, command)
+    assert played.recorded.out_of_reach + played.recorded.unseen == named
+
+
+@pytest.mark.parametrize("folder", [".", "api"])
+@pytest.mark.parametrize("command", ["pop", "apply", "apply; git stash -m own; git stash pop"])
+def test_a_stash_that_the_turn_took_off_the_stack_is_the_users(session, root, folder, command):
+    write(root / folder, {"a": "0\n"})
+    commit(root / folder)
+    write(root / folder, {"a": MINE})
+    shell(root / folder, "git config user.name t; git config user.email t; git stash")
+    with turn(session) as played:
+        shell(root / folder, f"git stash {command}")
+    assert list(played.recorded.marks.values()) == [authorship.STASHED] * (command == "pop")

@@ -1,5 +1,6 @@
 """Tells whose change is whose, among all that changed while a turn ran."""
 
+import glob
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -17,8 +18,11 @@ from reprise_nvim.checkpoints.values import LATE, Change, Lull, Recorded, Report
 SAVED = "you saved it during the turn"
 HOLDS_SAVED = "holds text that you saved"
 MOVED = "may be an ignored file that was moved"
+STASHED = "may be from a stash that is gone"
 SHARED = "another session may have changed it"
 UNREPORTED = "the agent did not report it"
+
+_WORD = re.compile(r"[^\s\0'\"`;&|<>()=:,]+")
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Evidence:
     after: Snapshot
     started_ns: int
     folders: Mapping[str, Folder]  # As the first snapshot found them.
+    lost_a_stash: bool
     report: Report
     saves: Saves
     overlap: Overlap
@@ -77,6 +82,8 @@ class Evidence:
             return HOLDS_SAVED
         if has_new_bytes and self._is_from_elsewhere(change):
             return MOVED
+        if has_new_bytes and self.lost_a_stash:
+            return STASHED
         if real in self.report.edited:
             return SHARED if change.path in self.overlap.claimed else ""
         if change.path in self.overlap.possible:
@@ -90,10 +97,7 @@ class Evidence:
         before, after = self.before, self.after
         found = {p for p in self._edited if not os.path.isabs(p) and not self._is_covered(p)}
         found.update(path for path in after.uncovered - before.uncovered if before.version(path))
-        found.update(path for path in self._vanished if os.path.basename(path) == ".git")
-        for path in self._vanished:
-            if path in before.oversized or self._real(path) in self.report.edited:
-                found.add(path)
+        found.update(self._vanished)
         for path in before.oversized | after.oversized:
             if traces.is_touched(self.root / path, self.started_ns, look_inside=True):
                 found.add(path)
@@ -102,8 +106,7 @@ class Evidence:
     def _unseen(self) -> list[str]:
         """Further signs that a turn did something: in ignored files, or outside the root."""
         found = {path for path in self._edited if os.path.isabs(path)}
-        found.update(self._vanished)
-        for path in self.before.uncovered | self.after.uncovered:
+        for path in self.before.uncovered | self.after.uncovered | self._named:
             if traces.is_touched(self.root / path, self.started_ns, look_inside=False):
                 found.add(path)
         return sorted(filter(self._may_be_the_agents, found))
@@ -195,14 +198,28 @@ class Evidence:
     @cached_property
     def _lost_uncovered(self) -> bool:
         paths = sorted(path for path in self.before.uncovered if os.path.basename(path) != ".git")
-        return not self._vanished.isdisjoint(paths) or traces.lost_a_file(
-            [self.root / path for path in paths], self.started_ns
-        )
+        if any(os.path.basename(path) != ".git" for path in self._vanished):
+            return True
+        return traces.lost_a_file([self.root / path for path in paths], self.started_ns)
 
     @cached_property
     def _vanished(self) -> set[str]:
         gone = self.before.uncovered - self.after.uncovered
+        gone.update(
+            path
+            for path in self._named
+            if traces.changed_at(self.root / path) * 1e9 >= self.started_ns
+            and not any(glob.iglob(path, root_dir=self.root))
+        )
         return {path for path in gone if not os.path.lexists(self.root / path)}
+
+    @cached_property
+    def _named(self) -> set[str]:
+        """The uncovered paths that a command names. No snapshot lists what such a folder holds."""
+        words = {word for command in self.report.commands for word in _WORD.findall(command)}
+        paths = (self._relative(os.path.normpath(self._real(word))) for word in words)
+        inside = (path for path in paths if not os.path.isabs(path))
+        return {p for p in inside if not self.before.covers(p) and ".git" not in p.split("/")}
 
     def _is_covered(self, path: str) -> bool:
         return self.before.covers(path) and self.after.covers(path)

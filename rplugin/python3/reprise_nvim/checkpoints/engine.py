@@ -28,6 +28,7 @@ from reprise_nvim.checkpoints import text, traces
 from reprise_nvim.checkpoints.authorship import Evidence, Saves
 from reprise_nvim.checkpoints.cache import delete_cache
 from reprise_nvim.checkpoints.capture import Present, Whole, capture
+from reprise_nvim.checkpoints.ignore import stashes
 from reprise_nvim.checkpoints.overlap import Span
 from reprise_nvim.checkpoints.planning import copied_from, plan_restore
 from reprise_nvim.checkpoints.repository import Repository, locked
@@ -86,6 +87,7 @@ class Watch:
     started_ns: int
     folders: dict[str, Folder]
     oversized: dict[str, str]
+    stashes: set[bytes]
     span: Span
     saves: Saves = field(default_factory=Saves)
 
@@ -122,7 +124,8 @@ class SessionCheckpoints:
                 repository.delete_ref(self._ref(before))
                 taken = self._take(repository, root, before, None)
             traces.wait_for_tick(started_ns)
-            return Watch(before, started_ns, taken.folders, taken.oversized, span)
+            stashed = stashes(root, taken.uncovered)
+            return Watch(before, started_ns, taken.folders, taken.oversized, stashed, span)
         except BaseException:
             span.abandon()
             raise
@@ -148,10 +151,11 @@ class SessionCheckpoints:
                 repository.write_ref(self._ref(names[0]), first.oid)
             every = changes_between(first, taken)
             overlap = watch.span.end([change.path for change in every])
-            found = first, taken, watch.started_ns, watch.folders
+            stashed = stashes(root, taken.uncovered)
+            found = first, taken, watch.started_ns, watch.folders, bool(watch.stashes - stashed)
             recorded = Evidence(root, *found, report, watch.saves, overlap, every, lull).judge()
             span = self._begin_span(listening=rests)
-        following = Watch(names[1], started_ns, taken.folders, taken.oversized, span)
+        following = Watch(names[1], started_ns, taken.folders, taken.oversized, stashed, span)
         return recorded, following
 
     def names(self) -> set[str]:

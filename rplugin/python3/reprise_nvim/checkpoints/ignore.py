@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -130,6 +130,14 @@ def _read_settings(repository: Repository, top: Path) -> _WorkTree:
     global_file = settings.get("core.excludesfile", f"{config_home}/git/ignore")
     rules = read_rules(top / os.path.expanduser(global_file))
     return _WorkTree(top, git_dir, settings.get("core.ignorecase", "false"), rules)
+
+
+def stashes(root: Path, uncovered: Iterable[str]) -> set[bytes]:
+    """The stashed commits of the root's repository, and of those whose `.git` is uncovered."""
+    nested = ((root / path).parent for path in uncovered if path.endswith("/.git"))
+    git_dirs = filter(None, map(_git_dir, (root, *root.parents, *nested)))
+    logs = (_read(_common_dir(git_dir) / "logs/refs/stash") for git_dir in git_dirs)
+    return {oid for log in logs for line in log.splitlines() for oid in line.split()[1:2]}
 
 
 def holds(sorted_paths: Sequence[str], path: str) -> bool:

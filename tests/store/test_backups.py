@@ -74,6 +74,20 @@ def test_nor_does_an_emptied_one_and_the_loss_is_noticed(history, data_dir, tmp_
         assert names(emptied.folder) == ["2001-01-01.db"]
 
 
+def test_todays_backup_of_lost_sessions_is_not_overwritten_and_the_loss_is_told_until_mended(
+    history, data_dir
+):
+    history.save("lost", "text")
+    backup = history.upkeep("back_up", None)
+    history.db.execute("DELETE FROM sessions")
+    history.save("later", "text")
+    with pytest.raises(StoreError, match=":Reprise recover"):
+        history.upkeep("back_up", None)
+    assert history.upkeep("daily") == 1
+    backup.rename(data_dir / "backups/2001-01-01.db")
+    assert [history.upkeep("daily"), history.upkeep("daily")] == [1, 1]
+
+
 def test_a_backup_does_not_fill_the_disk(history, data_dir, monkeypatch):
     history.save("one", "text")
     monkeypatch.setattr(files, "SPARE_BYTES", 2**60)

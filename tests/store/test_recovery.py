@@ -91,7 +91,8 @@ def test_the_root_of_a_table_takes_nothing_with_it(large, data_dir, path, table)
     with History(data_dir) as history:
         root = 1 if table == "sqlite_master" else root_of(history, table)
     overwrite(path, [root])
-    outcome = recover(path).outcome
+    outcome = (report := recover(path)).outcome
+    assert report.is_new_file == (root == 1)
     assert (outcome.sessions, outcome.incomplete, outcome.lost) == (80, {}, 0)
     with History(data_dir) as history:
         assert {name: history.texts(name) for name in history.ids()} == large[1]

@@ -157,5 +157,7 @@ def _describe(report: recovery.Report) -> str:
     since = f"Text newer than the backup of {day}" if day else "There was no backup, so text"
     lines.append(f"{since} may be gone without a trace.")
     lines.append(":Reprise import fetches the sessions that the agents still have.")
+    if report.is_new_file:
+        lines.append("Restart any Neovim that runs an older reprise, or its saves will be lost.")
     lines.append(f"The damaged file is kept as {report.set_aside}")
     return "\n".join(lines)

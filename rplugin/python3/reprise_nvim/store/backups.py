@@ -60,10 +60,11 @@ def drop_deleted(db: Connection) -> None:
                     copy.executemany("INSERT OR IGNORE INTO deleted VALUES (?)", zip(deleted))
 
 
-def missing_from(db: sqlite3.Connection, backup: Path) -> set[str]:
-    """The backup's conversations that the store lacks, though nobody deleted them."""
+def missing_from(db: sqlite3.Connection, *backups: Path) -> set[str]:
+    """The backups' conversations that the store lacks, though nobody deleted them."""
+    kept = set[str]().union(*(_ids(backup, "id FROM sessions WHERE stored") for backup in backups))
     known = db.execute("SELECT id FROM sessions UNION ALL SELECT id FROM deleted")
-    return _ids(backup, "id FROM sessions WHERE stored") - {session_id for (session_id,) in known}
+    return kept - {session_id for (session_id,) in known}
 
 
 def is_readable(backup: Path) -> bool:

@@ -75,8 +75,9 @@ def open_own(path: Path) -> "contextlib.closing[sqlite3.Connection]":
 
 
 def open_frozen(path: Path) -> "contextlib.closing[sqlite3.Connection]":
-    """For reading a file that nobody writes to. It makes no side files."""
-    return contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True))
+    """For reading a file that nobody writes to. It makes no file."""
+    uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    return contextlib.closing(sqlite3.connect(uri, uri=True))
 
 
 def copy(db: sqlite3.Connection, path: Path) -> None:

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reprise_nvim.store import backups, files, locks, rebuild, salvage
@@ -21,6 +21,7 @@ class Report:
     outcome: rebuild.Outcome
     set_aside: Path
     newest_backup: str | None  # its day
+    is_new_file: bool = False  # The first release would go on writing to the old one.
 
 
 def recover(path: Path) -> Report | None:
@@ -41,7 +42,7 @@ def recover(path: Path) -> Report | None:
             for side_file in files.side_files(path):
                 side_file.unlink(missing_ok=True)
             files.publish(scratch / files.FILE_NAME, path)
-            return report
+            return replace(report, is_new_file=True)
 
 
 def _is_whole(path: Path) -> bool:
@@ -54,7 +55,7 @@ def _is_whole(path: Path) -> bool:
             # SQLite's check does not look inside the index. This does, without a write lock.
             db.execute("CREATE VIRTUAL TABLE temp.words USING fts5vocab (main, search, row)")
             db.execute("SELECT sum(doc) FROM temp.words").fetchall()
-            return not any(backups.missing_from(db, backup) for backup in kept)
+            return not backups.missing_from(db, *kept)
     except UNREADABLE:
         return False
 

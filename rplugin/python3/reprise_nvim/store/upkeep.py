@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from reprise_nvim.store import backups, deleting, files, homes, locks
 from reprise_nvim.store.connection import Connection, connect, empty_log
-from reprise_nvim.store.errors import explained
+from reprise_nvim.store.errors import StoreError, explained
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ class Upkeep:
         return self._tended != datetime.date.today() and files.size(self._path) > 0
 
     async def daily(self) -> int:
-        """Return how many sessions of the last backup the store has lost."""
+        """Return how many sessions of the backups the store has lost."""
         self._tended = datetime.date.today()
         return await self._start(self._daily)
 
@@ -82,14 +82,12 @@ class Upkeep:
     def _daily(self) -> int:
         with explained(self._path), contextlib.closing(connect(self._path)) as db:
             homes.note_the_rest(db)
-        missing = 0
         with self._turn("could not be backed up") as db:
-            if not backups.todays(self._data_dir).exists():
-                for last in backups.newest_first(self._data_dir)[:1]:
-                    missing = len(backups.missing_from(db, last))
-                # An empty store must not push out the backups of the one that it replaced.
-                if db.execute("SELECT 1 FROM sessions WHERE stored LIMIT 1").fetchone():
-                    self._back_up(db, None, self._exiting.is_set)
+            missing = len(backups.missing_from(db, *backups.newest_first(self._data_dir)))
+            # An empty store must not push out the backups of the one that it replaced.
+            has_any = db.execute("SELECT 1 FROM sessions WHERE stored LIMIT 1").fetchone()
+            if has_any and not backups.todays(self._data_dir).exists():
+                self._back_up(db, None, self._exiting.is_set)
         self._wipe()  # what a kill or an older version has left
         return missing
 
@@ -97,6 +95,11 @@ class Upkeep:
         if path is None:
             path = backups.todays(self._data_dir)
             path.parent.mkdir(mode=0o700, exist_ok=True)
+            if backups.missing_from(db, path):
+                raise StoreError(
+                    "Today's backup has sessions that the history has lost. "
+                    "Run :Reprise recover, or name another file."
+                )
         backups.write(db, path, stopped)
         backups.prune(self._data_dir)
         return path

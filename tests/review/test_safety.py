@@ -15,7 +15,7 @@ def edit(path, text):
     return ("shell", f"printf '{text}' > {path}"), report
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 10) for start in (0, 10, 20)], ids=str)
+@pytest.mark.parametrize("seeds", [range(start, start + 10) for start in (0, 10, 20, 75)], ids=str)
 def test_random_turns_and_user_actions_lose_nothing(tmp_path, home, monkeypatch, seeds):
     for name in ("HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(home))

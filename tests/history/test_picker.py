@@ -66,7 +66,8 @@ def test_it_draws_from_the_store_then_merges_every_page_under_a_still_selection(
 def test_closing_it_leaves_the_cursor_where_it_was(editor):
     editor.keys("isome code<Esc>:Reprise history<CR>")
     editor.wait_text("No sessions", LIST)
-    editor.keys("typed<C-c>")
+    editor.keys("typed")
+    editor.ctrl_c()
     assert (editor.nvim.current.line, editor.nvim.current.window.cursor) == ("some code", (1, 8))
     assert (editor.nvim.api.get_mode()["mode"], len(editor.nvim.windows)) == ("n", 1)
 
@@ -117,7 +118,7 @@ def test_the_scope_is_the_git_project_or_everything(start, project, tmp_path):
     editor.wait(lambda: titles(editor) == ["in sub"])
     editor.keys("<C-a>")
     editor.wait(lambda: titles(editor) == ["in home", "in sub"])
-    editor.keys("<C-c>")
+    editor.ctrl_c()
 
     editor.command("Reprise last")
     editor.wait(lambda: editor.status()["title"] == "in sub")

@@ -7,7 +7,7 @@ def picker_rows(editor, count):
     editor.command("Reprise history")
     editor.wait(lambda: editor.text("reprise-history").count("scripted") == count)
     rows = editor.text("reprise-history").split("\n")
-    editor.keys("<C-c>")
+    editor.ctrl_c()
     editor.wait(lambda: not editor.window("reprise-history"))
     return rows
 

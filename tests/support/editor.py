@@ -78,6 +78,10 @@ class Editor:
         self.nvim.input(keys)
         self.nvim.eval("0")
 
+    def ctrl_c(self):
+        """As a mapped key. A typed one that finds Neovim busy only interrupts it."""
+        self.nvim.feedkeys("\x03", "t")
+
     def wait(self, condition, seconds=PATIENCE):
         return wait_for(condition, self.describe, seconds)
 

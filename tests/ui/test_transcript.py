@@ -81,7 +81,7 @@ def test_cancel_ends_the_turn_and_keeps_its_text(editor, agent):
     editor.command("Reprise")
     editor.keys("islow<Esc><CR>")
     editor.wait_text("so far")
-    editor.keys("<C-c>")
+    editor.ctrl_c()
     editor.wait_state("idle")
     assert editor.said() == ["slow", "so far", "· Cancelled."]
 

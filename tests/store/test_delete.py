@@ -3,6 +3,7 @@ import random
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.rows import Listed
 from reprise_nvim.store import deleting, files, locks, notes, prompts, rows, search, transcripts
+from reprise_nvim.store.upkeep import Upkeep
 from store.history import History, batch, new_row
 
 # Each starts with a letter of its own, as the index leaves out what a word shares with the last.
@@ -98,6 +99,16 @@ def test_a_long_session_goes_in_steps_and_a_delete_that_was_cut_off_is_finished(
 
     history.upkeep("daily")
     assert history.ids() == ["kept"]
+    assert b"xylophone" not in history.bytes()
+
+
+def test_a_delete_that_has_only_begun_is_finished_at_exit(history):
+    history.save("doomed", "xylophone")
+    history.upkeep("back_up", None)
+    upkeep = Upkeep(history.db.path)
+    upkeep.owes_wipe = True
+    history.write(deleting.begin, [rows.get(history.db, "doomed")])
+    upkeep.finish()
     assert b"xylophone" not in history.bytes()
 
 

@@ -95,9 +95,12 @@ class Organiser:
                 if lock := try_lock(self.storage.data_dir, session_id):
                     locks.append(lock)
                     doomed.append(row)
+                    self.keeper.upkeep.owes_wipe = True
                 else:
                     self.editors.notify(f"“{row.title}” is open in another Neovim: not deleted.")
             await db.write_durably(deleting.begin, doomed)
+            for row in doomed:
+                tasks.spawn(self.recorder.drop(row.id))
             while await db.write(deleting.proceed):
                 pass
         finally:
@@ -107,7 +110,6 @@ class Organiser:
             if session := self.sessions.open.get(row.id):
                 self.sessions.forget(session)
             self.editors.tell.deleted(id=row.id)
-            tasks.spawn(self.recorder.drop(row.id))
         self.editors.tell.history_changed()
         if on_agent:
             tasks.spawn(self._delete_on_agents(doomed))

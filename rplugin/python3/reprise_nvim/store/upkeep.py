@@ -23,6 +23,8 @@ EXIT_SECONDS = 120.0
 class Upkeep:
     def __init__(self, path: Path) -> None:
         self._path, self._data_dir = path, path.parent
+        self.owes_wipe = False
+        """A delete has begun. Neovim can leave before it gets to `wipe`."""
         self._threads: list[threading.Thread] = []
         self._exiting = threading.Event()
         self._tended: datetime.date | None = None
@@ -46,6 +48,7 @@ class Upkeep:
 
     async def wipe(self) -> None:
         """Remove every trace of the deleted sessions, from the store and from its backups."""
+        self.owes_wipe = False
         await self._start(self._wipe)
 
     def finish(self) -> None:
@@ -53,6 +56,9 @@ class Upkeep:
         self._exiting.set()
         for thread in self._threads:
             thread.join(EXIT_SECONDS)
+        if self.owes_wipe:
+            with contextlib.suppress(StoreError):
+                self._wipe()
 
     def _start(self, chore: Callable[[], T]) -> "asyncio.Future[T]":
         """Not an executor's thread: Python would wait for that before our last saves."""

@@ -1,5 +1,6 @@
 """Replays of invented agents, with no list of filler. REPLAY_EXAMPLES sets how many are tried."""
 
+import html
 import os
 from dataclasses import replace
 
@@ -8,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reprise_nvim.model.entries import INTERRUPTED, Prompt
+from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.reconcile import IN_DOUBT, fingerprint, merge_replay
 from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.model.wording import squash
 from support.distortions import HABITS, PROSE, Agent, Exchange
-from support.replays import NO_FILLER, builder, lines, live_turn, merge, say, snapshot, user
+from support.replays import NO_FILLER, builder, lines, live_turn, merge, say, snapshot, tool, user
 
 many = settings(max_examples=int(os.environ.get("REPLAY_EXAMPLES", "100")))
 
@@ -197,3 +199,43 @@ def test_the_start_of_a_replay_is_not_judged_again_when_more_follows():
     assert merge_replay(stored, builder(*first, user("b"), say("B")).entries(), merged) == 1
     assert lines(stored.entries) == ["> b", "B"]
     assert merge_replay(Transcript(), builder(user("c"), say("C")).entries(), merged) == 1
+
+
+def gains_nothing(stored, *replay):
+    before = lines(stored.entries)
+    load(stored, replay)
+    return lines(stored.entries) == before
+
+
+@pytest.mark.parametrize("outcome", ["end_turn", None])
+def test_an_answer_that_ran_on_past_our_next_prompt_is_not_completed(outcome):
+    live_turn(stored := Transcript(), "build", say("It builds wi"), outcome=outcome)
+    live_turn(stored, "lint too", say("th two warnings."), say("Lint is clean."))
+    first = user("build"), say("It builds with two warnings.")
+    assert gains_nothing(stored, *first, user("lint too"), say("Lint is clean."))
+
+
+def test_a_subagents_conversation_is_no_outside_turn():
+    found = say("The bug is in line 3 of util.py, in the loop.")
+    child = {"sessionUpdate": "subagent_update", "sessionId": "child"}
+    live_turn(stored := Transcript(), "find it", say("Delegated."), child)
+    Assembler(stored).apply_from_subagent("child", found)
+    assert gains_nothing(stored, user("find it"), say("Delegated."), user("Find the bug"), found)
+
+
+def test_tool_calls_and_results_in_plain_words_make_no_turns():
+    answer = say("The lexer is in lexer.c, near line forty.")
+    live_turn(stored := Transcript(), "where is it?", tool("a"), tool("b", "cat"), answer)
+    calls = say("Running ls"), user("lexer.c main.c"), say("Running cat"), user("int lex();")
+    assert gains_nothing(stored, user("where is it?"), *calls, answer)
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [html.escape, lambda text: text.replace("*", ""), lambda text: f"{text[:28]}… [truncated]"],
+)
+def test_a_respelled_turn_is_still_ours(respell):
+    prompt, answer = "why is **a < b** always false in here?", "Since **a** is `a & 255` by then."
+    live_turn(stored := Transcript(), prompt, say(answer))
+    assert gains_nothing(stored, user(prompt), say(respell(answer)))
+    assert gains_nothing(stored, user(respell(prompt)), say(respell(answer)))

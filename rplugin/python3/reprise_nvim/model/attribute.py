@@ -11,7 +11,7 @@ from reprise_nvim.model.entries import REPLAYED, Answer, Body, Entry, Prompt, To
 from reprise_nvim.model.padding import Padding, as_prompt
 from reprise_nvim.model.turns import Turn, Twins
 from reprise_nvim.model.unheard import Unheard
-from reprise_nvim.model.wording import TELLING, is_markup, is_remark, narrates, squash
+from reprise_nvim.model.wording import TELLING, is_markup, is_remark, is_respelled, narrates, squash
 
 NEARBY = 8
 """How many stored turns on each side are searched for text that a replay has out of place."""
@@ -71,6 +71,7 @@ class _Attribution:
 
         steps = self._steps(replayed)
         holders = {step: self._holder(step) for step in steps if isinstance(step, _Run)}
+        holders |= self._before_answers(steps)
         for step in steps:
             if isinstance(step, Turn):
                 self._take_ours(step)
@@ -120,6 +121,21 @@ class _Attribution:
                 steps.append(runs[-1])
         return steps
 
+    def _before_answers(self, steps: list[Turn | _Run]) -> dict[_Run, Turn]:
+        """The runs from a prompt of ours to its answer: its tool calls and results, as text."""
+        held: dict[_Run, Turn] = {}
+        runs: list[_Run] = []
+        for step in steps:
+            if isinstance(step, _Run):
+                runs.append(step)
+                continue
+            ours = self._pairs[step]
+            if ToolCall in map(type, ours.entries) and not ours.stands_in(step):
+                asked = [n for n, run in enumerate(runs) if any(map(ours.stands_in, run.messages))]
+                held |= dict.fromkeys(runs[asked[-1] :] if asked else (), ours)
+            runs = []
+        return held
+
     def _around(self, run: _Run) -> list[Turn]:
         start, stop = run.before.index, run.after.index + 1 if run.after else len(self._stored)
         first = self._stored[start : min(stop, start + NEARBY)]
@@ -140,6 +156,9 @@ class _Attribution:
 
     def _holds(self, ours: Turn, run: _Run) -> bool:
         reply, has_attachments = run.reply, bool(ours.prompt and ours.prompt.attachments)
+        texts = (ours.question, reply.question), (ours.answer, reply.answer)
+        if ours not in self._paired and all(is_respelled(*pair) for pair in texts):
+            return True
         expected = (
             ours.is_command
             or (self._padding.includes(reply.text) and (ours, reply) not in self._by_chance)

@@ -66,8 +66,9 @@ def merge_replay(transcript: Transcript, entries: Sequence[Entry], merged: str =
             sent_on = ours.index < last_sent
             if ours.outcome == REPLAYED and ours.prompt and not ours.entries:
                 grow(transcript, ours.prompt, part.prompt)
-            rest = complete_turn(transcript, ours, part.entries, lost, sent_on=sent_on)
-            additions[_end(ours)] += rest
+            if not (later and _ran_on(part, ours, later[0])):
+                rest = complete_turn(transcript, ours, part.entries, lost, sent_on=sent_on)
+                additions[_end(ours)] += rest
         elif not part.in_doubt:
             waiting += [part.prompt, *part.entries]
             added += 1
@@ -111,6 +112,12 @@ def forgotten_turns(transcript: Transcript, entries: Sequence[Entry]) -> int:
     known = (*align(stored, replayed, twins).values(), *(home for _, home in twins.values()))
     last_known = max(turn.index for turn in known)
     return sum(turn.index > last_known for turn in answered)
+
+
+def _ran_on(part: Part, ours: Turn, following: Turn) -> bool:
+    """Whether the rest of its answer came after our next prompt, and is stored there."""
+    rest = Turn(0, None, part.entries).answer.removeprefix(ours.answer)
+    return bool(rest) and following.answer.startswith(rest)
 
 
 def _was_answered(turn: Turn) -> bool:

@@ -5,9 +5,17 @@ Each counts once, so a second "Done." is news.
 
 from bisect import bisect_left
 
-from reprise_nvim.model.entries import Answer, ToolCall
+from reprise_nvim.model.entries import Activity, Answer, ToolCall
 from reprise_nvim.model.turns import Turn, Twins
-from reprise_nvim.model.wording import TELLING, core, is_markup, resembles, shares, squash
+from reprise_nvim.model.wording import (
+    TELLING,
+    core,
+    is_markup,
+    is_respelled,
+    resembles,
+    shares,
+    squash,
+)
 
 
 class Unheard:
@@ -34,6 +42,7 @@ class Unheard:
         if not ours.answer or ours.answer == theirs.answer or theirs.is_silent:
             return False
         alike = self._shares_an_id(ours, theirs) or resembles(ours.answer, theirs.core)
+        alike = alike or is_respelled(ours.answer, theirs.answer)
         return not alike and self._of(ours) == ours.answer
 
     def in_any(self, turns: list[Turn], theirs: Turn) -> bool:
@@ -47,6 +56,9 @@ class Unheard:
         Less will do if it is `expected`, since it has no prompt of its own, or is `beside` ours.
         """
         left, said = self._of(ours), theirs.answer
+        subagents = (each for each in ours.entries if type(each) is Activity and each.ref)
+        if len(said) >= TELLING and any(said in squash(str(each.body)) for each in subagents):
+            return True
         if said not in left and not said.startswith(left):
             said = theirs.core
         if theirs.is_silent and not shares(left, said):

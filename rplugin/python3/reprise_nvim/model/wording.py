@@ -3,7 +3,9 @@
 Nothing here knows any agent. Every comparison takes text that `squash` has returned.
 """
 
+import html
 import re
+import unicodedata
 
 TELLING = 24
 """Text of this length does not turn up inside other text by chance."""
@@ -83,6 +85,15 @@ def shares(one: str, other: str) -> bool:
     if not short or short not in long:
         return False
     return len(short) >= min(TELLING, len(long) / 2) or frames(long, short)
+
+
+def is_respelled(ours: str, theirs: str) -> bool:
+    """Whether theirs is ours, but escaped, stripped of its Markdown or cut short."""
+    whole, start = (
+        re.sub(r"\W", "", unicodedata.normalize("NFKC", html.unescape(text)))
+        for text in (core(ours), core(theirs))
+    )
+    return bool(start) and len(start) >= min(len(whole), TELLING / 2) and whole.startswith(start)
 
 
 def resembles(one: str, other: str) -> bool:

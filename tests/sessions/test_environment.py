@@ -6,7 +6,7 @@ import pytest
 
 from support.credentials import log_text, places_that_hold
 from support.processes import is_running
-from support.scripts import ANSWERED, CAPABILITIES, ask, error, gate
+from support.scripts import ANSWERED, CAPABILITIES, ask, error, gate, update
 
 REPORT = 'echo "$STAGE ${ONLY_A-unset}"'
 LOCKED = error("It is open elsewhere", -32600, reason="thread_active_writer")
@@ -180,3 +180,12 @@ def test_a_later_environment_is_neither_stored_nor_logged(editor, agent):
     editor.wait_text("I have [hidden]")
     assert "I have [hidden]" in log_text(editor)
     assert places_that_hold(editor, "tulip-4711") == ["environment"]
+
+
+@pytest.mark.parametrize("key", ["tulip-4711", "/tulip+4711"])
+def test_a_key_that_a_notice_quotes_is_not_stored(start, agent, key):
+    agent.on_prompt("go", update("notice", severity="error", title=f"401: {key} is wrong"))
+    editor = start(env={"MY_KEY": key})
+    editor.ask("go")
+    assert "401: [hidden] is wrong" in editor.text()
+    assert places_that_hold(editor, key) == ["environment"]

@@ -125,7 +125,8 @@ class Channel:
 
     async def close_on_agent(self) -> None:
         agent = self._agent
-        if self.opened and agent.offers("close") and not agent.retired:
+        ends_now = agent.retired and not agent.routes.receivers
+        if self.opened and agent.offers("close") and not ends_now:
             with contextlib.suppress(AgentError):
                 params = {"sessionId": self.provider_id}
                 await agent.request("session/close", params, agent.timeouts.cancel)
@@ -147,6 +148,11 @@ class Channel:
         kind = update["sessionUpdate"]
         if kind == "subagent_update":
             self._server.place_subagent(update, subagent)
+        elif kind == "notice":  # a model's error can quote the key
+            texts = {name: fields.text(update, name) for name in ("title", "description")}
+            update = update | {name: self._agent.redact(text) for name, text in texts.items()}
+        elif kind in _NOT_CONTENT:
+            self._signs.on_heard()
         if subagent:
             if not self._replaying and kind not in _NOT_CONTENT:
                 self._take_live(update, subagent)

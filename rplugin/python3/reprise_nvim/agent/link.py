@@ -49,6 +49,9 @@ class Link:
     def usable(self) -> bool:
         return not (self.gone or self.retired)
 
+    def redact(self, text: str) -> str:
+        return self._log.redact(text)
+
     async def start(self) -> None:
         spec, spawner = self.spec, Spawner(self.children, self.spec.environment)
         self._log.hide(spec.secrets)

@@ -58,7 +58,9 @@ class Log:
     def hide(self, values: Mapping[str, str]) -> None:
         """Short values are left alone, unless named like a secret: they are ordinary words."""
         for name, value in values.items():
-            if len(value) >= (1 if _SECRET_NAME.search(name) else 12) and value[0] != os.sep:
+            named = _SECRET_NAME.search(name)
+            is_path = value.startswith(os.sep) and (not named or os.path.lexists(value))
+            if (named or len(value) >= 12) and not is_path:
                 self.hide_secret(value)
 
     def redact(self, text: str) -> str:

@@ -245,3 +245,51 @@ def test_a_turn_says_how_long_it_has_been_silent(start, agent):
     assert editor.status()["doing"].startswith("silent for")
     agent.open_gate("word")
     editor.wait(lambda: "doing" not in editor.status())
+
+
+def test_reports_of_usage_keep_a_session_open(start, agent):
+    progress = ticking(10, update("usage_update", used=1, size=9))
+    agent.on_prompt("go", say("Started."), END_TURN, *progress, say(" Done."))
+    editor = start(timeouts={"idle": 1})
+    editor.call("send", "go")
+    editor.wait_text("Started. Done.")
+
+
+def test_a_late_call_that_never_ends_is_given_up_after_the_next_turn(editor, agent):
+    agent.on_prompt("go", say("Done."), END_TURN, tool("t", "Late", status="in_progress"))
+    editor.call("send", "go")
+    editor.wait_text("● Late")
+    editor.call("send", "next")
+    editor.wait_text("Late (no result)")
+
+
+def test_white_space_is_no_answer(editor, agent):
+    agent.on_prompt("go", say("\n"), END_TURN)
+    editor.ask("go")
+    assert editor.said() == ["go", "! Ended without an answer."]
+
+
+def work_beside_a_busy_session(editor, agent):
+    agent.on_prompt("other", say("Busy"), gate("done"))
+    agent.on_prompt("go", subagent("child"), END_TURN)
+    editor.call("send", "other")
+    editor.wait_text("Busy")
+    editor.call("new")
+    editor.call("send", "go")
+    editor.wait_text("In the background")
+
+
+def test_work_that_ignores_a_cancel_is_closed_in_a_process_that_must_stay(start, agent):
+    work_beside_a_busy_session(editor := start(timeouts={"cancel": 0.5}), agent)
+    editor.call("cancel")
+    editor.wait(lambda: agent.sent("session/close"))
+
+
+def test_release_ends_the_work_of_an_agent_that_cannot_close_sessions(editor, agent):
+    agent.configure(initialize={"agentCapabilities": {"loadSession": True}})
+    work_beside_a_busy_session(editor, agent)
+    editor.command("Reprise release")
+    editor.wait_text("That work may go on until")
+    editor.wait(lambda: "child" in cancelled(agent))
+    agent.open_gate("done")
+    wait_for(lambda: not is_running(agent.pids()[0]))

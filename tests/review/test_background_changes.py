@@ -1,7 +1,12 @@
 """What an agent changes after its response belongs to that turn."""
 
+import time
+
+import pytest
+
+from reprise_nvim.model.work import LEAD_SECONDS, PAUSE_SECONDS
 from support.reviewing import run
-from support.scripts import END_TURN, gate, say, tool, tool_update, update
+from support.scripts import END_TURN, UNTIL_CANCELLED, gate, say, tool, tool_update, update
 
 TERMINAL = [{"type": "terminal", "terminalId": "theirs"}]
 SERVER = tool("srv", "npm run dev", kind="execute", status="in_progress", content=TERMINAL)
@@ -83,7 +88,7 @@ def test_changes_of_work_that_is_released_are_listed(editor, agent, project):
     editor.wait_text("In the background")
     agent.open_gate("work")
     editor.wait((project / "c.txt").exists)
-    editor.command("Reprise release")
+    assert "released" in run(editor, "release")
     editor.wait_text("A c.txt")
     assert "reverted 1 file" in run(editor, "undo")
 
@@ -104,3 +109,84 @@ def test_changes_of_work_that_a_kill_cut_off_are_listed_later(editor, start, age
     later.wait_text("Background work was ended")
     later.command("Reprise undo")
     assert "may have changed after the turn" in str(later.menu())
+
+
+def test_a_release_as_the_turn_ends_leaves_its_changes_listed(editor, agent):
+    many = "for n in $(seq 500); do echo $n > $n; done"
+    agent.on_prompt("go", ("shell", many), subagent("running"), END_TURN)
+    editor.call("send", "go")
+    editor.wait_text("In the background")
+    editor.command("Reprise release")
+    editor.wait_text("500 files changed")
+
+
+@pytest.mark.parametrize("rest", [LEAD_SECONDS, LEAD_SECONDS + PAUSE_SECONDS])
+def test_undo_asks_about_a_file_that_was_edited_before_the_agent_woke(editor, agent, project, rest):
+    (file := project / "a.txt").write_text("old\n")
+    write = ("shell", "echo agent >> a.txt")
+    call = tool("e", "Edit", kind="edit", status="completed", locations=[{"path": str(file)}])
+    steps = (write, call) if rest > PAUSE_SECONDS else (call, gate("seen"), write, say("Edited."))
+    agent.on_prompt("go", say("Done."), END_TURN, gate("wake"), *steps)
+    editor.ask("go")
+    file.write_text("from another editor\n")
+    time.sleep(rest + 0.5)
+    agent.open_gate("wake")
+    editor.wait_text("M a.txt")
+    agent.open_gate("seen")
+    editor.wait_state("idle")
+    editor.command("Reprise undo")
+    assert "may have changed after the turn" in str(editor.menu())
+
+
+@pytest.mark.parametrize(
+    ("seconds", "sign"),
+    [(LEAD_SECONDS, say("Wrote b.")), (PAUSE_SECONDS + 2, tool_update("t", status="completed"))],
+)
+def test_a_change_that_is_followed_by_silence_is_listed(editor, agent, seconds, sign):
+    call = tool("t", "make", kind="execute", status="in_progress")
+    work = gate("work"), ("shell", f"echo b > b.txt; sleep {seconds + 0.5}"), sign
+    agent.on_prompt("go", call, END_TURN, *work)
+    editor.ask("go")
+    agent.open_gate("work")
+    editor.wait(lambda: "A b.txt" in editor.text(), seconds + 20)
+
+
+def test_a_save_beside_a_paused_queue_is_not_the_agents(editor, agent, project):
+    late = gate("wake"), ("shell", "echo b > b.txt"), say("Late.")
+    agent.on_prompt("go", say("Hm"), UNTIL_CANCELLED, END_TURN, *late)
+    editor.call("send", "go")
+    editor.wait_text("Hm")
+    editor.call("send", "kept")
+    editor.call("cancel")
+    editor.wait_state("waiting")
+    editor.lua("vim.cmd('tabedit mine.txt | call setline(1, \"mine\") | write | tabclose')")
+    agent.open_gate("wake")
+    editor.wait_text("A b.txt")
+    run(editor, "undo")
+    assert names(project) == ["mine.txt"]
+
+
+def test_no_change_falls_between_background_work_and_the_next_turn(editor, agent, project):
+    write = "n=0; until [ -e ../stop ]; do n=$((n+1)); touch $n; sleep 0.01; done"
+    agent.on_prompt("go", subagent("running"), END_TURN, ("shell", write), subagent("idle"))
+    editor.call("send", "go")
+    editor.wait((project / "9").exists)
+    editor.call("send", "next")
+    editor.wait_text("Answer 2.")
+    (project.parent / "stop").touch()
+    editor.wait_state("idle")
+    run(editor, "undo")
+    run(editor, "undo")
+    assert names(project) == []
+
+
+def test_undo_asks_about_what_another_sessions_command_may_have_made(editor, agent, turn):
+    agent.on_prompt("serve", SERVER, END_TURN)
+    editor.call("send", "serve")
+    editor.wait_text("In the background")
+    editor.command("Reprise review")
+    editor.wait_notice("No finished turn")
+    editor.call("new")
+    turn(editor, "echo x > whose.txt")
+    editor.command("Reprise undo")
+    assert "another session may have changed it" in str(editor.menu())

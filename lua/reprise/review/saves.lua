@@ -8,7 +8,8 @@ local registry = require("reprise.session.registry")
 ---@return boolean
 local function any_watched()
   return vim.iter(pairs(registry.all)):any(function(_, session)
-    return session.sending > 0 or session.work ~= "none" or session.status.state == "idle"
+    local attached = session.status.state == "idle" or session.status.state == "waiting"
+    return session.sending > 0 or session.work ~= "none" or attached
   end)
 end
 

@@ -2,10 +2,12 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 LEAD_SECONDS = 2.0
 """A file can change this long before the update that shows the agent at work."""
+PAUSE_SECONDS = 10.0
+"""An agent that shows itself again within this time may never have stopped."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,15 @@ class Stretch:
     commands: bool = False
     """A command ran, which can change files at any time."""
     acting_since: float = math.inf
+    began: float = field(default_factory=time.time)
+
+    @property
+    def rests(self) -> bool:
+        return self.lull and not self.commands
+
+    @property
+    def was_a_pause(self) -> bool:
+        return self.acting_since - self.began < PAUSE_SECONDS
 
     @property
     def stirred(self) -> bool:

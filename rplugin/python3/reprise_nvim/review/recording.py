@@ -8,8 +8,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from reprise_nvim.checkpoints.traces import changed_at
 from reprise_nvim.checkpoints.values import (
     LATE,
     MB,
@@ -24,7 +26,7 @@ from reprise_nvim.model.entries import Changes, Prompt, ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import scrub
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.model.work import part_of
+from reprise_nvim.model.work import Stretch, part_of
 from reprise_nvim.review import lists, reports
 from reprise_nvim.review.ledger import (
     NO_SNAPSHOT,
@@ -67,6 +69,7 @@ class _Part:
     binding: Binding | None
     run: str
     number: int = 0
+    rests: bool = False  # Nothing was at work when it began.
     watch: Watch | None = None
     saved_early: set[str] = field(default_factory=set)  # by the user, during the first snapshot
     written: set[str] = field(default_factory=set)  # by the agent, through the editor
@@ -129,6 +132,12 @@ class Recorder:
 
     async def before_turn(self, session: Session, prompt: Prompt) -> None:
         folder, store, watches = self._folder(session), self.of(session), list["Watch"]()
+        part = await self._settled(session, session.state.binding)
+        # Work goes on, and what it changed between two snapshots would be in no list.
+        if part and part.watch and not part.rests:
+            part.run, part.number = prompt.run, 0
+            await self._attempt(folder, partial(store.copy, part.watch.before, before(prompt.run)))
+            return
         self._forget(session)
         part = self._open(session, _Part(session.state.binding, prompt.run))
         if folder.warming:
@@ -161,11 +170,14 @@ class Recorder:
         part = await self._settled(session, binding)
         if not ((stretch := binding.background.take_stretch()) and part):
             return
-        lull = Lull(stretch.commands, stretch.acting_since) if stretch.lull else None
+        unseen_work = stretch.commands or stretch.was_a_pause
+        lull = Lull(unseen_work, stretch.acting_since) if stretch.lull else None
         report = reports.report_of(part.calls.values(), session.workspace.folder, part.written)
         report = replace(report, is_complete=False)  # A subagent need not show its calls.
         if recorded := await self._hand_over(session, part, report, lull):
-            listed = turn_of(part_of(part.run, part.number), "", replace(recorded, unseen=[]))
+            marks = _mixed(recorded, report, stretch, session.workspace.root) | recorded.marks
+            recorded = replace(recorded, marks=marks, unseen=[])
+            listed = turn_of(part_of(part.run, part.number), "", recorded)
             lists.add_part(session, listed.run, listed.files, listed.unreached)
 
     async def after_close(self, session: Session, binding: Binding) -> None:
@@ -243,7 +255,7 @@ class Recorder:
         if (part := self._parts.pop(session.id, None)) and part.watch:
             part.watch.span.drop()
 
-    async def _settled(self, session: Session, binding: Binding) -> _Part | None:
+    async def _settled(self, session: Session, binding: Binding | None) -> _Part | None:
         """The stretch that is being watched, once a look that is under way has ended."""
         while (part := self._parts.get(session.id)) and part.earlier:
             async with part.judging:
@@ -264,9 +276,9 @@ class Recorder:
             return None
         store, name = self.of(session), part_of(part.run, part.number)
         stretch = part.binding.background.stretch if part.binding else None
-        names, rests = (before(name), after(name)), not stretch or stretch.lull
+        names, rests = (before(name), after(name)), not stretch or stretch.rests
         following = self._open(
-            session, _Part(part.binding, part.run, part.number + 1, earlier=part)
+            session, _Part(part.binding, part.run, part.number + 1, rests, earlier=part)
         )
         async with following.judging:
             try:
@@ -326,6 +338,18 @@ class Recorder:
             age_days=options["keep_days"],
             store_bytes=int(options["keep_mb"] * MB),
         )
+
+
+def _mixed(recorded: Recorded, report: Report, stretch: Stretch, root: str) -> dict[str, str]:
+    """Marks the agent's files that someone else may have edited while it rested."""
+
+    def is_mixed(change: Change) -> bool:
+        path = Path(root, change.path)
+        if stretch.was_a_pause:
+            return changed_at(path) < stretch.acting_since
+        return bool(change.old) or str(path) in report.edited - report.created
+
+    return {change.path: LATE for change in recorded.changes if stretch.lull and is_mixed(change)}
 
 
 def _note_no_snapshot(session: Session, run: str) -> None:

@@ -96,6 +96,8 @@ class Background:
                 self._stir(HANDOVER_SECONDS)
         elif not self._in_turn:
             ends_late = not (new or unfinished or call in self._open_calls)
+            if self.stretch and ends_late and call.action == "execute":
+                self.stretch.commands = True  # it has run all along
             (self._open_calls.add if unfinished else self._open_calls.discard)(call)
             self._stir(0 if ends_late and not self.acting else self._patience())
 
@@ -217,7 +219,8 @@ class Background:
         elif now < self._lively_until or (session.questions and session.state.in_background):
             self._wake_in(max(self._lively_until - now, HANDOVER_SECONDS))
         elif not self.acting and self.stretch:
-            session.transcript.give_up_on([c for c in self._open_calls if not self._goes_on(c)])
+            calls = (each for each in session.transcript.unfinished() if isinstance(each, ToolCall))
+            session.transcript.give_up_on([call for call in calls if not self._goes_on(call)])
             self._open_calls.clear()
             if self.stretch.stirred or (session.state.in_background and not self.commands):
                 self._look()

@@ -53,13 +53,19 @@ class Driver:
         """Cut off whatever the session is doing, and begin to let go of it."""
         state = session.state
         session.queue.hold("user")
+        if state.listing_changes:  # or the turn's files, and its later work's, go unlisted
+            async with state.exclusive:
+                pass
+        if state.binding and (state.turn or state.in_background):
+            await state.binding.channel.cancel()
         if driver := state.driver:
-            if state.turn and state.binding:
-                await state.binding.channel.cancel()
             driver.cancel()
             await asyncio.wait((driver,))
         if not state.driver:  # else a later prompt is on its way
-            self.attacher.detach(session, stop=stop_agent)
+            if state.binding and state.in_background:
+                self._end_work(session, state.binding, stop=stop_agent)
+            else:
+                self.attacher.detach(session, stop=stop_agent)
             async with state.exclusive:  # an undo is not left half done
                 pass
 
@@ -114,14 +120,24 @@ class Driver:
         while work.acting and not agent.gone and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
         if work.acting or work.commands:
-            agent.retired |= work.acting or not agent.offers("close")
-            self.attacher.detach(session)
-            return None if agent.usable else self._leave(agent)
+            agent.retired |= work.acting
+            return self._end_work(session, binding)
         work.stopping = False
         session.transcript.give_up_on(session.transcript.unfinished(), "cancelled")
         if titles or session.state.in_background:
             session.transcript.note("info", f"Stopped: {', '.join(titles) or 'background work'}")
         await self.attacher.look_at_files(session, binding)
+
+    def _end_work(self, session: Session, binding: Binding, *, stop: bool = False) -> None:
+        """By closing the session, or else by ending its process."""
+        agent, closes = binding.agent, binding.agent.offers("close")
+        agent.retired |= not closes
+        self.attacher.detach(session, stop=stop)
+        if not agent.usable:
+            self._leave(agent)
+        if agent.routes.receivers and not (closes or agent.gone):
+            text = f"That work may go on until {agent.spec.name}'s other sessions here are done."
+            session.transcript.note("warning", text)
 
     def _on_done(self, session: Session, task: "asyncio.Task[None]") -> None:
         state = session.state

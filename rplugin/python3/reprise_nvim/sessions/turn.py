@@ -13,7 +13,7 @@ from reprise_nvim.agent.errors import (
     NotReceivedError,
 )
 from reprise_nvim.contract import Events
-from reprise_nvim.model.entries import INTERRUPTED, Body, Prompt
+from reprise_nvim.model.entries import INTERRUPTED, Answer, Body, Entry, Prompt
 from reprise_nvim.model.prompts import Hold, Queued
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.session import Session
@@ -188,6 +188,10 @@ async def _exchange(session: Session, binding: Binding, turn: Turn, prompt: Queu
         cancelled.cancel()
 
 
+def _says_nothing(entry: Entry) -> bool:
+    return isinstance(entry, Prompt) or (type(entry) is Answer and str(entry.body).isspace())
+
+
 def _end(session: Session, binding: Binding, turn: Turn, outcome: str) -> None:
     transcript = session.transcript
     session.row.heard |= any(entry.ref for entry in transcript.last_turn())
@@ -195,7 +199,7 @@ def _end(session: Session, binding: Binding, turn: Turn, outcome: str) -> None:
     going_on = binding.background.end_turn(transcript.unfinished(turn.prompt.position))
     for prompt in (*turn.steered, turn.prompt):
         transcript.end_turn(prompt, outcome, going_on)
-    is_blank = all(isinstance(each, Prompt) for each in transcript.entries[turn.prompt.position :])
+    is_blank = all(map(_says_nothing, transcript.entries[turn.prompt.position :]))
     is_command = is_blank and session.options.settings.is_command(str(turn.prompt.body))
     if outcome == "end_turn" and is_blank and not is_command:
         binding.no_answer = transcript.note("warning", "Ended without an answer.")

@@ -149,3 +149,16 @@ def test_rows_are_renamed_pinned_archived_and_deleted_several_at_once(editor, ag
     assert [row["title"] for row in editor.sessions(refresh=True)] == ["beta", "omega"]
     assert [row["title"] for row in editor.sessions(query="omeg")] == ["omega"]
     assert editor.status()["title"] == "beta"
+
+
+def test_keys_that_a_completion_plugin_passes_on_late_do_nothing(editor):
+    editor.command("Reprise history")
+    editor.wait(lambda: editor.window("reprise-history"))
+    assert editor.nvim.eval("b:completion") is False
+    editor.lua("""
+        local function mapped(key) return vim.fn.maparg(key, "i", false, true).callback end
+        local late = { mapped("<Down>"), mapped("<C-a>") }
+        mapped("<C-c>")()
+        for _, callback in ipairs(late) do callback() end
+    """)
+    assert not editor.window("reprise-history") and editor.notices() == []

@@ -87,6 +87,8 @@ end
 local function why_empty(picker)
   if picker.loading and picker.shown_query == "" then
     return "Loading…"
+  elseif (picker.failure or "") ~= "" then
+    return require("reprise.text").one_line(picker.failure)
   end
   local key = require("reprise.ui.keys").first("history", "scope", true)
   local wider = not picker.everywhere and key and (" here. %s looks in all projects"):format(key)

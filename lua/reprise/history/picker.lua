@@ -27,6 +27,7 @@ local PAGE = 60
 ---@field marked table<string, reprise.Row>
 ---@field note? string About the agents' own lists.
 ---@field loading? boolean
+---@field failure? string Why the last load failed.
 ---@field outdated? boolean Something changed while loading.
 ---@field restart? boolean The next rows answer another question, so the selection starts at the top.
 ---@field when_loaded? fun()
@@ -151,14 +152,14 @@ end
 
 ---Asks the store again, after any request that is still out.
 function Picker:load()
-  if self.loading then
+  if self.loading or not self:is_open() then
     self.outdated = true
     return
   end
   local query, restart = self:query(), self.restart
   self.loading, self.outdated, self.restart = true, nil, nil
-  local function done(rows)
-    self.loading = nil
+  local function done(rows, failure)
+    self.loading, self.failure = nil, failure
     if not self:is_open() then
       return
     end
@@ -193,7 +194,7 @@ function Picker:load()
   local arguments = { wanted = wanted, keep = selected and selected.id or nil }
   host.ask.find(arguments, done, function(message)
     host.report(message)
-    done(self.rows)
+    done(self.rows, message)
   end)
 end
 
@@ -206,6 +207,9 @@ end
 ---Keys that were typed ahead of the search act on its result, not on the rows before it.
 ---@param action fun()
 function Picker:once_loaded(action)
+  if not self:is_open() then
+    return
+  end
   local typed_ahead = self.shown_query ~= self:query()
   if not typed_ahead and not (self.loading and (self.restart or #self.rows == 0)) then
     return action()

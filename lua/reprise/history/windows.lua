@@ -55,6 +55,7 @@ function M.open()
   for name, box in vim.spairs(boxes()) do
     local buf = buffers.create(nil, name == "search")
     vim.bo[buf].bufhidden = "wipe"
+    vim.b[buf].completion = false -- blink.cmp would take the arrow keys, and pass them on late
     windows[name] = vim.api.nvim_open_win(buf, false, box)
   end
   return windows

@@ -1,6 +1,8 @@
 """:checkhealth reprise, on a machine that works and on ones that don't."""
 
+import contextlib
 import re
+import sqlite3
 import sys
 import venv
 
@@ -126,3 +128,11 @@ def test_it_warns_of_a_network_file_system_and_shows_sizes_and_the_last_backup(
     assert warning == f"{editor.data_dir} is on a network file system ({kind})"
     assert re.search(r"Sizes: backups 0\.\d MB, .*history\.db \d\.\d MB", report)
     assert re.search(r"Last backup: \d{4}-\d\d-\d\d", report)
+
+
+def test_it_finds_damage_that_counting_the_sessions_does_not_meet(editor, start):
+    editor.ask("hello")
+    editor.quit()
+    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db, db:
+        db.execute("UPDATE entries SET data = x'c1'")
+    assert "Run :Reprise recover" in str(lines_with("ERROR", checkhealth(start())))

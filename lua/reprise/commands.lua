@@ -172,14 +172,28 @@ local function setting(category)
 end
 
 ---@param log string
-local function show_log(log)
+---@param height? integer
+local function show_log(log, height)
   local buf = vim.api.nvim_create_buf(false, true)
   local lines = vim.split(log == "" and "Nothing has been logged." or log, "\n")
   vim.api.nvim_buf_set_lines(buf, 0, -1, false, lines)
   vim.bo[buf].bufhidden, vim.bo[buf].modifiable, vim.bo[buf].modeline = "wipe", false, false
-  vim.api.nvim_open_win(buf, true, { split = "below", win = -1 })
+  vim.api.nvim_open_win(buf, true, { split = "below", win = -1, height = height })
   keys.map(buf, "log", { close = keys.close_window })
   vim.bo[buf].filetype = "reprise-log"
+end
+
+---What is missing must stay readable, and a notifier cuts its lines and fades.
+---@param report string
+local function show_recovery(report)
+  local lines = vim.split(report, "\n")
+  if #lines > 1 then
+    local origin = vim.api.nvim_get_current_win()
+    show_log(report, math.min(#lines + 2, math.floor(vim.o.lines / 2)))
+    vim.wo[0][0].wrap = true
+    vim.api.nvim_set_current_win(origin)
+  end
+  notify.info(lines[1])
 end
 
 ---@type table<string, reprise.Subcommand>
@@ -269,7 +283,7 @@ M.subcommands = {
     bang = true,
     whole = true,
   },
-  recover = calling(host.ask.recover, nil, notify.info),
+  recover = calling(host.ask.recover, nil, show_recovery),
   fork = calling(switching.branch, "fork"),
   handoff = with_text(function(agent)
     switching.branch("handoff", agent)

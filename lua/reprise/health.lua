@@ -136,6 +136,9 @@ local function check_host_and_store()
   else
     local count = store.sessions
     health.ok(("%s holds %d session%s"):format(store.path, count, count == 1 and "" or "s"))
+    if not store.checked then
+      health.info("It is too large to check for damage here. :Reprise recover checks all of it.")
+    end
   end
   if store.sizes then
     local sizes = {}

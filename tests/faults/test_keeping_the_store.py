@@ -18,6 +18,11 @@ def cut_a_byte(editor, position):
         db.execute(f"UPDATE entries SET data = {shorter} WHERE position = ?", (position,))
 
 
+def recovery_report(editor):
+    run(editor, "recover")
+    return editor.text("reprise-log")
+
+
 def reopened(start, session):
     later = start()
     later.call("open", session)
@@ -127,7 +132,7 @@ def test_a_damaged_entry_is_marked_and_comes_back_once_from_a_backup(
     run(later, "export out.md")
     assert re.search("prompt 0.*is damaged.*prompt 4", (project / "out.md").read_text(), re.DOTALL)
     later.ask("one more")
-    assert "Nothing is known to be missing" in run(later, "recover")
+    assert "Nothing is known to be missing" in recovery_report(later)
     later.wait(lambda: later.said()[:11] == [*said, "one more"])
 
 
@@ -142,11 +147,29 @@ def test_recover_names_what_is_missing_while_another_neovim_streams(editor, star
     streaming.wait(lambda: streaming.sessions(query="before"))
 
     later = start()
-    report = run(later, "recover")
+    report = recovery_report(later)
     assert "Recovered 2 sessions" in report and "Missing: 1 entry of “first”" in report
     agent.open_gate("recovered")
     streaming.wait_state("idle")
     assert [row["snippet"] for row in later.sessions(query="after")] == ["before after"]
+
+
+def test_import_fetches_a_session_whose_row_was_lost_but_not_a_deleted_one(editor, start):
+    editor.ask("deleted")
+    editor.command("Reprise delete")
+    editor.choose("Delete")
+    editor.wait(lambda: not editor.sessions())
+    editor.ask("lost")
+    editor.quit()
+    with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db, db:
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("DELETE FROM sessions")
+
+    later = start()
+    later.command("Reprise import")
+    later.wait_notice("Imported 1 of 1")
+    later.wait(lambda: later.sessions(query="lost"))
+    assert len(later.sessions()) == 1
 
 
 def test_a_store_that_is_no_database_is_set_aside_and_the_prompt_goes_through(editor, start):
@@ -159,6 +182,10 @@ def test_a_store_that_is_no_database_is_set_aside_and_the_prompt_goes_through(ed
     later.call("send", "second")
     later.wait_notice("Run :Reprise recover")
     later.wait_state("failed")
+    later.command("Reprise history")
+    later.wait(lambda: "Run :Reprise recover" in later.text("reprise-history"))
+    later.ctrl_c()
+    later.wait(lambda: not later.window("reprise-history"))
     later.command("Reprise recover")
     assert "Recovered 1 session. Backups filled in 1." in later.wait_notice("Recovered")
     assert [path.read_bytes() for path in later.data_dir.glob("damaged/*/*")] == [junk]

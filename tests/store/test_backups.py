@@ -59,7 +59,7 @@ def test_a_damaged_store_pushes_out_no_backup(history, data_dir, damage):
     back_up_on(history, 1, 2, 3)
     before = names(data_dir)
     history.db.executescript(damage)
-    with pytest.raises(StoreError, match=r"could not be backed up.*:Reprise recover"):
+    with pytest.raises(StoreError, match=r":Reprise recover.*could not be backed up"):
         history.upkeep("daily")
     assert names(data_dir) == before
     assert not list(data_dir.glob(f"{files.SCRATCH_PREFIX}*"))
@@ -86,6 +86,15 @@ def test_todays_backup_of_lost_sessions_is_not_overwritten_and_the_loss_is_told_
     assert history.upkeep("daily") == 1
     backup.rename(data_dir / "backups/2001-01-01.db")
     assert [history.upkeep("daily"), history.upkeep("daily")] == [1, 1]
+
+
+def test_a_check_that_runs_out_of_time_says_so(history, monkeypatch):
+    history.save("one", "text")
+    assert history.upkeep("check") is True
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n"
+    monkeypatch.setattr("reprise_nvim.store.backups.check", lambda db: db.execute(endless))
+    monkeypatch.setattr("reprise_nvim.store.upkeep.CHECK_SECONDS", 0.2)
+    assert history.upkeep("check") is False
 
 
 def test_a_backup_does_not_fill_the_disk(history, data_dir, monkeypatch):

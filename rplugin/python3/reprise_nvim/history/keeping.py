@@ -30,6 +30,7 @@ class StoreHealth:
     failure: str | None
     sizes: dict[str, int]  # bytes, by what the data folder holds
     last_backup: str | None  # its day
+    checked: bool = False  # all of it, for damage
 
 
 class Keeper:
@@ -115,6 +116,7 @@ class Keeper:
         found = StoreHealth(str(self._db.path), None, None, {}, None)
         try:
             found.sessions = await self._db.write(_count_rows)
+            found.checked = await self.upkeep.check()
         except StoreError as error:
             found.failure = str(error)
         for name in (files.FILE_NAME, files.BACKUPS, "checkpoints", files.SET_ASIDE):

@@ -26,5 +26,6 @@ def explained(path: Path, failure: str = "cannot be used") -> Iterator[None]:
     try:
         yield
     except FAILURES as error:
-        remedy = ". Run :Reprise recover" if is_damage(error) else ""
-        raise StoreError(f"The history store {path} {failure}: {error}{remedy}") from error
+        # The remedy comes first: a notifier may show only the start.
+        start = "Run :Reprise recover. The" if is_damage(error) else "The"
+        raise StoreError(f"{start} history store {path} {failure}: {error}") from error

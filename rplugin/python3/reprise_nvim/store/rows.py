@@ -77,6 +77,11 @@ def update(db: Connection, row: Row) -> None:
         "UPDATE OR IGNORE sessions SET provider_id = ?1 WHERE id = ?2 AND provider_id IS NOT ?1",
         (row.provider_id, row.id),
     )
+    if row.heard:  # Should damage take the row, a listing can then bring it back.
+        db.execute(
+            "DELETE FROM unlisted WHERE history = ? AND provider_id = ? AND ? NOT IN deleted",
+            (row.history, row.provider_id, row.id),
+        )
 
 
 def synced(db: Connection, ids: Iterable[SessionId], at: float) -> None:

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import datetime
+import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
@@ -17,6 +19,7 @@ T = TypeVar("T")
 
 QUIET_SECONDS = 0.5
 """A rewrite that had to give way is tried again once nobody has written for this long."""
+CHECK_SECONDS = 5.0
 EXIT_SECONDS = 120.0
 
 
@@ -51,6 +54,10 @@ class Upkeep:
         self.owes_wipe = False
         await self._start(self._wipe)
 
+    async def check(self) -> bool:
+        """Raise if the file is damaged. Return whether all of it was read within CHECK_SECONDS."""
+        return await self._start(self._check)
+
     def finish(self) -> None:
         """At exit. What the user asked for is completed; the daily backup is left to the next."""
         self._exiting.set()
@@ -84,6 +91,20 @@ class Upkeep:
                 files.sweep(self._data_dir)
                 yield db
                 empty_log(db)
+
+    def _check(self) -> bool:
+        deadline = time.monotonic() + CHECK_SECONDS
+        with explained(self._path), contextlib.closing(connect(self._path)) as db:
+            (timer := threading.Timer(CHECK_SECONDS, db.interrupt)).start()
+            try:
+                backups.check(db)
+            except sqlite3.OperationalError:
+                if time.monotonic() < deadline:
+                    raise
+                return False
+            finally:
+                timer.cancel()
+        return True
 
     def _daily(self) -> int:
         with explained(self._path), contextlib.closing(connect(self._path)) as db:

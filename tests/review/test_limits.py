@@ -55,7 +55,7 @@ def test_a_snapshot_that_does_not_fit_is_removed_and_undo_does_not_pass_its_turn
     turn(editor, "echo 4 > second")
     assert "“task 4”" in run(editor, "undo")
     editor.command("Reprise undo")
-    assert editor.menu()["prompt"] == "2 later turns cannot be undone. Go further back?"
+    assert editor.menu()["prompt"] == "2 later turns are not undone. Go further back?"
     editor.choose("Leave")
     assert (project / "first").exists()
 

@@ -102,7 +102,8 @@ def test_a_change_that_is_back_among_further_edits_is_not_passed_over(editor, pr
     assert editor.menu()["prompt"] == "Revert b (changed since)?"
     choose(editor, "Leave")
     write(project, {"b": "0\nagent\nuser, again\n"})
-    assert "“task 1”" in run(editor, "undo")
+    editor.command("Reprise undo")
+    assert "“task 1”" in choose(editor, "Revert “task 1” anyway")
 
 
 def test_a_file_that_was_left_does_not_hide_an_earlier_turn_that_is_back(editor, project, turn):
@@ -113,7 +114,8 @@ def test_a_file_that_was_left_does_not_hide_an_earlier_turn_that_is_back(editor,
     write(project, {"a": "2\n"})
     editor.command("Reprise undo")
     choose(editor, "Leave")
-    assert "“task 2”" in run(editor, "undo")
+    editor.command("Reprise undo")
+    assert "“task 2”" in choose(editor, "Revert “task 2” anyway")
 
 
 def test_an_earlier_undo_does_not_make_the_users_text_ours_to_replace(editor, project, turn):
@@ -135,7 +137,7 @@ def test_a_turn_that_changed_only_ignored_files_is_not_passed_over_unsaid(
     assert editor.said()[-1] == "! Undo does not cover .env, which this turn changed."
     editor.command("Reprise undo")
     assert editor.menu() == {
-        "prompt": "A later turn cannot be undone. Go further back?",
+        "prompt": "A later turn is not undone. Go further back?",
         "labels": [
             "Leave everything alone",
             "Revert “task 1” anyway",
@@ -143,6 +145,24 @@ def test_a_turn_that_changed_only_ignored_files_is_not_passed_over_unsaid(
         ],
     }
     assert "“task 1”" in choose(editor, "anyway")
+
+
+def test_a_turn_whose_files_were_all_left_is_not_passed_over_unsaid(editor, project, turn):
+    for name in "abc":
+        turn(editor, f"echo agent > {name}")
+    write(project, {"c": "user\n"})
+    editor.command("Reprise undo")
+    choose(editor, "Leave")
+    editor.wait_text("A c +1 -0  left")
+    editor.command("Reprise undo")
+    assert editor.menu()["labels"][1:] == [
+        "Revert “task 2” anyway",
+        "· “task 3” (you left its files alone)",
+    ]
+    assert state(project).keys() == {"a", "b", "c"}
+    assert "“task 2”" in choose(editor, "anyway")
+    assert "“task 1”" in run(editor, "undo")
+    assert state(project).keys() == {"c"}
 
 
 def test_sessions_in_one_folder_each_list_what_they_reported(editor, start, agent, project):
@@ -186,8 +206,8 @@ def test_every_question_fits_a_narrow_screen_and_keeps_the_files_names(editor, p
     write(project, dict.fromkeys(names, "2\n"))
     editor.command("Reprise undo")
     overview = editor.menu()
-    editor.choose("file 0.txt (changed since)")
+    editor.choose("file 2.txt (changed since)")
     assert overview["labels"][-1] == "· and 2 more"
-    assert editor.menu()["prompt"].endswith("deep/file 0.txt (changed since)?")
+    assert editor.menu()["prompt"].endswith("deep/file 2.txt (changed since)?")
     for line in (overview["prompt"], *overview["labels"], editor.menu()["prompt"]):
         assert editor.nvim.api.strwidth(line) <= 68

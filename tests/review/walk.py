@@ -21,7 +21,7 @@ from pathlib import Path
 from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.checkpoints.values import Report
 from reprise_nvim.review.ledger import Ledger, after, before, turn_of
-from reprise_nvim.review.reverting import Answers, NothingToUndoError, Reverter
+from reprise_nvim.review.reverting import DECLINED, Answers, NothingToUndoError, Reverter
 
 NAMES = ["a", "b", "c", "src/d", "src/e", "src", "api/f", "api/g", "data/h", "data/i"]
 MODES = [0o600, 0o644, 0o664, 0o755]
@@ -220,7 +220,15 @@ class Walk:
         """Return the last outcome, and the paths that it asked about."""
         act, no = getattr(Reverter(self.store, self.ledger, lambda: None), name), set()
         start = self.files()
-        while (outcome := act(Answers(no=no), *args)).doubts:
+
+        def attempt():
+            """Go past the turns that were declined before, or they would end all undoing."""
+            outcome = act(Answers(no=no), *args)
+            if {turn.unreached for turn in outcome.passed} == {DECLINED}:
+                return act(Answers(no=no, pass_over=True), *args)
+            return outcome
+
+        while (outcome := attempt()).doubts:
             self.check(self.files() == start, "files changed before a question")
             self.check(no.isdisjoint(outcome.doubts), "a question was asked twice")
             self.log.append(f"  asked: {outcome.doubts}")

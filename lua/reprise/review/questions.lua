@@ -93,6 +93,10 @@ function M.doubts(verb, doubts, answers, done)
   local choices = { "Leave them alone", verb .. " them anyway", "Decide file by file" }
   select(prompt, choices, doubts, function(index)
     if index > 2 then
+      local picked = doubts[index - 3]
+      if picked and index - 3 <= MOST_ROWS then
+        table.insert(doubts, 1, table.remove(doubts, index - 3))
+      end
       return one_by_one(verb, doubts, answers, done)
     end
     add(index == 2 and answers.yes or answers.no, doubts)
@@ -122,9 +126,9 @@ end
 ---@param answers reprise.review.Answers
 ---@param done fun()
 function M.pass_over(title, passed, answers, done)
-  local turns = #passed == 1 and "A later turn" or #passed .. " later turns"
+  local turns = #passed == 1 and "A later turn is" or #passed .. " later turns are"
   local choices = { "Leave everything alone", ("Revert %s anyway"):format(text.cut(title, 50)) }
-  select(turns .. " cannot be undone. Go further back?", choices, passed, function(index)
+  select(turns .. " not undone. Go further back?", choices, passed, function(index)
     if index == 2 then
       answers.pass_over = true
       done()

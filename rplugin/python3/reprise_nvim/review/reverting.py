@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 
 UNSAVED = "has unsaved edits"
 BETWEEN = "changed between the turns"
+DECLINED = "you left its files alone"
 
 
 class NothingToUndoError(RepriseError):
@@ -64,7 +65,7 @@ class Outcome:
     """If any of the first three fields is filled, no file was changed."""
 
     title: str
-    passed: Sequence[Turn] = ()  # Later turns that cannot be undone.
+    passed: Sequence[Turn] = ()  # Later turns that would stay as they are.
     doubts: Mapping[str, str] = field(default_factory=dict)  # Path -> why to ask.
     blocked: Mapping[str, str] = field(default_factory=dict)  # Path -> why it cannot be restored.
     ready: Collection[str] = ()  # The paths that were restored, or else could be.
@@ -104,11 +105,13 @@ class Reverter:
             turns = [turn for turn in turns if any(f.get("state") != REVERTED for f in turn.files)]
         later = every[every.index(turns[0]) :] if turns else every
         passed = [turn for turn in later if turn.unreached and not turn.files]
+        declined = _declined(later) if runs is None else []
         if not turns:
             why = "".join(f" For {turn.title} there is {turn.unreached}." for turn in passed[-1:])
+            why += "".join(f" You left the files of {turn.title} alone." for turn in declined[-1:])
             raise NothingToUndoError(f"There are no changes to undo.{why}")
-        if passed and not answers.pass_over:
-            return Outcome(_title(turns), passed=passed)
+        if (passed or declined) and not answers.pass_over:
+            return Outcome(_title(turns), passed=[*passed, *declined])
         outcome = self._revert(turns, answers, lambda _, step: step.state != REVERTED)
         for turn in passed if outcome.is_done else ():
             turn.unreached = ""
@@ -222,6 +225,19 @@ class Reverter:
             step.turn.set_state(step.row, state)
         if version is not None:
             self.ledger.see({path: version}, since=steps[0].turn)
+
+
+def _declined(later: Sequence[Turn]) -> list[Turn]:
+    """The turns of which the user had nothing reverted, and that no undo has gone past yet."""
+    found = []
+    for _, group in itertools.groupby(later, lambda turn: turn.prompt):
+        parts = list(group)
+        states = {file.get("state") for part in parts for file in part.files}
+        if states == {LEFT}:
+            found.append(replace(parts[0], unreached=DECLINED))
+        elif REVERTED in states and None not in states:
+            break
+    return found
 
 
 def _new_backup() -> str:

@@ -133,8 +133,8 @@ def _change_details(file: Json) -> list[str | tuple[str, str]]:
         details = [" ", ("binary", "RepriseMuted")]
     if modes := file.get("modes"):
         details += ["  ", (" → ".join(modes), "RepriseMuted")]
-    if file.get("state") == "reverted":
-        details += ["  ", ("reverted", "RepriseMuted")]
+    if state := file.get("state"):
+        details += ["  ", (state, "RepriseMuted")]
     elif mark := file.get("mark"):
         details += ["  ", (f"! {mark}", "RepriseWarning")]
     return details

@@ -20,11 +20,17 @@ end
 
 
 def settle(editor):
-    """Refuse whatever the agent asks for."""
+    """Refuse whatever the agent asks for, and cancel the subagents that it never ends."""
+    has_cancelled = False
 
     def at_rest():
-        if (state := editor.status()["state"]) == "waiting":
+        nonlocal has_cancelled
+        status = editor.status()
+        if (state := status["state"]) == "waiting":
             editor.lua("vim.cmd.redraw(); vim.cmd('Reprise reject')")
+        elif status.get("doing") and not has_cancelled:
+            editor.command("Reprise cancel")
+            has_cancelled = True
         return state in ("idle", "stored", "failed") or editor.errors()
 
     editor.sessions()

@@ -110,7 +110,9 @@ def test_a_subagents_steps_sit_under_it_and_it_can_be_stopped_alone(editor, star
     editor.go_to("● Subagent: Left")
     editor.keys("dd")
     editor.wait(lambda: cancelled(agent) == ["left"])
+    editor.wait_notice("asked the subagent to stop")
     agent.open_gate("stopped")
+    editor.wait_text("– Subagent: Left")
     editor.wait(lambda: editor.status().get("doing") == "Subagent: Right")
     editor.command("Reprise stop")
     editor.wait(lambda: cancelled(agent) == ["left", "right"])
@@ -121,7 +123,7 @@ def test_a_subagents_steps_sit_under_it_and_it_can_be_stopped_alone(editor, star
     later.call("open", session)
     later.wait_state("stored")
     assert later.said()[1:] == [
-        *("▸ ✓ Subagent: Left", *steps, "▸ – Subagent: Right", "  ▸ – Grep", "Delegated."),
+        *("▸ – Subagent: Left", *steps, "▸ – Subagent: Right", "  ▸ – Grep", "Delegated."),
         "! Background work was ended: Subagent: Right",
     ]
 

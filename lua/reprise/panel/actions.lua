@@ -1,4 +1,5 @@
 -- What the keys of the transcript and the prompt do.
+local choosing = require("reprise.session.choosing")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
@@ -76,7 +77,7 @@ local in_transcript = {
     if target.queued then
       host.ask.unqueue({ id = session.id, run = target.queued })
     elseif target.subagent then
-      host.ask.stop_subagent({ id = session.id, subagent = target.subagent })
+      choosing.stop(session, target.subagent)
     end
   end,
   next_turn = function(session)

@@ -50,13 +50,21 @@ function M.option(name, value)
   end)
 end
 
+---@param session reprise.Session
+---@param subagent string
+function M.stop(session, subagent)
+  host.ask.stop_subagent({ id = session.id, subagent = subagent }, function()
+    notify.info("asked the subagent to stop")
+  end)
+end
+
 ---Stops a subagent, asking which if several are at work.
 function M.stop_subagent()
   ---@param running reprise.Piece[]
   switching.request(host.ask.subagents, nil, function(running, session)
     local function stop(piece)
       if piece then
-        host.ask.stop_subagent({ id = session.id, subagent = piece.subagent })
+        M.stop(session, piece.subagent)
       end
     end
     if #running == 0 then

@@ -53,6 +53,7 @@ class Channel:
         self.stoppable: set[str] = set()
         """The subagents that can be cancelled on their own."""
         self._subagents_at_work: set[str] = set()
+        self._told_to_stop: set[str] = set()
         self._replaying = False
 
     @property
@@ -102,10 +103,12 @@ class Channel:
 
     async def cancel(self) -> None:
         """Subagents in the background do not stop with their parent."""
+        self._told_to_stop |= self._subagents_at_work
         for session in (self.provider_id, *self._subagents_at_work):
             await self._agent.notify("session/cancel", {"sessionId": session})
 
     async def cancel_subagent(self, ref: str) -> None:
+        self._told_to_stop.add(ref)
         await self._agent.notify("session/cancel", {"sessionId": ref})
 
     async def set_option(self, option: settings.Option, value: settings.Value) -> None:
@@ -189,6 +192,7 @@ class Channel:
     def _take_live(self, update: Json, subagent: str) -> None:
         kind, assembler = update["sessionUpdate"], self._listener.assembler()
         update = extensions.with_plan_text(update) if kind == "plan_update" else update
+        update = self._with_stop_reason(update) if kind == "subagent_update" else update
         if subagent:
             assembler.apply_from_subagent(subagent, update)
         else:
@@ -206,6 +210,14 @@ class Channel:
             self._signs.on_text()
         else:
             self._signs.on_heard()
+
+    def _with_stop_reason(self, update: Json) -> Json:
+        """A subagent that we stopped has not finished its work, unless the agent says so."""
+        ref, state = fields.text(update, "sessionId"), fields.child(update, "state")
+        if ref not in self._told_to_stop or state.get("state") != "idle":
+            return update
+        self._told_to_stop.remove(ref)
+        return {**update, "state": {"stopReason": "cancelled", **state}}
 
     def _follow_subagent(self, ref: str, update: Json) -> None:
         if "capabilities" in update:

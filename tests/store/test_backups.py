@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -95,6 +98,17 @@ def test_a_check_that_runs_out_of_time_says_so(history, monkeypatch):
     monkeypatch.setattr("reprise_nvim.store.backups.check", lambda db: db.execute(endless))
     monkeypatch.setattr("reprise_nvim.store.upkeep.CHECK_SECONDS", 0.2)
     assert history.upkeep("check") is False
+
+
+def test_a_copy_in_the_making_outlasts_the_start_of_pythons_exit(tmp_path):
+    code = """if True:
+        import atexit, pathlib, sys
+        atexit.register(lambda: print(folder.exists()))
+        from reprise_nvim.store import files
+        folder = (held := files.scratch(pathlib.Path(sys.argv[1]))).__enter__()
+    """
+    env = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path], env=env) == b"True\n"
 
 
 def test_a_backup_does_not_fill_the_disk(history, data_dir, monkeypatch):

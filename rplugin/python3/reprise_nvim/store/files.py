@@ -51,8 +51,12 @@ def create_private(path: Path) -> None:
 @contextlib.contextmanager
 def scratch(folder: Path) -> Iterator[Path]:
     """A private folder for work in progress. `sweep` removes one that a kill has left."""
-    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder) as name:
-        yield Path(name)
+    # A TemporaryDirectory would go as Python begins to exit, while we still finish the work.
+    made = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=folder))
+    try:
+        yield made
+    finally:
+        shutil.rmtree(made, ignore_errors=True)
 
 
 def sweep(folder: Path) -> None:

@@ -68,9 +68,10 @@ class Call:
         self.session = f"agent-{uuid.uuid4().hex[:8]}" if opens else self.params.get("sessionId")
         self.file = FOLDER / "sessions" / f"{self.session}.jsonl"
         self.responded, self.asked = False, []
+        self.steps = script()["on"].get(self.method, [])
 
     def run(self):
-        steps = script()["on"].get(self.method, [])
+        steps = self.steps
         if self.method == "session/prompt":
             if self.session not in cancelled:
                 return self.error({"code": -32002, "message": "Session not found"})
@@ -210,14 +211,16 @@ class Call:
 def main():
     for line in sys.stdin.buffer:
         message = json.loads(line)
+        # Its steps are fixed before a test can see it, and change them for the next one.
+        call = Call(message) if {"method", "id"} <= message.keys() else None
         record("sent", message)
         session = cancelled.get((message.get("params") or {}).get("sessionId"))
         if "method" not in message:
             answers[message["id"]] = message
-        elif "id" in message:
+        elif call:
             if session and message["method"] == "session/prompt":
                 session.clear()
-            threading.Thread(target=Call(message).run, daemon=True).start()
+            threading.Thread(target=call.run, daemon=True).start()
         elif session and message["method"] == "session/cancel":
             session.set()
         wait_until(lambda: not deaf.is_set())

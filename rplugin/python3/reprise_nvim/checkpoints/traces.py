@@ -1,22 +1,18 @@
 """What file times tell about the places that no snapshot sees."""
 
-import ctypes
 import itertools
 import os
 import stat
-import struct
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+
+from reprise_nvim.birth import born_ns
 
 MOST_ENTRIES = 20_000
 
 _TICK_SECONDS = 0.011
-_STATX: Any = getattr(ctypes.CDLL(None), "statx", None)  # Linux has no other way to a birth time.
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
-_MASK_AND_BIRTH = struct.Struct("=I76xqI164x")
 
 
 def wait_for_tick(moment_ns: int) -> None:
@@ -42,17 +38,8 @@ def changed_at(path: Path) -> float:
 def inode_born_before(path: Path, moment_ns: int) -> int | None:
     """An edit in place keeps the birth time. None if that is later, or unknown."""
     with suppress(OSError):
-        status = path.lstat()
-        born_ns = _ask_statx(path) if _STATX else getattr(status, "st_birthtime", 0) * 1e9
-        return status.st_ino if 0 < born_ns < moment_ns else None
+        return path.lstat().st_ino if 0 < born_ns(path) < moment_ns else None
     return None
-
-
-def _ask_statx(path: Path) -> int:
-    answer = ctypes.create_string_buffer(_MASK_AND_BIRTH.size)
-    _STATX(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer)
-    mask, seconds, nanoseconds = _MASK_AND_BIRTH.unpack(answer.raw)
-    return int(seconds * 10**9 + nanoseconds) if mask & _STATX_BTIME else 0
 
 
 def is_touched(path: Path, since_ns: int, *, look_inside: bool) -> bool:

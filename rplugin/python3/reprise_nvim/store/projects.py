@@ -1,15 +1,14 @@
 """Which project a folder belongs to, and how a folder is known under another name."""
 
-import ctypes
 import os
 import re
-import struct
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+
+from reprise_nvim.birth import born_ns
 
 _HEAD = re.compile(r"ref:\s*refs/|[0-9a-fA-F]{40}")
-_STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = 0x800, 256, 80
 
 
 @dataclass(frozen=True)
@@ -78,19 +77,8 @@ def mark_of(folder: str) -> str:
     The inode alone will not do: a new folder often gets that of one just removed.
     """
     try:
-        status = os.stat(folder)
+        path = Path(os.path.realpath(folder))
+        inode, born = path.stat().st_ino, born_ns(path)
     except (OSError, ValueError):
         return ""
-    born = getattr(status, "st_birthtime", None) or _birth_on_linux(folder)
-    return f"{status.st_ino}:{born}" if born else ""
-
-
-def _birth_on_linux(folder: str) -> str:
-    """Python's `stat` leaves it out."""
-    statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
-    found = ctypes.create_string_buffer(_STATX_SIZE)
-    if statx is None or statx(0, os.fsencode(os.path.abspath(folder)), 0, _STATX_BTIME, found):
-        return ""
-    (known,) = struct.unpack_from("I", found)
-    seconds, nanoseconds = struct.unpack_from("qI", found, _BTIME_OFFSET)
-    return f"{seconds}.{nanoseconds:09}" if known & _STATX_BTIME and seconds else ""
+    return f"{inode}:{born // 10**9}.{born % 10**9:09}" if born else ""

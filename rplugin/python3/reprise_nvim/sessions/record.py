@@ -121,7 +121,13 @@ class Record:
     def turn_ended(self) -> None:
         self._unsaved.consolidate()
         self.row_changed()
-        asyncio.get_running_loop().call_later(SETTLING_SECONDS, self._settle)
+        self._storage.tasks.later(SETTLING_SECONDS, self._finish_turn)
+
+    async def _finish_turn(self) -> None:
+        self._settle()
+        if not self._state.turn:
+            await self.try_flush()
+            await self._storage.rest()
 
     def mark_cut_off(self) -> None:
         """For when we hold the lock and nobody will end the last turn."""

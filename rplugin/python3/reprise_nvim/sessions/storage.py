@@ -56,6 +56,13 @@ class Storage:
             self._index_timer.cancel()
         self._index_timer = self.tasks.later(INDEX_DELAY_SECONDS, self.index)
 
+    async def rest(self) -> None:
+        """Do now what would otherwise wake an idle host later."""
+        if self._index_timer:
+            self._index_timer.cancel()
+        await self.index()
+        self.db.rest()
+
     async def index(self) -> None:
         """In short steps, with saves between them. A store that is read-only is still searched."""
         with contextlib.suppress(StoreError):

@@ -78,11 +78,13 @@ class Database:
     def _submit(self, job: Callable[[], T]) -> "asyncio.Future[T]":
         if self._rest_timer:
             self._rest_timer.cancel()
-        self._rest_timer = asyncio.get_running_loop().call_later(REST_SECONDS, self._rest)
+        self._rest_timer = asyncio.get_running_loop().call_later(REST_SECONDS, self.rest)
         # Shielded: a job that has been handed over runs, even if its caller is cancelled.
         return asyncio.shield(asyncio.wrap_future(self._thread.submit(job)))
 
-    def _rest(self) -> None:
+    def rest(self) -> None:
+        if self._rest_timer:
+            self._rest_timer.cancel()
         self._thread.submit(self._close)
         self.on_rest()
 

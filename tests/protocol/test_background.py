@@ -287,9 +287,15 @@ def test_work_that_ignores_a_cancel_is_closed_in_a_process_that_must_stay(start,
     editor.wait(lambda: agent.sent("session/close"))
 
 
-def test_release_ends_the_work_of_an_agent_that_cannot_close_sessions(editor, agent):
+@pytest.mark.parametrize("while_stopping", [False, True])
+def test_release_ends_the_work_of_an_agent_that_cannot_close_sessions(
+    editor, agent, while_stopping
+):
     agent.configure(initialize={"agentCapabilities": {"loadSession": True}})
     work_beside_a_busy_session(editor, agent)
+    if while_stopping:
+        editor.call("cancel")
+        editor.wait(lambda: "child" in cancelled(agent))
     editor.command("Reprise release")
     editor.wait_text("That work may go on until")
     editor.wait(lambda: "child" in cancelled(agent))

@@ -62,10 +62,7 @@ class Driver:
             driver.cancel()
             await asyncio.wait((driver,))
         if not state.driver:  # else a later prompt is on its way
-            if state.binding and state.in_background:
-                self._end_work(session, state.binding, stop=stop_agent)
-            else:
-                self.attacher.detach(session, stop=stop_agent)
+            self._let_go(session, stop=stop_agent)
             async with state.exclusive:  # an undo is not left half done
                 pass
 
@@ -128,6 +125,12 @@ class Driver:
             session.transcript.note("info", f"Stopped: {', '.join(titles) or 'background work'}")
         await self.attacher.look_at_files(session, binding)
 
+    def _let_go(self, session: Session, *, stop: bool = False) -> None:
+        if session.state.binding and session.state.in_background:
+            self._end_work(session, session.state.binding, stop=stop)
+        else:
+            self.attacher.detach(session, stop=stop)
+
     def _end_work(self, session: Session, binding: Binding, *, stop: bool = False) -> None:
         """By closing the session, or else by ending its process."""
         agent, closes = binding.agent, binding.agent.offers("close")
@@ -145,7 +148,7 @@ class Driver:
         if not task.cancelled() and (error := task.exception()):
             self._fail(session, error)
         elif task.cancelled() or session.forgotten:
-            self.attacher.detach(session)
+            self._let_go(session)
         elif agent is None:
             self.attacher.detach(session, state.phase)
         else:

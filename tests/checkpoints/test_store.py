@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from checkpoints.folders import git, read, write
 from reprise_nvim.checkpoints.engine import Checkpoints
+from reprise_nvim.checkpoints.repository import locked
 from reprise_nvim.checkpoints.values import Limits
 
 CHURN = """
@@ -67,6 +68,22 @@ def test_threads_share_a_store_that_keeps_being_deleted(root, data):
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(use, "abcdefghi")) == [b"1"] * 9
+
+
+def test_a_repository_that_is_destroyed_as_it_is_found_is_made_again(tmp_path, monkeypatch):
+    (path := tmp_path / "repository.git").mkdir()
+    make = os.mkdir
+
+    def find_and_lose(folder, *args):
+        if folder != path:
+            return make(folder, *args)
+        monkeypatch.undo()
+        path.rmdir()
+        raise FileExistsError
+
+    monkeypatch.setattr(os, "mkdir", find_and_lose)
+    with locked(path):
+        assert (path / "HEAD").exists()
 
 
 def test_a_killed_process_leaves_the_store_whole_and_unlocked(session, root, data):

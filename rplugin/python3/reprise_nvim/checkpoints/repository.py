@@ -194,10 +194,13 @@ def locked(path: Path) -> Iterator[Repository]:
     """Hold the repository, made if need be, against every other thread and process."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     while True:
-        path.mkdir(0o700, exist_ok=True)
+        with suppress(FileExistsError):  # `exist_ok` raises if it is destroyed at that moment.
+            path.mkdir(0o700)
         try:
             lock_fd = _open_private(f"{path}/lock", os.O_RDWR | os.O_CREAT)
         except FileNotFoundError:
+            if path.is_symlink():
+                raise
             continue
         try:
             fcntl.flock(lock_fd, fcntl.LOCK_EX)

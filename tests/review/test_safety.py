@@ -147,6 +147,35 @@ def test_a_turn_that_changed_only_ignored_files_is_not_passed_over_unsaid(
     assert "“task 1”" in choose(editor, "anyway")
 
 
+@pytest.mark.parametrize("path", [".env", "data/r.csv"])
+@pytest.mark.parametrize("overwrite", [": >", "echo new >"])
+def test_the_copy_of_an_ignored_file_that_was_overwritten_is_not_deleted_unasked(
+    editor, agent, project, path, overwrite
+):
+    write(project, {".gitignore": ".env\ndata/", path: "mine\n"})
+    command = f"cat {path} > copy; {overwrite} {path}"
+    call = tool("run", command, kind="execute", status="completed")
+    agent.on_prompt("work", call, ("shell", command), END_TURN)
+    editor.ask("work")
+    editor.command("Reprise undo")
+    assert editor.menu()["prompt"] == "Revert copy (may be an ignored file that was moved)?"
+    assert choose(editor, "Leave").endswith(f"There is no snapshot of {path}.")
+    assert (project / "copy").read_text() == "mine\n"
+
+
+def test_undo_names_all_that_it_could_not_revert_beside_what_it_did(editor, agent, project):
+    write(project, {".gitignore": "*.env", "a.env": "0\n", "b.env": "0\n", "../outside": "0\n"})
+    outside, command = project.resolve().with_name("outside"), "echo 1 > new; mv new b.env"
+    edits = [step for path in ("a", "a.env", outside) for step in edit(project / path, "1\n")]
+    call = tool("run", command, kind="execute", status="completed")
+    agent.on_prompt("work", *edits, call, ("shell", command), END_TURN)
+    editor.ask("work")
+    editor.command("Reprise undo")
+    told = choose(editor, "anyway")
+    assert told.startswith("reprise: reverted 1 file: “work”. There is no snapshot of ")
+    assert all(name in told for name in ("a.env", "b.env", str(outside)))
+
+
 def test_a_turn_whose_files_were_all_left_is_not_passed_over_unsaid(editor, project, turn):
     for name in "abc":
         turn(editor, f"echo agent > {name}")

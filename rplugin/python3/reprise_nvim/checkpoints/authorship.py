@@ -57,7 +57,7 @@ class Evidence:
     def judge(self) -> Recorded:
         changes = [change for change in self.changes if not self._is_anothers(change.path)]
         marks = {change.path: mark for change in changes if (mark := self._mark(change))}
-        unseen = [] if changes else self._unseen()
+        unseen = self._unseen(every_sign=not changes)
         return Recorded(changes, marks, self.after.oversized, self._out_of_reach(), unseen)
 
     def _is_anothers(self, path: str) -> bool:
@@ -103,22 +103,32 @@ class Evidence:
                 found.add(path)
         return sorted(filter(self._may_be_the_agents, found))
 
-    def _unseen(self) -> list[str]:
-        """Further signs that a turn did something: in ignored files, or outside the root."""
-        found = {path for path in self._edited if os.path.isabs(path)}
-        for path in self.before.uncovered | self.after.uncovered | self._named:
-            if traces.is_touched(self.root / path, self.started_ns, look_inside=False):
-                found.add(path)
+    def _unseen(self, *, every_sign: bool) -> list[str]:
+        """What else the turn did, in ignored files or outside the root. Most signs are just logs
+        and build output."""
+        found = self._overwritten.union(filter(os.path.isabs, self._edited))
+        if every_sign:
+            uncovered = self.before.uncovered | self.after.uncovered | self._named
+            found.update(filter(self._is_touched, uncovered))
         return sorted(filter(self._may_be_the_agents, found))
+
+    def _is_touched(self, path: str) -> bool:
+        return traces.is_touched(self.root / path, self.started_ns, look_inside=False)
+
+    @cached_property
+    def _overwritten(self) -> set[str]:
+        """The uncovered files from before the turn that a command names, and that have changed."""
+        return {
+            path
+            for path in filter(self._is_touched, self._named)
+            if path in self.before.uncovered
+            or traces.inode_born_before(self.root / path, self.started_ns)
+        }
 
     @cached_property
     def _edited(self) -> list[str]:
         """The reported edits, less those that evidently never took place."""
-        return [
-            self._relative(real)
-            for real in self.report.edited
-            if traces.is_touched(Path(real), self.started_ns, look_inside=False)
-        ]
+        return list(filter(self._is_touched, map(self._relative, self.report.edited)))
 
     def _may_be_the_agents(self, path: str) -> bool:
         if (real := self._real(path)) in self.report.edited:
@@ -198,7 +208,7 @@ class Evidence:
     @cached_property
     def _lost_uncovered(self) -> bool:
         paths = sorted(path for path in self.before.uncovered if os.path.basename(path) != ".git")
-        if any(os.path.basename(path) != ".git" for path in self._vanished):
+        if self._overwritten or any(os.path.basename(path) != ".git" for path in self._vanished):
             return True
         return traces.lost_a_file([self.root / path for path in paths], self.started_ns)
 

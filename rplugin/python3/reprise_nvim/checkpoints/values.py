@@ -116,7 +116,7 @@ class Recorded:
     marks: dict[str, str]  # Path -> why the change may hold someone else's work.
     oversized: dict[str, str]  # Path -> the limit for which the second snapshot left it out.
     out_of_reach: list[str]  # Changed as well, but not covered.
-    unseen: list[str]  # If no change is listed, whatever else the turn seems to have changed.
+    unseen: list[str]  # Whatever else it seems to have changed. Only an undo tells of that.
 
 
 @dataclass(frozen=True)

@@ -208,5 +208,5 @@ class Ledger:
 
 def turn_of(run: str, title: str, recorded: Recorded) -> Turn:
     files = [row_of(change, recorded.marks.get(change.path, "")) for change in recorded.changes]
-    paths = recorded.out_of_reach or recorded.unseen
+    paths = list(dict.fromkeys(recorded.out_of_reach + recorded.unseen))
     return Turn(run, title, files, f"{NO_SNAPSHOT} of {name_a_few(paths)}" if paths else "")

@@ -176,7 +176,8 @@ class Recorder:
         report = replace(report, is_complete=False)  # A subagent need not show its calls.
         if recorded := await self._hand_over(session, part, report, lull):
             marks = _mixed(recorded, report, stretch, session.workspace.root) | recorded.marks
-            recorded = replace(recorded, marks=marks, unseen=[])
+            unseen = recorded.unseen if recorded.changes else []
+            recorded = replace(recorded, marks=marks, unseen=unseen)
             listed = turn_of(part_of(part.run, part.number), "", recorded)
             lists.add_part(session, listed.run, listed.files, listed.unreached)
 

@@ -145,6 +145,7 @@ def test_it_asks_about_later_changes_unsaved_edits_and_the_users_saves(editor, a
     assert texts(project, "plain", "later", "unsaved") == ["3\n", "2\n", "1\n"]
     editor.command("Reprise redo")
     assert editor.menu()["prompt"] == "Overwrite plain (changed since)?"
+    assert editor.menu()["labels"][1] == "Overwrite it anyway (cannot be undone)"
     assert "put back 1 file" in choose(editor, "anyway")
     assert texts(project, "plain") == ["1\n"]
     assert "reverted" not in editor.text()

@@ -8,6 +8,10 @@ local M = {}
 local WIDTH = 68
 local MOST_ROWS = 5
 
+local VERB = { undo = "Revert", redo = "Overwrite" }
+---A redo brings back what an undo has replaced, but nothing does so for a redo.
+local ANYWAY = { undo = "Revert %s anyway", redo = "Overwrite %s anyway (cannot be undone)" }
+
 ---@alias reprise.review.Answers { yes: string[], no: string[], pass_over: boolean }
 
 ---@param count integer
@@ -66,38 +70,38 @@ local function add(list, reasons)
   end
 end
 
----@param verb string
+---@param name "undo"|"redo"
 ---@param doubts reprise.Reason[]
 ---@param answers reprise.review.Answers
 ---@param done fun()
-local function one_by_one(verb, doubts, answers, done)
+local function one_by_one(name, doubts, answers, done)
   if #doubts == 0 then
     return done()
   end
-  local prompt = ("%s %s?"):format(verb, explain(doubts[1], WIDTH - #verb - 2))
-  select(prompt, { "Leave it alone", verb .. " it anyway" }, {}, function(index)
+  local prompt = ("%s %s?"):format(VERB[name], explain(doubts[1], WIDTH - #VERB[name] - 2))
+  select(prompt, { "Leave it alone", ANYWAY[name]:format("it") }, {}, function(index)
     add(index == 2 and answers.yes or answers.no, { doubts[1] })
-    one_by_one(verb, vim.list_slice(doubts, 2), answers, done)
+    one_by_one(name, vim.list_slice(doubts, 2), answers, done)
   end)
 end
 
----@param verb string
+---@param name "undo"|"redo"
 ---@param doubts reprise.Reason[]
 ---@param answers reprise.review.Answers
 ---@param done fun()
-function M.doubts(verb, doubts, answers, done)
+function M.doubts(name, doubts, answers, done)
   if #doubts == 1 then
-    return one_by_one(verb, doubts, answers, done)
+    return one_by_one(name, doubts, answers, done)
   end
-  local prompt = ("%s %d files that may hold other work?"):format(verb, #doubts)
-  local choices = { "Leave them alone", verb .. " them anyway", "Decide file by file" }
+  local prompt = ("%s %d files that may hold other work?"):format(VERB[name], #doubts)
+  local choices = { "Leave them alone", ANYWAY[name]:format("them"), "Decide file by file" }
   select(prompt, choices, doubts, function(index)
     if index > 2 then
       local picked = doubts[index - 3]
       if picked and index - 3 <= MOST_ROWS then
         table.insert(doubts, 1, table.remove(doubts, index - 3))
       end
-      return one_by_one(verb, doubts, answers, done)
+      return one_by_one(name, doubts, answers, done)
     end
     add(index == 2 and answers.yes or answers.no, doubts)
     done()

@@ -86,7 +86,6 @@ end
 ---@param arguments? table
 function M.run(session, name, arguments)
   local answers = { yes = {}, no = {}, pass_over = false }
-  local verb = name == "undo" and "Revert" or "Overwrite"
   local function attempt()
     local unsaved = modified_buffers()
     local consent = vim.tbl_extend("keep", answers, {
@@ -98,7 +97,7 @@ function M.run(session, name, arguments)
       if #outcome.passed > 0 then
         return questions.pass_over(outcome.title, outcome.passed, answers, attempt)
       elseif #outcome.doubts > 0 then
-        return questions.doubts(verb, outcome.doubts, answers, attempt)
+        return questions.doubts(name, outcome.doubts, answers, attempt)
       elseif #outcome.blocked > 0 and #outcome.ready > 0 then
         return questions.the_rest(name, outcome.blocked, #outcome.ready, answers, attempt)
       elseif #outcome.blocked > 0 then

@@ -21,6 +21,7 @@ def test_a_store_that_fills_up_mid_turn_loses_nothing(start, agent):
     agent.open_gate("full")
 
     assert "history.db cannot be used: disk I/O error" in editor.wait_notice("stays on screen")
+    assert "Quitting before that loses it" in editor.wait_notice(":Reprise export")
     editor.wait_state("idle")
     assert editor.said() == ["first", "saved unsaved"]
     editor.call("send", "second")

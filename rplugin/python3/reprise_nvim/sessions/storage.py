@@ -22,7 +22,10 @@ class Storage:
 
     def on_failure(self, record: object, error: StoreError) -> None:
         if not self.failing:
-            text = f"{error}. New text stays on screen until it can be saved."
+            text = (
+                f"{error}. New text stays on screen until it can be saved."
+                " Quitting before that loses it: :Reprise export keeps a copy."
+            )
             self._editors.notify(text, "error")
         self.failing.add(record)
 

@@ -199,7 +199,7 @@ def locked(path: Path) -> Iterator[Repository]:
         try:
             lock_fd = _open_private(f"{path}/lock", os.O_RDWR | os.O_CREAT)
         except FileNotFoundError:
-            if path.is_symlink():
+            if path.is_symlink():  # It dangles, and trying again would never end.
                 raise
             continue
         try:

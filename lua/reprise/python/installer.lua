@@ -19,7 +19,7 @@ local THEN_RETRY = ", then run :Reprise install."
 ---@field failure string What went wrong, and the fix.
 
 local CHECK = [[
-import acp, msgpack, platform, pynvim, sqlite3
+import acp, markdown_it, msgpack, platform, pygments, pynvim, pyte, sqlite3
 from importlib.metadata import version
 
 sqlite3.connect(":memory:").execute("CREATE VIRTUAL TABLE words USING fts5(text)")

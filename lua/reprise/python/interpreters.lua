@@ -30,7 +30,7 @@ def has_dependencies():
         from importlib.metadata import version
         return all(
             version(name).split(".")[:2] == pins[name].split(".")[:2]
-            for name in ("agent-client-protocol", "msgpack", "pynvim")
+            for name in ("agent-client-protocol", "markdown-it-py", "msgpack", "pygments", "pynvim", "pyte")
         )
     except ImportError:
         return False

@@ -59,10 +59,11 @@ def test_a_huge_message_is_taken_and_one_past_the_limits_is_refused(editor, agen
     assert len(agent.pids()) == 1
 
 
-def test_any_string_is_stored_shown_and_found_and_stays_text(editor, start, agent):
+def test_any_string_is_stored_shown_and_found_and_stays_text(start, agent):
     def odd(word):
         return f"{word} {ODD}"
 
+    editor = start(markdown="source")
     diff = {"type": "diff", "path": odd("/path"), "oldText": ODD, "newText": odd("new")}
     mode = {"currentModeId": ODD, "availableModes": [{"id": ODD, "name": ODD}]}
     agent.configure(settings={"modes": mode})
@@ -92,12 +93,15 @@ def test_any_string_is_stored_shown_and_found_and_stays_text(editor, start, agen
     assert "heading" in editor.screen()
     editor.quit()
 
-    later = start()
+    later = start(markdown="source")
     for query in ("heading", "deed", "reply 日本語", "'); DROP TABLE", "NEAR(a b) *"):
         assert [row["id"] for row in later.sessions(query=query)] == [session], query
     later.call("open", session)
     later.wait_state("stored")
     assert later.text() == text
+    later.call("setup", {"markdown": "rendered"})
+    later.wait_text(f"reply {' '.join(whole.replace('`', '').split(chr(10))[:2])}")
+    later.screen()
     later.command("doautocmd BufRead | Reprise history reply")
     later.wait_text("heading", "reprise-history")
     later.screen()

@@ -64,7 +64,7 @@ def test_text_that_keeps_coming_is_work_and_a_straggler_is_not(editor, agent):
     editor.wait_state("running")
     assert editor.call("statusline") == "scripted running · in the background"
     editor.wait_state("idle")
-    assert editor.said() == ["go", "Done!", " on on on on on"]
+    assert editor.said() == ["go", "Done!", "on on on on on"]
 
 
 def test_work_is_named_everywhere_and_holds_up_no_prompt(editor, agent):

@@ -155,7 +155,7 @@ def test_cancel_answers_requests_and_the_next_prompt_waits_for_the_turn_to_end(e
 
     assert editor.said() == [
         "first",
-        "before ",
+        "before",
         "▸ – $ make",
         "last words",
         "· Cancelled.",

@@ -42,7 +42,7 @@ def test_reads_are_never_stale_and_unsaved_edits_are_never_lost(editor, agent, p
         "modified", *write(file, "blind\n"), *read(file), gate("write"), *write(file, "mine too\n")
     )
     editor.call("send", "modified")
-    answer(editor, "-mine\n    +blind", "reject")
+    answer(editor, "-mine\n  1 +blind", "reject")
     editor.wait(lambda: len(agent.answers()) == 5)
     assert "has unsaved edits" in results(agent)[3]
     assert (results(agent)[4], buffer[:]) == ({"content": "mine\n"}, ["mine"])
@@ -57,8 +57,8 @@ def test_reads_are_never_stale_and_unsaved_edits_are_never_lost(editor, agent, p
     own = *write(file, "first\n"), *write(file, "second\n")
     agent.on_prompt("saved", *write(file, "stale\n"), *write(file, "still stale\n"), *own)
     editor.call("send", "saved")
-    answer(editor, "-mine\n    +stale", "reject")
-    answer(editor, "-mine\n    +still stale", "allow")
+    answer(editor, "-mine\n  1 +stale", "reject")
+    answer(editor, "-mine\n  1 +still stale", "allow")
     editor.wait_state("idle")
     refused, *written = results(agent)[6:]
     assert "has newly saved edits" in refused
@@ -110,7 +110,7 @@ def test_files_outside_the_roots_need_consent(start, agent, project, tmp_path):
     answer(editor, f"Read a file outside this session's folders?\n    {outside}", "reject")
     editor.wait(lambda: len(agent.wire("asked")) == 5)
     answer(editor, "Read a file outside", "answer 2")
-    answer(editor, f"{outside}\n    -private\n    +replaced", "reject")
+    answer(editor, f"{outside}\n  1 -private\n  1 +replaced", "reject")
     editor.wait_state("idle")
 
     _, relative, missing, refused, allowed, remembered, unwritten = results(agent)

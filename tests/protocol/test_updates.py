@@ -136,7 +136,7 @@ def test_every_kind_of_update_is_stored_and_an_unknown_terminal_loses_none(edito
     assert later.status()["title"] == "A better title"
     assert later.said() == [
         *("everything", "▾ Thought", "a thought"),
-        *("Plan", "  ✓ read", "  ● write", "Plan (withdrawn)", "# Maybe"),
+        *("Plan", "  ✓ read", "  ● write", "Plan (withdrawn)", "Maybe"),
         *("! Nearly out", "  of quota"),
         *("▾ ✓ Context compaction", "the summary", "▾ ✓ Message between agents", "go on"),
         *("▾ weather_update", '    {"sessionUpdate": "weather_update", "sky": "clear"}'),

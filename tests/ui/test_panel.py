@@ -37,7 +37,7 @@ def test_nothing_done_to_the_windows_mid_stream_raises_or_loses_text(editor, age
         editor.command(abuse)
         agent.open_gate(words[count])
         editor.command("Reprise")
-        said = ["go", "".join(words[: count + 1])]
+        said = ["go", "".join(words[: count + 1]).strip()]
         editor.wait(lambda: editor.said() == said)  # noqa: B023
         assert (abuse, editor.text("reprise-prompt"), editor.errors()) == (abuse, "unsent", [])
 

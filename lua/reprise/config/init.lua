@@ -165,6 +165,7 @@ function M.for_host(python)
     agents = agents,
     listed = listed,
     timeouts = M.options.timeouts,
+    markdown = M.options.markdown,
     checkpoints = M.options.checkpoints,
   }
 end

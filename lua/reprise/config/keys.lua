@@ -37,8 +37,9 @@ return {
     key("drop", "gX", "Remove an attachment"),
   },
   transcript = {
-    key("open", "<CR>", "Expand, choose or edit this"),
+    key("open", "<CR>", "Expand, follow, choose or edit this"),
     key("jump", "gf", "Go to this file and line"),
+    key("browse", "gx", "Open this address or image"),
     key("remove", "dd", "Drop this queued prompt, or stop this subagent"),
     key("next_turn", "]]", "Next turn"),
     key("previous_turn", "[[", "Previous turn"),

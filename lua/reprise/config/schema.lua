@@ -27,6 +27,7 @@ local M = {}
 ---@field mcp_servers table<string, reprise.McpServer>
 ---@field additional_directories string[]
 ---@field follow boolean
+---@field markdown "rendered"|"source"
 ---@field panel { position: string, width: number, height: number, prompt_height: number }
 ---@field keys table<string, table<string, string|string[]|false>>
 ---@field timeouts table<string, number>
@@ -137,6 +138,7 @@ M.options = record({
   mcp_servers = map(mcp_server),
   additional_directories = texts({}),
   follow = flag(false),
+  markdown = one_of({ "rendered", "source" }, "rendered"),
   panel = record({
     position = one_of({ "right", "left", "top", "bottom", "tab", "float" }, "right"),
     width = positive(0.4),

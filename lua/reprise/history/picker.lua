@@ -103,7 +103,9 @@ function Picker:load_preview()
     end
   end
   self.previewing = true
-  host.ask.preview({ id = row.id, query = query, hit = row.hit }, done, function(message)
+  local width = vim.api.nvim_win_get_width(self.windows.preview)
+  local arguments = { id = row.id, query = query, hit = row.hit, width = width }
+  host.ask.preview(arguments, done, function(message)
     host.report(message)
     done({ blocks = {} })
   end)

@@ -41,10 +41,18 @@ local inbox, inbox_read = {}, 0
 ---The last host never came up. Only a command tries again: typing must not, or each pause in it
 ---would bring another install and another error. A new host is sent the typed text anyway.
 local failed_to_start = false
-local FROM_TYPING = { typing = true, unsent = true }
+local IN_PASSING = { typing = true, unsent = true, resize = true, colours = true }
 ---The other intents say where Neovim stands, with its folder and its environment.
-local NEED_NO_AGENT =
-  { configure = true, reply = true, drawn = true, redraw = true, unsent = true, forget = true }
+local NEED_NO_AGENT = {
+  configure = true,
+  reply = true,
+  drawn = true,
+  redraw = true,
+  unsent = true,
+  forget = true,
+  resize = true,
+  colours = true,
+}
 
 ---@param dead reprise.Host
 ---@param message string
@@ -157,7 +165,7 @@ end
 ---@param on_result? reprise.OnResult
 ---@param on_failure? reprise.OnFailure
 function M.request(name, arguments, on_result, on_failure)
-  if not host and failed_to_start and FROM_TYPING[name] then
+  if not host and failed_to_start and IN_PASSING[name] then
     return
   end
   local to, id = M.start(), 0

@@ -5,6 +5,7 @@ local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
 local prompt = require("reprise.panel.prompt")
+local reading = require("reprise.panel.reading")
 local requests = require("reprise.panel.requests")
 local sending = require("reprise.session.sending")
 local transcript = require("reprise.panel.transcript")
@@ -28,7 +29,7 @@ local function go_to_turn(session, direction)
   local left, goal = vim.v.count1, direction > 0 and vim.fn.line("$") - 1 or 0
   for index = block.index, direction > 0 and document.last or document.first, direction do
     local each = document.blocks[index]
-    local start = each.kind == "prompt" and document:markdown_of(each).row
+    local start = each.kind == "prompt" and document:row_of(each) + each.head
     if start and (start - row) * direction > 0 then
       left = left - 1
       if left == 0 then
@@ -41,37 +42,20 @@ local function go_to_turn(session, direction)
   vim.api.nvim_win_set_cursor(0, { goal + 1, 0 })
 end
 
----@param session reprise.Session
-local function jump(session)
-  local _, target = transcript.under_cursor(session)
-  local named = vim.fn.expand("<cfile>")
-  local line = vim.api.nvim_get_current_line():match(vim.pesc(named) .. ":(%d+)")
-  if target.path or named ~= "" then
-    require("reprise.panel.code").jump(
-      target.path and target or { path = named, line = tonumber(line) }
-    )
-  end
-end
-
 ---@type table<string, fun(session: reprise.Session)>
 local in_transcript = {
   open = function(session)
-    local block, target, document = transcript.under_cursor(session)
+    local _, target = transcript.under_cursor(session)
     if target.choice then
       requests.by_key(session, target.choice, target.question)
     elseif target.queued then
       sending.edit_queued(session, target.queued)
-    elseif target.path and (block.kind == "changes" or block.kind == "footer") then
-      jump(session)
-    elseif block.head then
-      local head = document:row_of(block) + block.head + 1 -- the rest may be about to go
-      if vim.fn.line(".") > head then
-        vim.fn.cursor(head, 1)
-      end
-      host.ask.toggle({ id = session.id, key = block.key })
+    else
+      reading.open(session)
     end
   end,
-  jump = jump,
+  jump = reading.jump,
+  browse = reading.browse,
   remove = function(session)
     local _, target = transcript.under_cursor(session)
     if target.queued then
@@ -87,13 +71,9 @@ local in_transcript = {
     go_to_turn(session, -1)
   end,
   yank_code = function(session)
-    local block, _, document, row = transcript.under_cursor(session)
-    local region = document:markdown_of(block)
-    if region then
-      local first, last = require("reprise.render.markdown").code_block(document.buf, region, row)
-      if first and last then
-        return yank(vim.v.register, vim.api.nvim_buf_get_lines(0, first, last + 1, true))
-      end
+    local lines = reading.code(session)
+    if lines then
+      return yank(vim.v.register, lines)
     end
     notify.warn("the cursor is not in a code block")
   end,

@@ -3,6 +3,8 @@ local Document = require("reprise.render.document")
 local buffers = require("reprise.ui.buffers")
 local hooks = require("reprise.hooks")
 local host = require("reprise.host")
+local pastes = require("reprise.panel.pastes")
+local registry = require("reprise.session.registry")
 require("reprise.render.decorations")
 
 local M = {}
@@ -19,6 +21,7 @@ local MOST_WRAPPED_BYTES = 50000
 ---@field follows boolean Whether the cursor was at the end when the buffer was last hidden.
 ---@field landing? reprise.Place Where the cursor goes, once that block is drawn.
 ---@field was_unwrapped? boolean We have switched 'wrap' off before, so it is ours to switch on.
+---@field width? integer As the host was last told it.
 ---@field stale? boolean Patches are useless until the host starts over with a reset.
 
 ---@param win integer
@@ -71,12 +74,28 @@ local function ask_for_redraw(session, own)
   end
 end
 
+---Tables are drawn for the narrowest window of this tab page that shows them.
+---@param session reprise.Session
+---@param again? boolean The host may not know it.
+local function tell_width(session, again)
+  local own, width = session.transcript, math.huge
+  for _, win in ipairs(own and vim.fn.win_findbuf(own.document.buf) or {}) do
+    local info = vim.fn.getwininfo(win)[1]
+    width = info.tabnr == vim.fn.tabpagenr() and math.min(width, info.width - info.textoff) or width
+  end
+  if own and width < math.huge and (again or width ~= own.width) then
+    own.width = width
+    host.ask.resize({ shown = session.id, width = width })
+  end
+end
+
 ---@param session reprise.Session
 ---@return reprise.Transcript
 local function create(session)
   local buf = buffers.create("transcript")
   -- With 'breakindentopt', a line that wraps goes on under its text, not under its mark.
-  vim.bo[buf].formatlistpat = [=[^\s*\%([▸▾] \)\?\%([-*+?!$·↑○●✓✗–]\|\d\+\.\) ]=]
+  vim.bo[buf].formatlistpat =
+    [=[^\s*\%([▸▾] \)\?\%(\%([-*+?!$·↑○●✓✗–•◦▪☐☑]\|\d\+[.)]\) \|\d\+ [-+ ]\s*\)]=]
   local own = { document = Document.new(buf), follows = true }
   local function on(event, callback)
     vim.api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
@@ -130,7 +149,7 @@ local function try_landing(own)
     own.landing = nil
     vim.api.nvim_win_set_cursor(win, { document:row_of(block) + place.line + 1, place.column })
     vim.api.nvim_win_call(win, function()
-      vim.cmd("noautocmd normal! zz")
+      vim.cmd("noautocmd normal! zvzz")
     end)
   end
 end
@@ -172,7 +191,11 @@ function M.apply(session, patch)
   end
   own.stale = nil
   document:apply(patch)
+  if resets then
+    tell_width(session, true)
+  end
   for _, win in ipairs(vim.fn.win_findbuf(document.buf)) do
+    pastes.fold(document, win, patch)
     local at_end = vim.list_contains(following, win)
     spare_wrapping(own, win, at_end and vim.api.nvim_buf_line_count(document.buf) or nil)
   end
@@ -198,8 +221,11 @@ end
 ---@param session reprise.Session
 ---@param win integer
 function M.shown_in(session, win)
-  buffers.dress(win, "reprise", { scrolloff = 0, statusline = " Transcript%=%P " })
+  local options = { scrolloff = 0, statusline = " Transcript%=%P " }
+  buffers.dress(win, "reprise", vim.tbl_extend("error", options, pastes.OPTIONS))
   local own = M.of(session)
+  pastes.fold(own.document, win)
+  tell_width(session)
   own.document.shown_at = vim.uv.hrtime() / 1e6
   spare_wrapping(own, win, own.follows and vim.api.nvim_buf_line_count(own.document.buf) or nil)
   if own.follows then
@@ -214,5 +240,14 @@ function M.discard(session)
   session.transcript = nil
   buffers.wipe(own and own.document.buf)
 end
+
+vim.api.nvim_create_autocmd({ "WinResized", "VimResized", "TabEnter" }, {
+  group = vim.api.nvim_create_augroup("reprise.transcript", {}),
+  callback = function()
+    for _, session in pairs(registry.all) do
+      tell_width(session)
+    end
+  end,
+})
 
 return M

@@ -1,14 +1,16 @@
 -- Highlights and labels for the visible part of each document, worked out at redraw. No extmark
 -- is kept, so the cost does not grow with the transcript.
 local Document = require("reprise.render.document")
+local code = require("reprise.render.code")
 local config = require("reprise.config")
 local keys = require("reprise.ui.keys")
-local markdown = require("reprise.render.markdown")
 local text = require("reprise.text")
 
 local namespace = vim.api.nvim_create_namespace("reprise.decorations")
 
-local PRIORITY = 200
+local BACKGROUND, COLOUR, MARK = 90, 100, 200
+local TO_THE_END = -1
+local ZONE_GROUPS = { code = "RepriseCode", output = "RepriseOutput" }
 ---Labels of the other blocks quote the agent, whose braces are just text.
 local HAS_KEY_HINTS = { footer = true, changes = true }
 
@@ -19,61 +21,86 @@ local function key_for(name)
   return config.options.keys[scope][name] ~= nil and (keys.first(scope, name) or "") or nil
 end
 
----@param win integer
----@param style string
+---@param width integer
+---@param style "after"|"over"|"status"|"rule"|"divider"|"right"|"bar"
 ---@param label string
 ---@param group string
 ---@return vim.api.keyset.set_extmark
-local function label_mark(win, style, label, group)
+local function label_mark(width, style, label, group)
   label = text.one_line(label)
+  local mark = { virt_text = { { label, group } }, ephemeral = true, hl_mode = "combine" }
   if style == "after" then
-    local chunk = { "· " .. vim.trim(label), group }
-    return { virt_text = { chunk }, virt_text_pos = "eol", ephemeral = true }
+    mark.virt_text[1][1], mark.virt_text_pos = "· " .. vim.trim(label), "eol"
+  elseif style == "right" then
+    mark.virt_text[1][1], mark.virt_text_pos = label .. " ", "right_align"
+  elseif style == "bar" then -- its spaces say where it stands
+    mark.virt_text[1][1], mark.virt_text_win_col = vim.trim(label), #label:match("^ *")
+    mark.virt_text_repeat_linebreak = true
+  else
+    mark.virt_text_win_col = 0
+    mark.virt_text[1][1] = style == "divider" and label:rep(width) or label
+    mark.virt_text[2] = style == "rule" and { " " .. ("─"):rep(width), "RepriseRule" } or nil
   end
-  local chunks = { { label, group } }
-  if style == "rule" then
-    chunks[2] = { " " .. ("─"):rep(vim.api.nvim_win_get_width(win)), "RepriseRule" }
-  end
-  return { virt_text = chunks, virt_text_win_col = 0, ephemeral = true }
+  return mark
+end
+
+---@param buf integer
+---@param row integer
+---@param from integer
+---@param to integer
+---@param group string
+---@param priority integer
+local function highlight(buf, row, from, to, group, priority)
+  vim.api.nvim_buf_set_extmark(buf, namespace, row, from, {
+    end_row = to == TO_THE_END and row + 1 or row,
+    end_col = math.max(to, 0),
+    hl_group = group,
+    hl_eol = priority == BACKGROUND,
+    priority = priority,
+    ephemeral = true,
+    strict = false,
+  })
 end
 
 ---@param document reprise.Document
 ---@param block reprise.Block
----@param win integer
+---@param first integer
+---@param last integer
+local function decorate_zones(document, block, first, last)
+  local buf, start = document.buf, document:row_of(block)
+  for row = first, block.zones and last or -1 do
+    local zone = Document.zone_at(block, row)
+    if zone and ZONE_GROUPS[zone.style] then
+      highlight(buf, start + row, 0, TO_THE_END, ZONE_GROUPS[zone.style], BACKGROUND)
+    end
+    local spans = zone and (zone.language or "") ~= "" and code.spans(document, block, row) or {}
+    for index = 1, #spans, 3 do
+      local column, to = assert(zone).column, spans[index + 1]
+      to = to == TO_THE_END and to or column + to
+      highlight(buf, start + row, column + spans[index], to, spans[index + 2], COLOUR)
+    end
+  end
+end
+
+---@param document reprise.Document
+---@param block reprise.Block
+---@param width integer
 ---@param top integer
 ---@param bottom integer
-local function decorate(document, block, win, top, bottom)
+local function decorate(document, block, width, top, bottom)
   local buf, start = document.buf, document:row_of(block)
-  local function highlight(row, from, end_row, to, group)
-    vim.api.nvim_buf_set_extmark(buf, namespace, row, from, {
-      end_row = end_row,
-      end_col = to,
-      hl_group = group,
-      priority = PRIORITY,
-      ephemeral = true,
-      strict = false,
-    })
+  local first, last = math.max(0, top - start), math.min(block.count - 1, bottom - start)
+  decorate_zones(document, block, first, last)
+  local marks, labels = block.marks or {}, block.labels or {}
+  for index = Document.first_from(marks, first), Document.first_from(marks, last + 1) - 1 do
+    local row, from, to, group = unpack(marks[index])
+    highlight(buf, start + row, from, to, group, to == TO_THE_END and BACKGROUND or MARK)
   end
-  if block.output and block.output < block.count then
-    highlight(math.max(top, start + block.output), 0, start + block.count, 0, "RepriseOutput")
-  end
-  for _, mark in ipairs(block.marks or {}) do
-    local row = start + mark[1]
-    if row >= top and row <= bottom then
-      highlight(row, mark[2], row, mark[3], mark[4])
-    end
-  end
-  for _, label in ipairs(block.labels or {}) do
-    local row = start + label[1]
-    if row >= top and row <= bottom then
-      local words = HAS_KEY_HINTS[block.kind] and label[3]:gsub("{(%l+)}", key_for) or label[3]
-      local mark = label_mark(win, label[2], words, label[4])
-      vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, mark)
-    end
-  end
-  local region = document:markdown_of(block)
-  if region and region.count > 0 then
-    markdown.highlight(buf, region, top, bottom)
+  for index = Document.first_from(labels, first), Document.first_from(labels, last + 1) - 1 do
+    local row, style, words, group = unpack(labels[index])
+    words = HAS_KEY_HINTS[block.kind] and words:gsub("{(%l+)}", key_for) or words
+    local mark = label_mark(width, style, words, group)
+    vim.api.nvim_buf_set_extmark(buf, namespace, start + row, 0, mark)
   end
 end
 
@@ -81,8 +108,13 @@ vim.api.nvim_set_decoration_provider(namespace, {
   on_win = function(_, win, buf, top, bottom)
     local document = Document.all[buf]
     if document and document:is_intact() then
+      local width = vim.api.nvim_win_get_width(win)
+      code.begin_frame()
       for index = document:block_at(top).index, document:block_at(bottom).index do
-        decorate(document, document.blocks[index], win, top, bottom)
+        local block = document.blocks[index]
+        if block.count > 0 then
+          decorate(document, block, width, top, bottom)
+        end
       end
     end
     return false

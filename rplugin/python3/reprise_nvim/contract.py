@@ -31,6 +31,8 @@ class SessionStatus:
     model: str | None
     usage: Json | None
     doing: str | None
+    step: str | None
+    started_at: float | None
 
 
 class Events(Protocol):

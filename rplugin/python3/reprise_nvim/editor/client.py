@@ -11,13 +11,15 @@ from typing import Any, cast
 
 from reprise_nvim.app import App
 from reprise_nvim.contract import Events, SessionStatus
-from reprise_nvim.model.entries import Entry
+from reprise_nvim.model.entries import Entry, Plan
 from reprise_nvim.model.errors import RepriseError
-from reprise_nvim.model.fields import Json
+from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.sessions.editors import ByName
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.view import libraries
+from reprise_nvim.view.block import Style
 from reprise_nvim.view.footer import footer
 from reprise_nvim.view.patches import Patcher
 
@@ -29,6 +31,7 @@ Event = tuple[str, Json]
 @dataclass
 class View:
     session: Session
+    style: Style
     patcher: Patcher = field(default_factory=Patcher)
     transcript: Transcript | None = None
     """The one that the patcher follows."""
@@ -45,6 +48,7 @@ class View:
             goes_on = self.previewed == record.revision
             (self.patcher.complete if goes_on else self.patcher.show)(record.transcript)
             self.transcript, self.previewed = record.transcript, None
+        self.patcher.restyle(self.style)
         return self.patcher
 
 
@@ -59,17 +63,33 @@ class Client:
         self._last_frame = 0.0
         self._calls: dict[int, asyncio.Future[Json]] = {}
         self._call_ids = itertools.count(1)
+        self.width = Style().width
+        """That of the transcript last shown, which the next one is likely to have."""
+        self._has_libraries = False
         app.editors.connected.append(self)
 
+    def style(self, width: int) -> Style:
+        return Style(width, self.app.config.shows_source)
+
+    def _load_libraries(self) -> None:
+        self._has_libraries = True
+        if missing := ", ".join(libraries.missing()):
+            remedy = "Install the plugin's requirements.txt into it"
+            self.app.editors.notify(f"Answers stay plain text: Python lacks {missing}. {remedy}.")
+        else:
+            self.app.tasks.spawn(asyncio.to_thread(libraries.load_ahead))
+
     def show(self, session: Session) -> View:
+        if not self._has_libraries:
+            self._load_libraries()
         if not (view := self.views.get(session.id)) or view.session is not session:
-            view = self.views[session.id] = View(session)
+            view = self.views[session.id] = View(session, self.style(self.width))
         self.changed(session.id)
         return view
 
     def preview(self, session: Session) -> None:
         """Draw a session of which only the last entries have been read."""
-        view, events = View(session), list[Event]()
+        view, events = View(session, self.style(self.width)), list[Event]()
         self._describe(view, events, partial=True)
         self._send(events)
         self.views[session.id], view.previewed = view, session.record.revision
@@ -145,6 +165,7 @@ class Client:
             self._send(events)
 
     def _describe(self, view: View, events: list[Event], *, partial: bool = False) -> None:
+        view.style = self.style(view.style.width)
         session, patcher = view.session, view.follow()
         tell = cast(Events, ByName(lambda *event: events.append(event)))
         state, settings = session.state, session.options.settings
@@ -156,10 +177,10 @@ class Client:
             standing = "Cancelling…"
         elif silence := _silence(session):
             standing = f"{standing} {silence}"
-        foot = footer(
-            list(session.questions), list(session.queue), pieces, standing, session.row.cwd
-        )
-        patch = patcher.patch(session.row, foot)
+        asking, queue = list(session.questions), list(session.queue)
+        foot = footer(asking, queue, pieces, standing, session.row.cwd, view.style)
+        is_live = not asking and (state.in_background or bool(state.turn and not state.turn_ending))
+        patch = patcher.patch(session.row, foot, live=is_live)
         view.drawing = partial or patcher.behind
         work = (
             "background" if pieces or state.in_background else "other" if session.busy else "none"
@@ -193,9 +214,20 @@ def _doing(session: Session) -> str:
     return (f"{first} and {len(rest)} more" if rest else first) or unnamed
 
 
+def _step(session: Session) -> str | None:
+    plans = (each for each in session.transcript.last_turn() if isinstance(each, Plan))
+    plan = next((each for each in plans if not (each.nested or each.removed)), None)
+    for status in ("in_progress", "pending"):
+        for number, step in enumerate(plan.steps if plan else (), 1):
+            if plan and step["status"] == status:
+                return f"{number}/{len(plan.steps)} {one_line(step['text'])}"
+    return None
+
+
 def _status(view: View) -> SessionStatus:
     session, row, settings = view.session, view.session.row, view.session.options.settings
     draft, asking, queued = session.record.draft, len(session.questions), len(session.queue)
+    turn = session.state.turn
     state = session.state.name(draft=draft, asking=asking > 0, queued=queued > 0)
     if view.drawing and state in ("idle", "stored"):  # a resting state promises a complete buffer
         was_running = "status" in view.told and view.told["status"].state == "running"
@@ -220,4 +252,6 @@ def _status(view: View) -> SessionStatus:
         model=model,
         usage=settings.usage or None,
         doing=_doing(session) or None,
+        step=_step(session) if turn else None,
+        started_at=turn.prompt.at if turn else None,
     )

@@ -16,14 +16,15 @@ import msgpack
 from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.app import App
 from reprise_nvim.editor.client import Client
-from reprise_nvim.editor.intents import INTENTS, Order, history, prompts, review, sessions
+from reprise_nvim.editor.intents import INTENTS, Order, history, prompts, reading, review, sessions
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions.outbox import Edit
 from reprise_nvim.sessions.tasks import Lanes
 from reprise_nvim.sessions.workspace import Workspace
 
-__all__ = ["INTENTS", "Dispatcher", "history", "prompts", "review", "sessions"]  # they declare them
+# The modules declare the intents.
+__all__ = ["INTENTS", "Dispatcher", "history", "prompts", "reading", "review", "sessions"]
 
 _hints = functools.cache(typing.get_type_hints)
 

@@ -1,5 +1,6 @@
 """Rows, previews and hits, for the picker and the Lua API. They need no editor or agent."""
 
+import asyncio
 from dataclasses import dataclass, replace
 
 from reprise_nvim.model import documents
@@ -10,8 +11,8 @@ from reprise_nvim.model.query import spans
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.store import listing, rows, transcripts
 from reprise_nvim.store.database import Database
-from reprise_nvim.view.block import Block
-from reprise_nvim.view.render import render
+from reprise_nvim.view.block import Block, Style
+from reprise_nvim.view.render import Page
 
 PREVIEW_ENTRIES = 30
 PREVIEW_LINES = 150
@@ -57,49 +58,52 @@ def _describe(found: listing.Found, query: str) -> Row:
     return Row(**data, snippet=found.snippet or None, matches=matches, hit=found.position)
 
 
-async def preview(db: Database, session_id: SessionId, hit: int | None, query: str) -> Json:
+async def preview(
+    db: Database, session_id: SessionId, hit: int | None, query: str, style: Style
+) -> Json:
     """The end of the transcript, or what surrounds the hit; `focus` is the line to show."""
     row = await db.read(rows.get, session_id)
     if row is None:
         return {"blocks": []}
     if not row.stored:
         notice = Notice(key=1, body=Body(ONLY_LISTED))
-        return {"blocks": [render(notice, None, row).to_data()]}
+        return {"blocks": [Page([notice], row, style).block(0).to_data()]}
     start = -PREVIEW_ENTRIES if hit is None else max(0, hit - 2)
     stop = None if hit is None else start + PREVIEW_ENTRIES
     entries = await db.read(transcripts.load, session_id, start, stop)
-    blocks, result = list[Block](), dict[str, object]()
-    for previous, entry in zip([None, *entries], entries, strict=False):
-        block = render(entry, previous, row)
-        if entry.position == hit:
-            block = block if first_hit(block, query) else render(entry, previous, row, True)
-            line, _ = first_hit(block, query) or (0, 0)
-            line -= _shorten(block, line, query)
-            result["focus"] = sum(len(each.lines) for each in blocks) + line
-        else:
-            _shorten(block, len(block.lines) - 1, query)
-        blocks.append(block)
-    for block in blocks if query else ():
-        _mark_hits(block, query)
-    return {**result, "blocks": [block.to_data() for block in blocks]}
+    return await asyncio.to_thread(_draw, Page(entries, row, style), hit, query)
 
 
-def _shorten(block: Block, around: int, query: str) -> int:
-    """Cut a long block down to what surrounds a line. Return how many lines went from its top."""
-    start = max(0, around - PREVIEW_LINES) if len(block.lines) > 2 * PREVIEW_LINES else 0
-    if len(block.lines) > 2 * PREVIEW_LINES:
-        block.lines = block.lines[start : start + 2 * PREVIEW_LINES]
-        block.marks, block.labels, block.targets, block.markdown = [], [], [], None
+def _draw(page: Page, hit: int | None, query: str) -> Json:
+    """From the end, or from just before the hit, until the window is sure to be full."""
+    indexes = range(len(page.entries))
+    at = next((n for n in indexes if page.entries[n].position == hit), None)
+    if at is not None and not first_hit(page.block(at), query):
+        page = Page(page.entries, page.row, page.style, {page.entries[at].key})
+    blocks, result, room = list[Block](), dict[str, object](), PREVIEW_LINES
+    for index in reversed(indexes) if at is None else indexes:
+        block = page.block(index)
+        line = (first_hit(block, query) or (0, 0))[0] if index == at else len(block.lines) - 1
+        start = max(0, line - PREVIEW_LINES)
+        if index == at:
+            result["focus"] = sum(len(each.lines) for each in blocks) + line - start
+        blocks.append(_shortened(block.cut(start, line + PREVIEW_LINES), query))
+        room -= len(block.lines) * (index >= (at or 0))
+        if room <= 0:
+            break
+    return {**result, "blocks": [block.to_data() for block in blocks[:: -1 if at is None else 1]]}
+
+
+def _shortened(block: Block, query: str) -> Block:
+    """With its hits marked."""
     for index, line in enumerate(block.lines):
         if len(line) > PREVIEW_LINE_LENGTH:
             first = max(0, min(spans(query, line), default=(0, 0))[0] - 100)
-            block.lines[index] = line[first : first + PREVIEW_LINE_LENGTH]
-    return start
-
-
-def _mark_hits(block: Block, query: str) -> None:
-    for index, line in enumerate(block.lines):
-        block.marks += [(index, *match, "RepriseMatch") for match in _matches(query, line)]
+            line = block.lines[index] = line[first : first + PREVIEW_LINE_LENGTH]
+        if query:
+            block.marks += [(index, *match, "RepriseMatch") for match in _matches(query, line)]
+    block.marks.sort(key=lambda mark: mark[0])
+    return block
 
 
 def _matches(query: str, line: str) -> list[tuple[int, int]]:

@@ -20,10 +20,9 @@ _HANDOFF_INTRO = (
 
 
 def diff_lines(diff: Json) -> list[str]:
-    """A unified diff without file headers. The texts may be fragments, so it has no numbers."""
+    """A unified diff without file headers. It numbers the texts, which may be fragments."""
     old, new = (_split(diff[side] or "") for side in ("old", "new"))
-    lines = list(difflib.unified_diff(old, new, lineterm=""))[3:]
-    return ["@@" if line.startswith("@@") else line for line in lines]
+    return list(difflib.unified_diff(old, new, lineterm=""))[2:]
 
 
 def _split(text: str) -> list[str]:
@@ -87,7 +86,8 @@ def _tool_markdown(call: e.ToolCall) -> Iterator[str]:
     yield "\n".join(f"- {path}" for path in call.paths)
     yield _fenced(call.input, "json")
     for diff in call.diffs:
-        yield _fenced("\n".join((f"+++ {diff['path']}", *diff_lines(diff))), "diff")
+        lines = ("@@" if line.startswith("@@") else line for line in diff_lines(diff)[1:])
+        yield _fenced("\n".join((f"+++ {diff['path']}", *lines)), "diff")
     for text in dict.fromkeys((*call.texts, str(call.body), call.output)):
         yield _fenced(text)
 

@@ -61,6 +61,7 @@ class Entry:
     revision: int = 0  # moves with every change other than an append to the body
     ref: str = ""  # the agent's message or tool-call id, if it gave one
     body: Body = field(default_factory=Body)
+    images: tuple[Json, ...] = ()  # mime, data (base64); the text names each as [image/png]
     nested: bool = False  # a subagent's: its `ref` is that subagent's, a slash, and its own
 
 
@@ -97,6 +98,7 @@ class ToolCall(Entry):
     status: str = "pending"
     texts: list[str] = field(default_factory=list)
     diffs: list[Json] = field(default_factory=list)  # path, old (None: new), new; change?, from?
+    """Where it is known, `line` is that of the file at which the two texts start."""
     locations: list[Json] = field(default_factory=list)  # path, line
     terminal: str = ""
     command: str = ""
@@ -158,13 +160,15 @@ class Unknown(Entry):
 
 _TYPES = (Prompt, Answer, Thought, ToolCall, Plan, Notice, Activity, Changes, Unknown)
 _BY_KIND: dict[str, type[Entry]] = {cls.kind: cls for cls in _TYPES}
-_UNSAVED = ("key", "position", "revision", "body", "nested")
+_UNSAVED = ("key", "position", "revision", "body", "images", "nested")
 _SAVED = {cls.kind: [f.name for f in fields(cls) if f.name not in _UNSAVED] for cls in _TYPES}
 
 
 def to_data(entry: Entry) -> Json:
     """The entry as plain data, as it is stored and exported."""
     data = {name: getattr(entry, name) for name in _SAVED[entry.kind]}
+    if entry.images:
+        data["images"] = entry.images
     return {"kind": entry.kind, "text": str(entry.body), **data}
 
 

@@ -68,8 +68,13 @@ def one_line(value: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def images(blocks: list[Json]) -> tuple[Json, ...]:
+    kept = (block for block in blocks if text(block, "type") == "image")
+    return tuple({"mime": text(each, "mimeType"), "data": text(each, "data")} for each in kept)
+
+
 def content_text(block: Json) -> str:
-    """An ACP content block as text. Media is named, not kept."""
+    """An ACP content block as text. Media is named."""
     kind = text(block, "type")
     if kind == "text":
         return text(block, "text")

@@ -43,6 +43,7 @@ class Assembler:
             self.apply(scoped_to(subagent, update))
         elif kind == "agent_message_chunk":
             self.transcript.extend(own, self.chunk_text(update))
+            self._keep_image(own, update)
         elif kind == "agent_thought_chunk":
             last = self.transcript.entries[self.transcript.end_of(own) - 1]
             if isinstance(last, Thought):
@@ -117,7 +118,14 @@ class Assembler:
         if entry := self._continued(cls, ref):
             self.transcript.extend(entry, text)
         elif text:
-            self.transcript.add(cls(ref=ref, body=Body(text)))
+            entry = self.transcript.add(cls(ref=ref, body=Body(text)))
+        if entry and text.startswith("[image/"):
+            self._keep_image(entry, update)
+
+    def _keep_image(self, entry: Entry, update: Json) -> None:
+        if images := fields.images([fields.child(update, "content")]):
+            entry.images = (*entry.images, *images)
+            self.transcript.touch(entry)
 
     def _plan(self, ref: str, content: Json) -> None:
         """A plan changes in place within its turn, and appears anew in a later one."""

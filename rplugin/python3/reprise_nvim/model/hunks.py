@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import re
+from typing import NamedTuple
 
 from reprise_nvim.model.documents import diff_lines
 from reprise_nvim.model.entries import ToolCall
@@ -9,8 +11,13 @@ from reprise_nvim.model.fields import Json
 
 LANDMARK_LINES = 8
 
-Hunk = tuple[str, ...]
-"""Lines that each begin with a space, "+" or "-"."""
+_HEADER = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+
+
+class Hunk(NamedTuple):
+    old: int  # how many lines of each text come before it
+    new: int
+    lines: tuple[str, ...]  # each begins with a space, "+" or "-"
 
 
 def hunks(diff: Json) -> tuple[Hunk, ...]:
@@ -20,20 +27,28 @@ def hunks(diff: Json) -> tuple[Hunk, ...]:
 @functools.lru_cache(maxsize=32)
 def _hunks(old: str | None, new: str) -> tuple[Hunk, ...]:
     """Cached, since an open request is drawn again in every frame."""
-    runs = itertools.groupby(diff_lines({"old": old, "new": new}), lambda line: line == "@@")
-    return tuple(tuple(lines) for is_divider, lines in runs if not is_divider)
+    found: list[tuple[re.Match[str], list[str]]] = []
+    for line in diff_lines({"old": old, "new": new}):
+        if header := _HEADER.match(line):
+            found.append((header, []))
+        else:
+            found[-1][1].append(line)
+    return tuple(
+        Hunk(max(0, int(header[1]) - 1), max(0, int(header[2]) - 1), tuple(lines))
+        for header, lines in found
+    )
 
 
 def line_counts(call: ToolCall) -> tuple[int, int]:
-    signs = [line[0] for diff in call.diffs for hunk in hunks(diff) for line in hunk]
+    signs = [line[0] for diff in call.diffs for hunk in hunks(diff) for line in hunk.lines]
     return signs.count("+"), signs.count("-")
 
 
 def place_of(path: str, hunk: Hunk) -> Json:
-    """Diffs have no line numbers. Look for the text after the edit, else for that before it."""
-    sides = ([line[1:] for line in hunk if line[0] != other] for other in "-+")
+    """The file changes on. Look for the text after the edit, else for that before it."""
+    sides = ([line[1:] for line in hunk.lines if line[0] != other] for other in "-+")
     landmarks = ["\n".join(side[:LANDMARK_LINES]) for side in sides]
-    context = next(index for index, line in enumerate(hunk) if line[0] != " ")
+    context = next(index for index, line in enumerate(hunk.lines) if line[0] != " ")
     return {"path": path, "landmarks": [text for text in landmarks if text], "skip": context}
 
 

@@ -73,6 +73,7 @@ def _set_content(call: ToolCall, items: list[Json]) -> None:
         elif kind == "terminal":
             call.terminal = fields.text(item, "terminalId")
     call.texts = texts
+    call.images = fields.images([fields.child(item, "content") for item in items]) or call.images
     # Some agents end an edit with only a status text. The diff is still what happened.
     call.diffs = diffs or call.diffs
 

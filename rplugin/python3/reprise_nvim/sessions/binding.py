@@ -16,6 +16,7 @@ from reprise_nvim.model.turns import without_refused
 from reprise_nvim.sessions.background import Background
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.outbox import first_title
+from reprise_nvim.sessions.places import number_diffs
 from reprise_nvim.sessions.record import OTHER_FOLDERS, Note
 from reprise_nvim.sessions.requests.files import Files
 from reprise_nvim.sessions.requests.forms import Forms
@@ -103,6 +104,8 @@ class Binding:
         if (call := self._session.transcript.find(ToolCall, ref)) is None:
             return
         self._displays.connect(call)
+        if number_diffs(call, self.folder):
+            self._session.transcript.touch(call)
         self._session.state.on_edit(call)
         self.background.on_call(call, new=new)
         if finished and call.action not in ("read", "search", "think", "fetch"):

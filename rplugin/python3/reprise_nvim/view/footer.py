@@ -8,7 +8,7 @@ from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.questions import Question
 from reprise_nvim.model.work import Piece
 from reprise_nvim.view import tool_call
-from reprise_nvim.view.block import INDENT, Block
+from reprise_nvim.view.block import INDENT, Block, Style
 
 KEY = 0
 LONG_REQUEST_ROWS = 10
@@ -22,6 +22,7 @@ def footer(
     work: Sequence[Piece],
     standing: str,
     cwd: str,
+    style: Style,
 ) -> Block:
     """Its last line is always empty, and shows `standing`: how things are with the agent."""
     block = Block(KEY, "footer")
@@ -51,7 +52,7 @@ def footer(
     for question in reversed(questions):
         block.target()
         block.line()
-        _question(block, question, cwd, is_next=question is questions[0])
+        block.add(_question(question, cwd, style, is_next=question is questions[0]))
     if questions:
         standing = f"{len(questions) - 1} more waiting above" if len(questions) > 1 else ""
     block.target()
@@ -62,16 +63,16 @@ def footer(
     return block
 
 
-def _question(block: Block, question: Question, cwd: str, *, is_next: bool) -> None:
-    start, call = len(block.lines), question.call
+def _question(question: Question, cwd: str, style: Style, *, is_next: bool) -> Block:
+    block, call = Block(), question.call
     block.target(question=question.id)
     block.paragraph(question.title, "RepriseQuestion", "? ", "  ")
     if question.detail:
         block.paragraph(question.detail, "RepriseCommand", INDENT, INDENT)
     if call:
         tool_call.draw_request(block, call, cwd, question=question.id)
-        tool_call.draw_texts(block, call)
-    rows = sum(1 + len(line) // NARROW_COLUMNS for line in block.lines[start:])
+        tool_call.draw_texts(block, call, style)
+    rows = sum(1 + len(line) // NARROW_COLUMNS for line in block.lines)
     if rows > LONG_REQUEST_ROWS:  # its start may have left the window
         summary = f"$ {call.command}" if call and call.command else question.title
         size = tool_call.counts(*line_counts(call)) if call and call.diffs else []
@@ -83,3 +84,4 @@ def _question(block: Block, question: Question, cwd: str, *, is_next: bool) -> N
         block.line("  ", (f"{index + 1}.", "RepriseKey"), " ", one_line(choice.name, 500))
         if hint := hints.pop(choice.kind, None):
             block.label("after", hint, "RepriseKey")
+    return block

@@ -1,63 +1,113 @@
-"""One entry as a block. Messages are plain lines; who speaks is virtual text."""
+"""One entry as a block. Who speaks is virtual text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from reprise_nvim.model import entries as e
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.work import turn_run
-from reprise_nvim.view import tool_call
-from reprise_nvim.view.block import INDENT, Block, output_lines, split_lines
+from reprise_nvim.view import markdown, runs, tool_call
+from reprise_nvim.view.block import INDENT, Block, Piece, Style, split_lines
+from reprise_nvim.view.output import output
+from reprise_nvim.view.references import LINK
 from reprise_nvim.view.tool_call import counts, fold_mark, short_path, status_mark
 
 FOLDED = (e.Thought, e.ToolCall, e.Activity, e.Unknown, e.Changes)
 LISTED_CHANGES = 12
+LONG_PASTE, SHOWN_OF_PASTE = 20, 6
 
 _SEVERITY = {"error": ("✗ ", "RepriseError"), "warning": ("! ", "RepriseWarning")}
 
 
-def render(entry: e.Entry, previous: e.Entry | None, row: Row, expanded: bool = False) -> Block:
-    block = Block(entry.key, entry.kind)
-    if _wants_gap(entry, previous):
+@dataclass
+class Page:
+    """Draws entries as they are now. Make a new one once they have changed."""
+
+    entries: Sequence[e.Entry]
+    row: Row
+    style: Style
+    expanded: set[int] = field(default_factory=set)
+    streaming: e.Entry | None = None
+    _known_run: tuple[range, runs.Run | None, bool] = (range(0), None, False)
+
+    def run_at(self, index: int) -> tuple[runs.Run | None, bool]:
+        """And whether it is open, as it is while the user reads one of its entries."""
+        if index not in self._known_run[0]:
+            members, run = runs.find(self.entries, index)
+            keys = (run.key, *(entry.key for entry in run.entries)) if run else ()
+            self._known_run = members, run, not self.expanded.isdisjoint(keys)
+        return self._known_run[1:]
+
+    def block(self, index: int) -> Block:
+        """It has no lines while its run is folded."""
+        entry, (run, is_open) = self.entries[index], self.run_at(index)
+        block, indent = Block(entry.key, entry.kind), "  " * entry.nested
+        if _wants_gap(entry, self.entries[index - 1] if index else None):
+            block.line()
+        if run and run.entries[0] is entry:
+            runs.summarise(block, run, self.row.cwd, expanded=is_open, indent=indent)
+        if is_open or not run:
+            self._draw(block, entry, indent + "  " * is_open)
+        return block
+
+    def _draw(self, block: Block, entry: e.Entry, indent: str) -> None:
+        expanded = entry.key in self.expanded
+        block.head = len(block.lines) if isinstance(entry, FOLDED) else None
+        match entry:
+            case e.Prompt():
+                self._prompt(block, entry)
+            case e.Answer():
+                self._markdown(block, entry)
+            case e.Thought():
+                block.line(indent, fold_mark(expanded), ("Thought", "RepriseThought"))
+                self._folded_text(block, entry, expanded)
+            case e.ToolCall():
+                tool_call.draw(block, entry, self.row.cwd, expanded=expanded, indent=indent)
+            case e.Activity():
+                title = (one_line(entry.title), "RepriseTool")
+                block.target(subagent=entry.ref)
+                block.line(indent, fold_mark(expanded), status_mark(entry.status), " ", title)
+                self._folded_text(block, entry, expanded)
+            case e.Plan():
+                _plan(block, entry, indent)
+                if entry.body:
+                    self._markdown(block, entry)
+            case e.Notice():
+                sign, group = _SEVERITY.get(entry.severity, ("· ", "RepriseNotice"))
+                block.paragraph(str(entry.body), group, sign, "  ")
+            case e.Changes():
+                _changes(block, entry, self.row.cwd, expanded)
+            case e.Unknown():
+                name = one_line(entry.name, 60) or "update"
+                block.line(fold_mark(expanded), (name, "RepriseMuted"))
+                block.add(output(str(entry.body)) if expanded else Block())
+
+    def _prompt(self, block: Block, prompt: e.Prompt) -> None:
+        """What the user typed is shown as it was typed."""
         block.line()
-    first = len(block.lines)
-    block.head = first if isinstance(entry, FOLDED) else None
-    match entry:
-        case e.Prompt():
-            _prompt(block, entry, row.agent)
-        case e.Answer():
-            _markdown(block, entry)
-        case e.Thought():
-            block.line(fold_mark(expanded), ("Thought", "RepriseThought"))
-            _folded_text(block, entry, expanded)
-        case e.ToolCall():
-            tool_call.draw(block, entry, row.cwd, expanded)
-        case e.Activity():
-            title = (one_line(entry.title), "RepriseTool")
-            block.target(subagent=entry.ref)
-            block.line(fold_mark(expanded), status_mark(entry.status), " ", title)
-            _folded_text(block, entry, expanded)
-        case e.Plan():
-            _plan(block, entry)
-        case e.Notice():
-            sign, group = _SEVERITY.get(entry.severity, ("· ", "RepriseNotice"))
-            block.paragraph(str(entry.body), group, sign, "  ")
-        case e.Changes():
-            _changes(block, entry, row.cwd, expanded)
-        case e.Unknown():
-            block.line(fold_mark(expanded), (one_line(entry.name, 60) or "update", "RepriseMuted"))
-            block.lines += output_lines(str(entry.body)) if expanded else []
-    if entry.nested:
-        block.indent(
-            range(first, first + 1 + len(entry.steps if isinstance(entry, e.Plan) else ()))
-        )
-    return block
+        block.label("rule", "You", "RepriseUser")
+        first = block.head = len(block.lines)
+        typed = markdown.growth(replace(self.style, source=True))
+        block.add(typed.feed(str(prompt.body), unfinished=False)[1])
+        if len(block.lines) == first:
+            block.line()
+        elif len(block.lines) - first > LONG_PASTE:  # a question often follows the paste
+            block.paste = (first + SHOWN_OF_PASTE, len(block.lines) - 4)
+        for label in prompt.attachments:
+            block.line(("+ " + one_line(label), "RepriseAttachment"))
+        block.lines += ["", ""]
+        block.label("rule", self.row.agent, "RepriseAgent")
 
+    def _markdown(self, block: Block, entry: e.Entry) -> None:
+        block.grow(markdown.growth(self.style), str(entry.body), unfinished=entry is self.streaming)
 
-def appended_lines(entry: e.Entry, text: str) -> list[str]:
-    """More of the entry's body, for a block that ends with it. The first continues a line."""
-    if not isinstance(entry, e.ToolCall):
-        return split_lines(text)
-    first, *rest = output_lines(text)
-    return [first.removeprefix(INDENT), *rest]
+    def _folded_text(self, block: Block, entry: e.Entry, expanded: bool) -> None:
+        first = entry.body.head(200).strip().partition("\n")[0].lstrip("# ")
+        if expanded and entry.body:
+            self._markdown(block, entry)
+        elif summary := one_line(first.replace("**", "").replace("`", ""), 80):
+            block.label("after", summary, "RepriseMuted")
 
 
 def _wants_gap(entry: e.Entry, previous: e.Entry | None) -> bool:
@@ -71,41 +121,13 @@ def _wants_gap(entry: e.Entry, previous: e.Entry | None) -> bool:
     return not (isinstance(entry, one_liners) and isinstance(previous, one_liners))
 
 
-def _prompt(block: Block, prompt: e.Prompt, agent: str) -> None:
-    block.line()
-    block.label("rule", "You", "RepriseUser")
-    first = len(block.lines)
-    block.lines += split_lines(str(prompt.body).strip("\r\n"))
-    block.markdown = (first, len(prompt.attachments) + 2)
-    for label in prompt.attachments:
-        block.line(("+ " + one_line(label), "RepriseAttachment"))
-    block.lines += ["", ""]
-    block.label("rule", agent, "RepriseAgent")
-
-
-def _markdown(block: Block, entry: e.Entry) -> None:
-    """Line breaks at the end wait for the text that follows them."""
-    text = str(entry.body).rstrip("\r\n")
-    block.markdown = (len(block.lines), 0)
-    block.lines += split_lines(text.lstrip("\r\n"))
-    block.shown = len(text)
-
-
-def _folded_text(block: Block, entry: e.Entry, expanded: bool) -> None:
-    if expanded and entry.body:
-        _markdown(block, entry)
-    elif summary := one_line(entry.body.head(200).strip().partition("\n")[0].strip("*# "), 80):
-        block.label("after", summary, "RepriseMuted")
-
-
-def _plan(block: Block, plan: e.Plan) -> None:
-    block.line(("Plan (withdrawn)" if plan.removed else "Plan", "RepriseHeading"))
+def _plan(block: Block, plan: e.Plan, indent: str) -> None:
+    block.line(indent, ("Plan (withdrawn)" if plan.removed else "Plan", "RepriseHeading"))
     for step in plan.steps:
         first, *rest = split_lines(step["text"])
-        block.line("  ", status_mark(step["status"]), " ", first)
-        block.lines += [INDENT + line for line in rest]
-    if plan.body:
-        _markdown(block, plan)
+        text = (first, "RepriseQuiet") if step["status"] == "completed" else first
+        block.line(indent, "  ", status_mark(step["status"]), " ", text)
+        block.lines += [indent + INDENT + line for line in rest]
 
 
 def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None:
@@ -121,13 +143,13 @@ def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None
     for file in files if expanded else files[:LISTED_CHANGES]:
         block.target(path=file["path"])
         status = (f"  {file['status'][:1].upper()} ", "RepriseMuted")
-        path = (short_path(file["path"], cwd), "ReprisePath")
+        path = (short_path(file["path"], cwd), LINK)
         block.line(status, path, *_change_details(file))
     if not expanded and len(files) > LISTED_CHANGES:
         block.line("  ", fold_mark(False), (f"{len(files) - LISTED_CHANGES} more", "RepriseMuted"))
 
 
-def _change_details(file: Json) -> list[str | tuple[str, str]]:
+def _change_details(file: Json) -> list[Piece]:
     details = counts(file["added"], file["removed"])
     if file.get("binary"):
         details = [" ", ("binary", "RepriseMuted")]

@@ -7,19 +7,22 @@ from reprise_nvim.model import tools
 from reprise_nvim.model.entries import NO_RESULT, UNFINISHED_STATUSES, ToolCall
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.hunks import hunks, line_counts, main_place, place_of
-from reprise_nvim.view.block import INDENT, Block, output_lines, split_lines
+from reprise_nvim.view import diffs, markdown
+from reprise_nvim.view.block import INDENT, Block, Piece, Span, Style, split_lines
+from reprise_nvim.view.output import Output, output
+from reprise_nvim.view.references import IMAGE, LINK
 
-LIVE_LINES = 3
+LIVE_LINES, FAILED_LINES = 3, 6
+GIVEN_UP = ("cancelled", NO_RESULT)
 
 _STATUS = {
-    "pending": ("○", "RepriseMuted"),
+    "pending": ("○", "RepriseQuiet"),
     "in_progress": ("●", "RepriseRunning"),
     "completed": ("✓", "RepriseSuccess"),
     "failed": ("✗", "RepriseError"),
     "cancelled": ("–", "RepriseMuted"),
     NO_RESULT: ("–", "RepriseMuted"),
 }
-_DIFF = {"+": "RepriseAdded", "-": "RepriseRemoved"}
 _EDIT_WORDS = ("edit", "writ", "creat", "delet", "mov")
 _FENCED = re.compile(r"(`{3,})\w*\n(.*?)\n?\1\s*", re.DOTALL)
 
@@ -36,38 +39,68 @@ def short_path(path: str, cwd: str) -> str:
     return path.removeprefix(cwd.rstrip(os.sep) + os.sep).replace("\n", "\\n")
 
 
-def counts(added: int, removed: int) -> list[str | tuple[str, str]]:
+def counts(added: int, removed: int) -> list[Piece]:
     return [" ", (f"+{added}", "RepriseAdded"), " ", (f"-{removed}", "RepriseRemoved")]
 
 
-def draw(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
-    _headline(block, call, cwd, expanded)
+def is_quiet(call: ToolCall) -> bool:
+    """It only looks, and the user had no word in it."""
+    return call.action in ("read", "search") and not (call.diffs or call.decision or call.images)
+
+
+def draw(block: Block, call: ToolCall, cwd: str, *, expanded: bool, indent: str) -> None:
+    _headline(block, call, cwd, expanded, indent)
+    for _ in call.images:
+        block.spans([Span(INDENT), Span("▣ image", (LINK,), IMAGE)])
     if expanded:
         draw_request(block, call, cwd)
         _results(block, call)
     elif call.body and call.status in (*UNFINISHED_STATUSES, NO_RESULT):
-        block.output = len(block.lines)
-        recent = call.body.since(max(0, len(call.body) - 2000)).rstrip()
-        block.lines += [line[:200] for line in output_lines(recent)[-LIVE_LINES:]]
+        _last_lines(block, call.body.since(max(0, len(call.body) - 1000)), LIVE_LINES)
+    elif _has_failed(call) and not is_quiet(call):
+        recent = call.body.since(max(0, len(call.body) - 3000))
+        _last_lines(block, recent or "\n".join(_texts(call))[-3000:], FAILED_LINES)
 
 
-def _title(call: ToolCall, cwd: str) -> str:
-    title = tools.title(call) or call.command
-    if any(os.path.join(cwd, path) == f"/{title}" for path in call.paths):
-        title = f"/{title}"  # a path relative to the root
-    title = one_line(re.sub(rf"(?<![^\s'\"`(]){re.escape(cwd)}/(?=\S)", "", title), 120)
-    return title or ("Tool call" if call.action == "other" else one_line(call.action, 20).title())
+def _has_failed(call: ToolCall) -> bool:
+    return call.decision != "rejected" and (call.status == "failed" or bool(call.exit_code))
 
 
-def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool) -> None:
-    title = _title(call, cwd)
-    pieces: list[str | tuple[str, str]] = [fold_mark(expanded), status_mark(call.status), " "]
-    if kind := _kind(call, title):
+def _last_lines(block: Block, text: str, count: int) -> None:
+    if text.strip():
+        lines = output(text.rstrip())
+        last = lines.cut(max(0, len(lines.lines) - count), len(lines.lines))
+        last.lines = [line[:200] for line in last.lines]
+        block.zone("output")
+        block.add(last)
+
+
+def title(call: ToolCall, cwd: str) -> str:
+    text = tools.title(call) or call.command
+    if any(os.path.join(cwd, path) == f"/{text}" for path in call.paths):
+        text = f"/{text}"  # a path relative to the root
+    text = re.sub(rf"(?<![^\s'\"`(]){re.escape(cwd)}/(?=\S)", "", text)
+    if call.action != "execute" or text == f"`{call.command}`":
+        text = re.sub(r"`([^`]+)`", r"\1", text)
+    return one_line(text, 120) or (
+        "Tool call" if call.action == "other" else one_line(call.action, 20).title()
+    )
+
+
+def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool, indent: str) -> None:
+    name, mark = title(call, cwd), status_mark("failed" if _has_failed(call) else call.status)
+    group = "RepriseCommand" if call.action == "execute" else "RepriseTool"
+    if is_quiet(call):
+        group = "RepriseQuiet"
+        mark = (mark[0], group) if call.status == "completed" else mark
+    pieces: list[Piece] = [indent, fold_mark(expanded), mark, " "]
+    if kind := _kind(call, name):
         pieces.append((kind + " ", "RepriseMuted"))
-    pieces.append((title, "RepriseTool"))
+    pieces.append((name, group))
     paths = call.paths if call.action in ("read", "edit") or call.diffs else []
-    if unnamed := [short_path(p, cwd) for p in paths if os.path.basename(p) not in title]:
-        pieces += [" ", (one_line(", ".join(unnamed), 80), "ReprisePath")]
+    if unnamed := [short_path(p, cwd) for p in paths if os.path.basename(p) not in name]:
+        named = one_line(", ".join(unnamed), 80)
+        pieces += [" ", (named, group if is_quiet(call) else "ReprisePath")]
     if call.diffs:
         pieces += counts(*line_counts(call))
     if call.exit_code or (expanded and call.exit_code is not None):
@@ -92,14 +125,17 @@ def _kind(call: ToolCall, title: str) -> str:
 def draw_request(block: Block, call: ToolCall, cwd: str, **target: object) -> None:
     """What the call does or asks to do, in full. `target` joins that of each line."""
     if call.command:
-        block.paragraph(call.command, "RepriseCommand", INDENT + "$ ", INDENT + "  ")
+        block.zone("command", "bash", len(INDENT) + 2)
+        for index, text in enumerate(split_lines(call.command)):
+            block.line(INDENT, ("  " if index else "$ ", "RepriseMuted"), text)
+        block.zone()
     _arguments(block, call, cwd)
     edited = {diff.get(key) for diff in call.diffs for key in ("path", "from")}
     for location in call.locations:
         if location["path"] not in edited:
             block.target(**location, **target)
             line = f":{location['line']}" if location["line"] else ""
-            block.line(INDENT, (short_path(location["path"], cwd) + line, "ReprisePath"))
+            block.line(INDENT, (short_path(location["path"], cwd) + line, LINK))
     for diff in call.diffs:
         _diff(block, diff, cwd, target)
 
@@ -120,23 +156,21 @@ def _diff(block: Block, diff: Json, cwd: str, target: Json) -> None:
     block.target(**(place_of(path, pieces[0]) if pieces else {"path": path}), **target)
     source = short_path(diff.get("from", ""), cwd)
     lead = {"delete": "delete ", "move": f"move {source} to "}.get(tools.verb(diff), "")
-    block.line(INDENT, (lead + short_path(path, cwd), "ReprisePath"))
-    for index, hunk in enumerate(pieces):
-        if index:
-            block.target(**place_of(path, hunk), **target)
-            block.line(INDENT, ("@@", "RepriseMuted"))
-        for text in hunk:
-            block.line(INDENT, (text, _DIFF[text[0]]) if text[0] in _DIFF else text)
+    block.line(INDENT, (lead + short_path(path, cwd), LINK))
+    diffs.draw(block, diff, target)
+
+
+def _texts(call: ToolCall) -> list[str]:
+    texts = call.texts or ([] if call.body or not call.output else [call.output])
+    return [_unfenced(text) for text in texts if not (call.images and text.startswith("[image/"))]
 
 
 def _results(block: Block, call: ToolCall) -> None:
-    block.output = len(block.lines)
-    texts = call.texts or ([] if call.body or not call.output else [call.output])
-    for text in texts:
-        block.lines += output_lines(_unfenced(text))
-    if body := str(call.body).rstrip("\r\n"):
-        block.lines += output_lines(body)
-        block.shown = len(body)
+    block.zone("output")
+    for text in _texts(call):
+        block.add(output(text))
+    if call.body:
+        block.grow(Output(), str(call.body))
     elif call.terminal:
         block.line(INDENT, "(no terminal output)")
 
@@ -147,6 +181,10 @@ def _unfenced(text: str) -> str:
     return (fenced[2] if fenced and fenced[1] not in fenced[2] else text).rstrip("\n")
 
 
-def draw_texts(block: Block, call: ToolCall) -> None:
+def draw_texts(block: Block, call: ToolCall, style: Style) -> None:
+    """Of a request. A plan is a document; anything else is shown letter for letter."""
     for text in call.texts:
-        block.lines += [INDENT + line for line in split_lines(_unfenced(text))]
+        if call.action == "switch_mode":
+            block.add(markdown.growth(style).feed(text, unfinished=False)[1])
+        else:
+            block.lines += [INDENT + line for line in split_lines(_unfenced(text))]

@@ -34,8 +34,8 @@ async def refresh(client: Client, cwd: str) -> list[str]:
 
 
 @background
-async def preview(client: Client, id: SessionId, query: str, hit: int | None) -> Json:
-    return await search.preview(client.app.db, id, hit, query)
+async def preview(client: Client, id: SessionId, query: str, hit: int | None, width: int) -> Json:
+    return await search.preview(client.app.db, id, hit, query, client.style(width))
 
 
 @intent

@@ -39,6 +39,8 @@ class Opened:
 def configure(client: Client, options: Json) -> None:
     client.app.config.update(options)
     client.app.pool.set_timeouts(client.app.config.timeouts)
+    for session_id in client.views:  # `markdown` may have changed
+        client.changed(session_id)
 
 
 @intent

@@ -101,7 +101,8 @@ class Files:
     async def _edit(self, path: str, content: str) -> ToolCall:
         """A write as a diff, for the user to judge."""
         file = await self._editor.read_file(path=path)
-        return ToolCall(diffs=[{"path": path, "old": file and file["content"], "new": content}])
+        old = file and file["content"]
+        return ToolCall(diffs=[{"path": path, "old": old, "new": content, "line": 1}])
 
 
 def _work_tree(root: str) -> list[str]:

@@ -250,6 +250,16 @@ local function check_agents(host_works)
   end
 end
 
+local function check_clipboard()
+  health.start("Pasting images")
+  local commands, missing = require("reprise.context.images").clipboard_commands()
+  if commands then
+    health.ok("With " .. commands[1][1])
+  else
+    health.info(("To paste an image, install %s"):format(missing))
+  end
+end
+
 function M.check()
   if not check_neovim() then
     return
@@ -263,6 +273,7 @@ function M.check()
   local host_works = python_works and check_host_and_store()
   check_file_system()
   check_git()
+  check_clipboard()
   check_agents(host_works)
 end
 

@@ -11,6 +11,7 @@ def prompt(bare, project):
     for name in ("src/main.c", "src/my notes.md", "build/main.o", "README"):
         (project / name).parent.mkdir(exist_ok=True)
         (project / name).touch()
+    bare.call("setup", {"prompts": dict.fromkeys(("explain", "fix", "test", "commit"), False)})
     bare.lua(
         """local session, buf = ..., vim.api.nvim_get_current_buf()
            require("reprise.completion").attach(buf, function() return session end)""",
@@ -37,7 +38,8 @@ def test_files_are_matched_fuzzily_without_ignored_or_deleted_ones(prompt, git, 
     (project / ".gitignore").write_text("build\n.gitignore\n")
     git("add", "README")
     (project / "README").unlink()
-    offers(prompt, "ié @", "@src/", "@src/main.c", "@src/my notes.md")
+    named = ("@buffer", "@diagnostics", "@diff", "@quickfix", "@selection")
+    offers(prompt, "ié @", *named, "@src/", "@src/main.c", "@src/my notes.md")
     offers(prompt, "smnc", "@src/main.c")
     offers(prompt, "<BS><BS>ynot", "@src/my notes.md")
     offers(prompt, "<C-n><C-y>")
@@ -99,3 +101,38 @@ def test_a_completion_plugin_gets_the_items_and_the_popup(prompt, calls):
     assert (edit["newText"], edit["range"]["start"]["character"]) == ("@README", 3)
     prompt.keys("i/")
     assert popup(prompt) == set()
+
+
+PLUGINS = """
+  _G.joined = {}
+  _G.blink_sources = { providers = {}, per_filetype = {} }
+  package.loaded["blink.cmp.config"] = { sources = blink_sources }
+  package.loaded["blink.cmp"] = {
+    add_source_provider = function(id, provider) joined[id] = provider.module end,
+    add_filetype_source = function(filetype, id) joined[filetype] = id end,
+  }
+  package.loaded["cmp.config"] = { filetypes = {} }
+  package.loaded.cmp = {
+    core = { sources = {} },
+    register_source = function(name) joined.cmp = name end,
+    setup = { filetype = function(_, config) joined.cmp_sources = config.sources end },
+  }"""
+
+
+@pytest.mark.parametrize("set_up", [False, True])
+def test_completion_plugins_get_the_source_once(bare, set_up):
+    bare.lua(PLUGINS)
+    if set_up:
+        bare.lua("""
+            blink_sources.providers.mine = { module = "reprise.completion.blink" }
+            package.loaded.cmp.core.sources[1] = { name = "reprise" }
+            local own = { sources = { { name = "reprise" } } }
+            require("cmp.config").filetypes["reprise-prompt"] = own""")
+    bare.lua("require('reprise.completion.plugins').join()")
+    unaided = {
+        "reprise": "reprise.completion.blink",
+        "reprise-prompt": "reprise",
+        "cmp": "reprise",
+        "cmp_sources": [{"name": "reprise"}],
+    }
+    assert bare.lua("return joined") == ({"reprise-prompt": "mine"} if set_up else unaided)

@@ -105,7 +105,10 @@ def test_paths_become_images_text_or_links(bare, context, project):
     (project / "src").mkdir()
     item = context.item("a.PNG")
     assert (base64.b64decode(item.data), item.mime) == (image, "image/png")
-    for name in ("binary", "big", "src/"):
+    (project / "shot.png").write_bytes(b"\xff\xd8\xff\xe0\0\x10JFIF")
+    assert context.resolve(text="@shot.png")[0].mime == "image/jpeg"
+    (project / "none.png").write_bytes(b"\0no image")
+    for name in ("none.png", "binary", "big", "src/"):
         assert context.item(name) == Attachment(name, (project / name).as_uri())
     assert "no such file" in context.gather("missing")
     (project / "a.PNG").write_bytes(bytes(5 * 2**20 + 1))
@@ -128,6 +131,13 @@ def test_mentions_name_only_what_exists(context, project, path, edit):
         "この@資料.mdを見て": ["資料.md"],
         "@new.c": ["new.c (unsaved)"],
         "me@src @nobody @src.old @ src @. @/ @*": [],
+        "why does `curl -d @my $URL` fail?": [],
+        "``a ` @my`` and `b\n@my` but ` @src": ["src/"],
+        "a ` b\n\n@my `": ["my"],
+        "~~~\n```\n@src\n~~~\n@my": ["my"],
+        '@"my notes%.txt":3-2 @new.c:1-9': [f"{path.name}:2-3", "new.c:1-9"],
         "```\n@src\n```\n@my": ["my"],
     }.items():
         assert [item.label for item in context.resolve(text=text)] == labels, text
+    assert context.resolve(text=f"@{path.name}:2-3")[0].text == "two\nthree\n"
+    assert "from 1 to 3" in context.resolve(text=f"@{path.name}:4-5")

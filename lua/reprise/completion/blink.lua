@@ -8,7 +8,12 @@ function Source.new()
   return setmetatable({}, { __index = Source })
 end
 
-Source.enabled = completion.claim
+---@return boolean
+function Source:enabled()
+  return completion.claim(function()
+    require("blink.cmp.completion.trigger").show({ force = true, trigger_kind = "manual" })
+  end)
+end
 
 ---@return string[]
 function Source:get_trigger_characters()

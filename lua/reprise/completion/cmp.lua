@@ -4,11 +4,20 @@ local completion = require("reprise.completion")
 
 local Source = {}
 
+---@type table? We register one ourselves, and the user's set-up may add another later.
+local newest
+
 function Source.new()
-  return setmetatable({}, { __index = Source })
+  newest = setmetatable({}, { __index = Source })
+  return newest
 end
 
-Source.is_available = completion.claim
+---@return boolean
+function Source:is_available()
+  return self == newest and completion.claim(function()
+    require("cmp").complete()
+  end)
+end
 
 ---@return string[]
 function Source:get_trigger_characters()

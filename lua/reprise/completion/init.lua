@@ -2,6 +2,7 @@
 
 local mentions = require("reprise.context.mentions")
 local paths = require("reprise.completion.paths")
+local saved = require("reprise.context.saved")
 
 local M = {}
 
@@ -18,16 +19,22 @@ local M = {}
 
 local LONGEST_QUERY, SUMMARY_LENGTH = 200, 60
 
----@type table<integer, { get_session: (fun(): reprise.completion.Session?), claimed: boolean? }>
+---@class reprise.completion.Prompt
+---@field get_session fun(): reprise.completion.Session?
+---@field claimed? fun() By a completion plugin, whose menu this renews.
+---@field offered? table[] The agent's commands when a slash was last completed.
+
+---@type table<integer, reprise.completion.Prompt>
 local prompts = {}
 
 ---A completion plugin asks its sources whether they apply only where it is set up to use them.
 ---That is how we know to leave the popup to it.
+---@param renew fun()
 ---@return boolean whether the current buffer is a prompt
-function M.claim()
+function M.claim(renew)
   local prompt = prompts[vim.api.nvim_get_current_buf()]
   if prompt then
-    prompt.claimed = true
+    prompt.claimed = renew
   end
   return prompt ~= nil
 end
@@ -42,6 +49,10 @@ end
 ---@param query string
 ---@return reprise.completion.Candidate[]
 local function commands(session, query)
+  local offered = vim.list_slice(session.commands or {})
+  for _, name in ipairs(saved.names(session.commands)) do
+    offered[#offered + 1] = { name = name, description = saved.text(name) }
+  end
   local all = vim.tbl_map(function(command)
     local word, description = "/" .. one_line(command.name), one_line(command.description)
     local summary = vim.fn.strcharpart(description, 0, SUMMARY_LENGTH)
@@ -52,7 +63,7 @@ local function commands(session, query)
       summary = summary == description and summary or summary .. "…",
       description = description,
     }
-  end, session.commands or {})
+  end, offered)
   return query == "" and all or vim.fn.matchfuzzy(all, query, { key = "word" })
 end
 
@@ -76,6 +87,7 @@ local function find(buf, row, text, callback)
   local session = prompts[buf] and prompts[buf].get_session()
   local at = mention_start(text)
   if session and row == 1 and #text <= LONGEST_QUERY and text:find("^/%S*$") then
+    prompts[buf].offered = session.commands
     return callback(commands(session, text:sub(2)), 0)
   elseif not (session and session.cwd and at) then
     return callback({}, #text)
@@ -84,6 +96,15 @@ local function find(buf, row, text, callback)
     local found = vim.tbl_map(function(path)
       return { word = "@" .. path, label = path, kind = path:find("/$") and "Folder" or "File" }
     end, matches)
+    local named = {}
+    for name, summary in vim.spairs(mentions.SOURCES) do
+      if vim.startswith(name, text:sub(at + 1)) and not vim.list_contains(matches, name) then
+        local word = "@" .. name
+        named[#named + 1] =
+          { word = word, label = word, kind = "Keyword", summary = summary, description = summary }
+      end
+    end
+    found = vim.list_extend(named, found)
     callback(found, at - 1)
   end)
 end
@@ -125,6 +146,17 @@ function M.show(buf, asked)
       and vim.api.nvim_get_mode().mode:find("^i") ~= nil
       and (asked or not vim.tbl_get(prompts, buf, "claimed"))
       and vim.fn.complete_info({ "selected" }).selected < 0
+  end
+  local prompt = prompts[buf] or {}
+  local late = prompt.offered and prompt.offered ~= (prompt.get_session() or {}).commands
+  if
+    late
+    and prompt.claimed
+    and vim.api.nvim_get_current_buf() == buf
+    and vim.fn.mode() == "i"
+    and typed():find("^/%S*$")
+  then
+    pcall(prompt.claimed)
   end
   if not may_show() then
     return

@@ -2,6 +2,7 @@
 
 local buffers = require("reprise.files.buffers")
 local files = require("reprise.files")
+local images = require("reprise.context.images")
 
 local M = {}
 
@@ -9,14 +10,6 @@ M.MOST_TEXT_BYTES = 1024 * 1024
 local MOST_IMAGE_BYTES = 5 * 1024 * 1024
 ---A larger saved file goes as a link, and the agent reads the parts that it needs.
 local MOST_EMBEDDED_BYTES = 100 * 1024
-
-local IMAGE_TYPES = {
-  gif = "image/gif",
-  jpeg = "image/jpeg",
-  jpg = "image/jpeg",
-  png = "image/png",
-  webp = "image/webp",
-}
 
 local UTF8_CHARACTERS = {
   "^[\194-\223].$",
@@ -41,6 +34,8 @@ local function valid_utf8(text)
   end)
   return valid
 end
+
+M.valid_utf8 = valid_utf8
 
 ---@param name string as the user wrote it; only a leading `~/` is special
 ---@param cwd string
@@ -124,18 +119,41 @@ function M.of_path(path, label)
   elseif stat.type ~= "file" or not vim.uv.fs_access(path, "R") then
     return nil, ("Cannot attach %s: it is not a readable file."):format(label)
   end
-  local mime = IMAGE_TYPES[(path:match("%.(%a+)$") or ""):lower()]
-  if mime and stat.size > MOST_IMAGE_BYTES then
-    return nil, ("%s is over the limit of 5 MB for an image."):format(label)
-  elseif mime then
-    local data = vim.base64.encode(assert(files.bytes_of(path)))
-    return { label = label, uri = link.uri, data = data, mime = mime }
+  if images.is_named_so(path) then
+    if stat.size > MOST_IMAGE_BYTES then
+      return nil, ("%s is over the limit of 5 MB for an image."):format(label)
+    end
+    local bytes = assert(files.bytes_of(path))
+    local mime = images.mime(bytes)
+    if mime then
+      return { label = label, uri = link.uri, data = vim.base64.encode(bytes), mime = mime }
+    end
   end
   local file = stat.size <= MOST_EMBEDDED_BYTES and files.read(path)
   if not file or file.content:find("\0", 1, true) then
     return link
   end
   return M.of_text(file.content, label, link.uri)
+end
+
+---@param path string
+---@param label string
+---@param first integer
+---@param last integer
+---@return reprise.context.Item?
+---@return string? message
+function M.of_lines(path, label, first, last)
+  local read, file = pcall(files.read, path)
+  if not (read and file) then
+    return nil, ("Cannot attach %s: %s."):format(label, file or "no such file")
+  end
+  local lines = vim.split(file.content:gsub("\n$", ""), "\n", { plain = true })
+  if first < 1 or first > #lines then
+    return nil, ("Cannot attach %s: its lines go from 1 to %d."):format(label, #lines)
+  end
+  last = math.min(last, #lines)
+  local uri = ("%s#L%d:%d"):format(vim.uri_from_fname(path), first, last)
+  return M.of_text(table.concat(lines, "\n", first, last) .. "\n", label, uri)
 end
 
 return M

@@ -1,8 +1,15 @@
 -- Each session's prompt buffer, and what puts text in it or takes text out.
 local buffers = require("reprise.ui.buffers")
 local completion = require("reprise.completion")
+local context = require("reprise.context")
 local hooks = require("reprise.hooks")
 local host = require("reprise.host")
+local mentions = require("reprise.context.mentions")
+local notify = require("reprise.notify")
+local origin = require("reprise.context.origin")
+local pasting = require("reprise.context.pasting")
+local plugins = require("reprise.completion.plugins")
+local saved = require("reprise.context.saved")
 local text = require("reprise.text")
 local unsent = require("reprise.session.unsent")
 
@@ -10,25 +17,76 @@ local M = {}
 
 local namespace = vim.api.nvim_create_namespace("reprise.prompt")
 
+---@type table<string, table<string, integer>> By sent text, its mentions that were only text.
+local was_plain = {}
+
+local SLOW_NS, PAUSE_MS = 10e6, 300
+---@type table<reprise.Session, { listed: reprise.context.Listed[] }>
+local slow = setmetatable({}, { __mode = "k" })
+
 ---@param session reprise.Session
-local function decorate(session)
-  local buf = session.prompt.buf
-  if not buf then
-    return
-  end
+---@return string text As it would be sent.
+function M.wording(session)
+  local typed = unsent.text(session)
+  return saved.expand(typed, session.commands) or typed
+end
+
+---@param session reprise.Session
+---@return reprise.context.Listed[] listed All that the prompt would attach.
+function M.listed(session)
+  return context.list(
+    session.prompt.attachments,
+    M.wording(session),
+    origin.get(session.status.cwd)
+  )
+end
+
+---@param session reprise.Session
+---@param listed reprise.context.Listed[]
+local function draw(session, listed)
+  local buf = assert(session.prompt.buf)
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   local last = vim.api.nvim_buf_line_count(buf)
   local hint = last == 1
     and unsent.text(session) == ""
     and "Ask anything. @ for files, / for commands"
+  local below = vim.tbl_map(function(each)
+    local line = (each.problem and "! " or "+ ") .. text.one_line(each.label)
+    return { { line, each.problem and "RepriseWarning" or "RepriseAttachment" } }
+  end, listed)
+  if M.wording(session) ~= unsent.text(session) then
+    table.insert(below, 1, { { "= " .. text.cut(M.wording(session), 200), "RepriseMuted" } })
+  end
   vim.api.nvim_buf_set_extmark(buf, namespace, last - 1, 0, {
     virt_text = hint and { { hint, "RepriseMuted" } } or nil,
     virt_text_pos = hint and "overlay" or nil,
-    virt_lines = vim.tbl_map(function(attachment)
-      return { { "+ " .. text.one_line(attachment.label), "RepriseAttachment" } }
-    end, session.prompt.attachments),
+    virt_lines = below,
   })
   hooks.prompt_drawn()
+end
+
+---Where listing is slow, as in a huge paste, it waits for a pause in the typing.
+---@param session reprise.Session
+---@param typing? boolean
+local function decorate(session, typing)
+  if not session.prompt.buf then
+    return
+  end
+  local last = slow[session]
+  if typing and last then
+    local pause = { listed = last.listed }
+    slow[session] = pause
+    vim.defer_fn(function()
+      if slow[session] == pause then
+        decorate(session)
+      end
+    end, PAUSE_MS)
+    return draw(session, last.listed)
+  end
+  local start = vim.uv.hrtime()
+  local listed = M.listed(session)
+  slow[session] = vim.uv.hrtime() - start > SLOW_NS and { listed = listed } or nil
+  draw(session, listed)
 end
 
 ---@param session reprise.Session
@@ -64,10 +122,11 @@ function M.put(session, typed)
   end
   local attachments = vim.list_slice(session.prompt.attachments)
   for _, new in ipairs(typed.attachments) do
+    ---@cast new reprise.context.Attachment
     local function is_same(old)
       return vim.deep_equal(old, new)
     end
-    if not vim.iter(attachments):any(is_same) then
+    if new.plain or not vim.iter(attachments):any(is_same) then
       table.insert(attachments, new)
     end
   end
@@ -78,7 +137,10 @@ end
 ---@param session reprise.Session
 ---@return reprise.Typed
 function M.take(session)
+  pasting.settle()
   local typed = { text = unsent.text(session), attachments = session.prompt.attachments }
+  local _, plain = context.split(typed.attachments)
+  was_plain[typed.text] = next(plain) and plain or nil
   session.prompt.recall = nil
   set_text(session, "")
   M.set_attachments(session, {})
@@ -112,6 +174,9 @@ function M.recall(session, step)
     if recall and recall.texts[recall.at + step] then
       recall.texts[recall.at], recall.at = unsent.text(session), recall.at + step
       set_text(session, recall.texts[recall.at])
+      local real, plain = context.split(own.attachments)
+      plain = vim.tbl_extend("force", plain, was_plain[recall.texts[recall.at]] or {})
+      M.set_attachments(session, context.with_plain(real, plain))
     end
   end
   if own.recall or step < 0 then
@@ -132,7 +197,7 @@ local function watch(session, buf)
     if own.buf ~= buf then
       return
     end
-    decorate(session)
+    decorate(session, true)
     unsent.save_soon(session)
     local state = session.status.state
     local typed = not vim.list_contains({ "", own.restored_text }, unsent.text(session))
@@ -156,6 +221,55 @@ local function watch(session, buf)
   end)
 end
 
+---Pasted mentions are counted, not marked, so that they stay text through undo and restarts.
+---@param session reprise.Session
+---@param buf integer
+local function watch_pastes(session, buf)
+  local function count()
+    return mentions.count(unsent.text(session), session.status.cwd)
+  end
+  local function signs()
+    return select(2, unsent.text(session):gsub("@", ""))
+  end
+  pasting.watch(buf, {
+    pasting = function(replaces)
+      local before, signs_before = count(), signs()
+      return function()
+        if replaces or signs() > signs_before then -- a path may be pasted after a typed "@"
+          local real, plain = context.split(session.prompt.attachments)
+          for key, present in pairs(count()) do
+            local more = present - (before[key] or 0)
+            plain[key] = more > 0 and (plain[key] or 0) + more or plain[key]
+          end
+          M.set_attachments(session, context.with_plain(real, plain))
+        end
+      end
+    end,
+    dropped = function(path)
+      context.gather(path, { cwd = session.status.cwd }, function(attachment, problem)
+        if not attachment then
+          return notify.error(problem --[[@as string]])
+        end
+        M.put(session, { text = "", attachments = { attachment } })
+      end)
+    end,
+  })
+  -- With this event in use, Neovim also inserts a register apart from the keys typed after it.
+  vim.api.nvim_create_autocmd("InsertCharPre", {
+    buffer = buf,
+    callback = function()
+      if vim.v.char == "@" then -- what was pasted and deleted must not mute what is typed now
+        local real, plain = context.split(session.prompt.attachments)
+        local present = next(plain) and count() or {}
+        for key, muted in pairs(plain) do
+          plain[key] = present[key] and math.min(muted, present[key])
+        end
+        session.prompt.attachments = context.with_plain(real, plain)
+      end
+    end,
+  })
+end
+
 ---@param session reprise.Session
 ---@return integer buf
 function M.buffer(session)
@@ -169,6 +283,17 @@ function M.buffer(session)
       return { cwd = session.status.cwd, commands = session.commands }
     end)
     watch(session, buf)
+    watch_pastes(session, buf)
+    vim.api.nvim_create_autocmd({ "InsertEnter", "InsertCharPre" }, {
+      buffer = buf,
+      callback = plugins.join,
+    })
+    vim.api.nvim_create_autocmd("BufEnter", { -- `@buffer` and its like may mean something else now
+      buffer = buf,
+      callback = vim.schedule_wrap(function()
+        decorate(session)
+      end),
+    })
     decorate(session)
   end
   return own.buf

@@ -2,11 +2,14 @@
 local context = require("reprise.context")
 local host = require("reprise.host")
 local items = require("reprise.context.items")
+local mentions = require("reprise.context.mentions")
 local notify = require("reprise.notify")
+local origin = require("reprise.context.origin")
 local outbox = require("reprise.host.outbox")
 local panel = require("reprise.panel")
 local prompt = require("reprise.panel.prompt")
 local registry = require("reprise.session.registry")
+local saved = require("reprise.context.saved")
 local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
 local unsent = require("reprise.session.unsent")
@@ -20,8 +23,11 @@ local last_attached = setmetatable({}, { __mode = "k" })
 ---@param session reprise.Session
 ---@param typed reprise.Typed
 ---@param steer? boolean
-local function submit(session, typed, steer)
-  local resolved, problem = context.resolve(typed.attachments, typed.text, session.status.cwd)
+---@param from? reprise.context.Origin
+local function submit(session, typed, steer, from)
+  local cwd = session.status.cwd
+  local text = saved.expand(typed.text, session.commands) or typed.text
+  local resolved, problem = context.resolve(typed.attachments, text, cwd, from or origin.get(cwd))
   if not resolved then
     notify.error(problem --[[@as string]])
     return prompt.put(session, typed)
@@ -32,8 +38,7 @@ local function submit(session, typed, steer)
   end
   session.sending = session.sending + 1
   last_attached[session] = #typed.attachments > 0 and typed or last_attached[session]
-  local arguments =
-    { id = session.id, text = typed.text, attachments = resolved, steer = steer or false }
+  local arguments = { id = session.id, text = text, attachments = resolved, steer = steer or false }
   arguments.edit = unsent.pending(session)
   outbox.send(arguments, registry.draft_of(session), settle, function(message)
     host.report(message)
@@ -48,13 +53,14 @@ end
 ---@param session reprise.Session
 ---@param text string
 ---@param steer? boolean
-function M.send(session, text, steer)
+---@param from? reprise.context.Origin What its mentions mean, if not the code window.
+function M.send(session, text, steer, from)
   if not text:find("%S") then
     return notify.warn("there is nothing to send")
   end
-  local attachments = session.prompt.attachments
-  prompt.set_attachments(session, {})
-  submit(session, { text = text, attachments = attachments }, steer)
+  local attachments, plain = context.split(session.prompt.attachments)
+  prompt.set_attachments(session, context.with_plain({}, plain))
+  submit(session, { text = text, attachments = attachments }, steer, from)
 end
 
 ---Sends what is in the prompt buffer.
@@ -71,11 +77,8 @@ end
 ---@param range { line1: integer, line2: integer }
 ---@param on_added? fun(session: reprise.Session)
 function M.add(what, range, on_added)
-  local buf = vim.api.nvim_get_current_buf()
-  if what ~= "selection" and panel.owns(vim.api.nvim_get_current_win()) then
-    local win = panel.code_window()
-    buf = win and vim.api.nvim_win_get_buf(win) or buf
-  end
+  local win = what ~= "selection" and origin.window() or 0
+  local buf = vim.api.nvim_win_get_buf(win)
   local session = switching.show()
   local from = { buf = buf, line1 = range.line1, line2 = range.line2, cwd = session.status.cwd }
   context.gather(what, from, function(attachment, problem)
@@ -92,25 +95,30 @@ function M.add(what, range, on_added)
   end)
 end
 
----Removes an attachment, asking which if there are several.
+---Removes an attachment, asking which if there are several. A mention stays, as plain text.
 ---@param session reprise.Session
 function M.drop_attachment(session)
+  ---@param doomed? reprise.context.Listed
   local function drop(doomed)
+    local real, plain = context.split(session.prompt.attachments)
+    if doomed and doomed.key then
+      plain[doomed.key] = mentions.count(prompt.wording(session), session.status.cwd)[doomed.key]
+    end
     local left = vim.tbl_filter(function(attachment)
-      return attachment ~= doomed
-    end, session.prompt.attachments)
-    prompt.set_attachments(session, left)
+      return attachment ~= (doomed or {}).attachment
+    end, real)
+    prompt.set_attachments(session, context.with_plain(left, plain))
   end
-  local attachments = session.prompt.attachments
-  if #attachments == 0 then
+  local listed = prompt.listed(session)
+  if #listed == 0 then
     notify.info("nothing is attached")
-  elseif #attachments == 1 then
-    drop(attachments[1])
+  elseif #listed == 1 then
+    drop(listed[1])
   else
-    vim.ui.select(attachments, {
+    vim.ui.select(listed, {
       prompt = "Remove which attachment?",
-      format_item = function(attachment)
-        return attachment.label
+      format_item = function(each)
+        return each.label
       end,
     }, drop)
   end
@@ -131,7 +139,8 @@ end
 function M.edit_queued(session, run)
   host.ask.unqueue({ id = session.id, run = run }, function(queued)
     local attachments = vim.tbl_map(items.ready, queued.attachments)
-    edit(session, { text = queued.text, attachments = attachments })
+    local plain = mentions.count(queued.text, session.status.cwd) -- what they attach is there
+    edit(session, { text = queued.text, attachments = context.with_plain(attachments, plain) })
   end)
 end
 
@@ -163,8 +172,8 @@ function M.retry()
     if kept and kept.text == last.text and #last.labels > 0 then
       return edit(session, kept)
     end
-    edit(session, { text = last.text, attachments = {} })
-    local missing = context.unmentioned(last.labels, last.text, session.status.cwd)
+    local missing, plain = context.compare(last.labels, last.text, origin.get(session.status.cwd))
+    edit(session, { text = last.text, attachments = context.with_plain({}, plain) })
     if #missing > 0 then
       notify.warn("no longer attached: " .. table.concat(missing, ", "))
     end

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Mapping
 from urllib.parse import unquote
 
 from reprise_nvim.model import fields, tools
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.settings import Settings, Value
 
 LOCKED_ELSEWHERE = "thread_active_writer"
 """Codex's `error.data.reason` for a session that another process holds."""
@@ -22,6 +24,7 @@ MARKER_START = ("[", "Info: ", "Warning: ", "Error: ")
 """A chunk that starts so may be no text: Gemini's mode updates, and Copilot's notices."""
 
 _EXTENSIONS = {"read": "sessionRead", "steer": "steering"}
+_STRICTEST_FIRST = ("readonly", "plan", "ask", "chat", "architect", "manual", "default")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _GEMINI_MODE = re.compile(r"\[MODE_UPDATE\] (\S+)")
 _COPILOT_NOTICE = re.compile(r"(Info|Warning|Error): (\S.*)", re.DOTALL)
@@ -39,6 +42,21 @@ def was_steered(result: Json) -> bool:
 def starts_over(prompt: str) -> bool:
     """Claude takes these unadvertised, and stores later turns under an id that it never tells."""
     return re.match(r"\s*/(?:clear|reset|new)(?:\s|$)", prompt) is not None
+
+
+def most_restricted(offered: Settings, options: Mapping[str, Value]) -> Mapping[str, Value]:
+    """The options, with the mode that allows least. Only a mode's id or name tells which it is."""
+    if (mode := offered.find("mode")) is None:
+        return options
+    named = {
+        re.sub(r".*#|[\W_]|mode$", "", str(choice[key]).lower()): choice["value"]
+        for key in ("name", "value")
+        for choice in mode.choices
+    }
+    if (strictest := next((named[n] for n in _STRICTEST_FIRST if n in named), None)) is None:
+        return options
+    others = {name: value for name, value in options.items() if offered.find(name) is not mode}
+    return {**others, mode.id: strictest}
 
 
 def pins_folders(initialized: Json) -> bool:

@@ -85,8 +85,9 @@ class DemoAgent:
         earlier = _prompts(self._memory.entries(session_id))
         self._memory.add_prompt(session_id, blocks, title=script.excerpt(text))
 
+        passage = script.passage_in(getattr(prompt[-1], "text", ""))
         turn = Turn(self._client, self._memory, session_id, self._open[session_id])
-        task = self._running[session_id] = asyncio.create_task(turn.run(text, earlier))
+        task = self._running[session_id] = asyncio.create_task(turn.run(text, earlier, passage))
         try:
             await task
         except asyncio.CancelledError:

@@ -1,5 +1,8 @@
 """What the demo agent says. Each paragraph is one line, for the client to wrap."""
 
+import re
+from typing import NamedTuple
+
 COMMANDS = {
     "edit": "Propose a new demo file, and ask before writing it",
     "recall": "List every earlier prompt of this session",
@@ -26,6 +29,7 @@ I am the **demo agent**. I have no model: I only remember what you send.
 Things to try:
 
 - Say `edit`, and I will ask to create a demo file.
+- In a file, select lines and run `:Reprise edit sort`, or `upper`, or anything.
 - Send `/slow`, and cancel it or leave it running.
 - Start afresh, then come back to this session:
 
@@ -66,3 +70,38 @@ def recall(earlier: list[str], most: int) -> str:
 def slow_count() -> str:
     numbers = " ".join(str(number) for number in range(1, 101))
     return f"Counting to 100. `:Reprise cancel` stops me.\n\n{numbers}"
+
+
+class Passage(NamedTuple):
+    fence: str
+    language: str
+    lines: list[str]
+
+
+_PASSAGE = re.compile(r"^The lines to replace, [^\n]*\n(`{3,})(\S*)\n(.*?)\n\1$", re.M | re.S)
+_COMMENTS = {
+    "-- {}": "lua sql haskell",
+    "// {}": "c cpp cs go java javascript javascriptreact kotlin rust typescript typescriptreact",
+    "<!-- {} -->": "html markdown xml",
+    '" {}': "vim",
+}
+
+
+def passage_in(context: str) -> Passage | None:
+    """The lines of an edit in place, if that is what the editor asks for."""
+    found = _PASSAGE.search(context)
+    return Passage(found[1], found[2], found[3].split("\n")) if found else None
+
+
+def rewrite(prompt: str, passage: Passage) -> str:
+    fence, language, lines = passage
+    if "sort" in prompt.lower():
+        did, lines = "sorted the lines", sorted(lines)
+    elif "upper" in prompt.lower():
+        did, lines = "put the lines in upper case", [line.upper() for line in lines]
+    else:
+        form = next((f for f, names in _COMMENTS.items() if language in names.split()), "# {}")
+        first = next((line for line in lines if line.strip()), "")
+        comment = first.removesuffix(first.lstrip()) + form.format(f"TODO: {excerpt(prompt)}")
+        did, lines = "noted your wish in a comment", [comment, *lines]
+    return "\n".join([f"I have no model, so I only {did}.\n", fence + language, *lines, fence])

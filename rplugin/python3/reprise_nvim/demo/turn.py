@@ -16,6 +16,7 @@ from reprise_nvim.demo.memory import Memory
 
 _ANSWER_PAUSE = 0.004
 _SLOW_PAUSE = 0.3
+_REWRITE_PAUSE = 1.0  # Long enough to see the mark.
 _ALLOW = schema.PermissionOption(option_id="allow", name="Create the file", kind="allow_once")
 _REJECT = schema.PermissionOption(option_id="reject", name="Do not create it", kind="reject_once")
 
@@ -27,12 +28,15 @@ class Turn:
     session_id: str
     cwd: Path
 
-    async def run(self, prompt: str, earlier: list[str]) -> None:
-        if not earlier:
+    async def run(self, prompt: str, earlier: list[str], passage: script.Passage | None) -> None:
+        if not (earlier or passage):
             title = schema.SessionInfoUpdate(title=script.excerpt(prompt))
             await self.client.session_update(self.session_id, title)
         command = prompt.split(maxsplit=1)[:1]
-        if command == ["/recall"]:
+        if passage:
+            await asyncio.sleep(_REWRITE_PAUSE)
+            await self._stream(script.rewrite(prompt, passage), pause=0)
+        elif command == ["/recall"]:
             await self._stream(script.recall(earlier, len(earlier)), pause=0)
         elif command == ["/slow"]:
             await self._stream(script.slow_count(), pause=_SLOW_PAUSE)

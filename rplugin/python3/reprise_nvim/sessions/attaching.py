@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from reprise_nvim.agent import quirks
 from reprise_nvim.agent.client import AgentClient
 from reprise_nvim.agent.errors import AgentError, AgentRefusedError
 from reprise_nvim.agent.log import Log
@@ -14,6 +15,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.questions import yes_or_no
 from reprise_nvim.model.rows import Row
+from reprise_nvim.model.settings import Value
 from reprise_nvim.sessions import options, provider
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
@@ -161,7 +163,10 @@ class Attacher:
             offered = await self.storage.db.read(options.last_offered, session.row.history)
             channel.settings.options = offered.options
         if not session.forgotten:
-            await session.options.reapply(channel, agent.spec.options)
+            defaults: Mapping[str, Value] = agent.spec.options
+            if session.only_answers:
+                defaults = quirks.most_restricted(channel.settings, defaults)
+            await session.options.reapply(channel, defaults)
         self.pass_on_title(session, agent)
         session.state.enter(Phase.RELOADED if remembers else Phase.ATTACHED, binding)
 

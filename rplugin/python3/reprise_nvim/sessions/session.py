@@ -32,12 +32,17 @@ class Session:
         self.state: State[Binding] = State(partial(shown, None))
         self.record = Record(row, storage, self.state, shown)
         self.queue = PromptQueue(self.record)
-        self.questions = Questions(self.state, partial(shown, None))
+        self.asked = asyncio.Event()
+        """Set whenever a question opens or closes."""
+        self.questions = Questions(self.state, partial(_both, self.asked.set, partial(shown, None)))
         self.options = Options(self.record, self.queue, self.questions)
         self.environment = OF_THE_HOST
         """The one that it was last attached with."""
         self.fork_of: Session | None = None
         self.wants_sign_in = False
+        self.only_answers = False
+        """It is at an edit in place: it gets the most restricted mode, and we write it no file."""
+        self.edit_cancelled = False
         self.approved_plan: PlanHandoff | None = None
         """One that waits for an editor to start its new session."""
         self.forgotten = False
@@ -113,3 +118,8 @@ class Session:
         self.queue.carry(handed := source.hand_off())
         text = f"Continues “{source.row.title}”. The first prompt carries its transcript. "
         self.transcript.note("info", text + handed.left_out)
+
+
+def _both(first: Callable[[], None], second: Callable[[], None]) -> None:
+    first()
+    second()

@@ -1,0 +1,83 @@
+-- Prompts that start in the code: a question about some lines, and the saved prompts.
+local context = require("reprise.context")
+local mentions = require("reprise.context.mentions")
+local notify = require("reprise.notify")
+local origin = require("reprise.context.origin")
+local prompt = require("reprise.panel.prompt")
+local saved = require("reprise.context.saved")
+local sending = require("reprise.session.sending")
+local switching = require("reprise.session.switching")
+local text = require("reprise.text")
+
+local M = {}
+
+---@alias reprise.Lines { line1: integer, line2: integer }
+
+---@param lines? reprise.Lines Of the current buffer. Without any, the cursor's place is attached.
+---@param question? string Without one, the user goes to the prompt to type it.
+function M.ask(lines, question)
+  local win, buf = origin.window(), vim.api.nvim_get_current_buf()
+  ---@param session reprise.Session
+  local function go_on(session)
+    if question then
+      local cwd = session.status.cwd
+      local from = lines and { buf = buf, line1 = lines.line1, line2 = lines.line2, cwd = cwd }
+      return sending.send(session, question, false, from)
+    end
+    switching.show({ focus = true })
+    if vim.api.nvim_get_current_buf() == session.prompt.buf then
+      vim.fn.cursor(vim.fn.line("$"), 1)
+      vim.cmd.startinsert({ bang = true })
+    end
+  end
+  if lines then
+    return sending.add("selection", lines, go_on)
+  end
+  local session = switching.show()
+  local attachments = vim.tbl_filter(function(attachment)
+    return not attachment.cursor
+  end, session.prompt.attachments)
+  attachments[#attachments + 1] = win and context.cursor(win, session.status.cwd)
+  prompt.set_attachments(session, attachments)
+  go_on(session)
+end
+
+---@param name? string Without one, the user picks.
+---@param lines? reprise.Lines
+---@param more? string Goes after the saved text.
+function M.saved(name, lines, more)
+  local from = origin.get(vim.fn.getcwd())
+  if lines then
+    from.buf, from.line1, from.line2 = vim.api.nvim_get_current_buf(), lines.line1, lines.line2
+  end
+  ---@param chosen? string
+  local function use(chosen)
+    local wording = chosen and saved.text(chosen)
+    if not wording then
+      local names = table.concat(saved.names(), ", ")
+      return chosen and notify.error(("no prompt is named %s. There are: %s"):format(chosen, names))
+    end
+    local session = switching.show()
+    from.cwd = session.status.cwd
+    local function is_selection(mention)
+      return mention.source == "selection" and not mention.in_code
+    end
+    if lines and not vim.iter(mentions.find(wording, from.cwd)):any(is_selection) then
+      context.gather("selection", from, function(attachment)
+        prompt.put(session, { text = "", attachments = { attachment } })
+      end)
+    end
+    sending.send(session, wording .. (more and "\n\n" .. more or ""), false, from)
+  end
+  if name then
+    return use(name)
+  end
+  vim.ui.select(saved.names(), {
+    prompt = "Send which prompt?",
+    format_item = function(each)
+      return ("%s: %s"):format(each, text.cut(saved.text(each) or "", 60))
+    end,
+  }, use)
+end
+
+return M

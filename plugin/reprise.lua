@@ -28,6 +28,17 @@ vim.api.nvim_set_keymap("x", "<Plug>(reprise-add)", ":Reprise add<CR>", {
   noremap = true,
   silent = true,
 })
+for plug, name in pairs({ ask = "ask", edit = "edit", ["add-operator"] = "add" }) do
+  local keys = "v:lua.require'reprise'.operator('" .. name .. "')"
+  for _, mode in ipairs({ "n", "x" }) do
+    vim.api.nvim_set_keymap(
+      mode,
+      "<Plug>(reprise-" .. plug .. ")",
+      keys,
+      { expr = true, noremap = true }
+    )
+  end
+end
 
 -- A session file brings the panel back as empty buffers, whose names the real ones may need.
 vim.api.nvim_create_autocmd("SessionLoadPost", {

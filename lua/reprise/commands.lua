@@ -69,6 +69,18 @@ local function path_in(call)
   return call.text and table.concat(call.words, " ")
 end
 
+---A <Cmd> mapping brings no range, but leaves the selection on.
+---@param call reprise.Call
+---@return reprise.Lines?
+local function lines_in(call)
+  if call.range == 0 and vim.fn.mode():find("^[vV\22]") then
+    vim.cmd("normal! \27")
+    return { line1 = vim.fn.line("'<"), line2 = vim.fn.line("'>") }
+  end
+  return call.range > 0 and { line1 = math.max(call.line1, 1), line2 = math.max(call.line2, 1) }
+    or nil
+end
+
 ---@param run fun(...)
 ---@param ... any
 ---@return reprise.Subcommand
@@ -208,6 +220,33 @@ M.subcommands = {
 
   send = { sender(false), takes = TEXT },
   steer = { sender(true), takes = TEXT },
+  ask = {
+    function(call)
+      require("reprise.session.asking").ask(lines_in(call), call.text)
+    end,
+    takes = TEXT,
+  },
+  prompt = {
+    function(call)
+      local more = call.text and call.text:match("^%S+%s+(.+)")
+      require("reprise.session.asking").saved(call.words[1], lines_in(call), more)
+    end,
+    takes = {
+      offer = function(_, before)
+        return before[1] and {} or require("reprise.context.saved").names()
+      end,
+    },
+  },
+  edit = {
+    function(call)
+      local lines = lines_in(call) or call
+      require("reprise.inline").start(lines.line1, lines.line2, call.text)
+    end,
+    takes = TEXT,
+  },
+  edits = calling(function()
+    require("reprise.inline").pick(reprise.open)
+  end),
   cancel = calling(reprise.cancel),
   stop = calling(function()
     require("reprise.session.choosing").stop_subagent()

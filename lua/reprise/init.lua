@@ -79,7 +79,19 @@ function M.send(text)
   require("reprise.session.sending").send(require("reprise.session.switching").show(), text)
 end
 
+---@param name reprise.Operator
+---@return string keys For an <expr> mapping.
+function M.operator(name)
+  vim.validate("name", name, function(value)
+    return value == "ask" or value == "add" or value == "edit"
+  end, "ask, add or edit")
+  return require("reprise.operators").begin(name)
+end
+
 function M.cancel()
+  if package.loaded["reprise.inline"] and require("reprise.inline").cancel() then
+    return
+  end
   local session = require("reprise.session.registry").current
   if session then
     require("reprise.host").ask.cancel({ id = session.id })

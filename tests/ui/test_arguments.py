@@ -2,12 +2,13 @@
 
 from support.protocol import select
 
-FREE_TEXT = {"history", "send", "steer", "rename", "export", "backup"}
+FREE_TEXT = {"history", "send", "steer", "ask", "edit", "rename", "export", "backup"}
 ACCEPTED = {
     "open": "a session's id",
     "new": "gemini, kimi",
     "handoff": "gemini, kimi",
-    "add": "a path, or one of: buffer, diagnostics, diff, quickfix, selection",
+    "add": "a path, or one of: buffer, clipboard, diagnostics, diff, quickfix, selection",
+    "prompt": "There are: commit, explain",
     "answer": "an option's number",
     "import": "`cancel`",
     "review": "`session`, `quickfix` or both",

@@ -35,6 +35,7 @@ return {
     key("older", "<C-p> *<Up>", "Earlier prompt, on the first line"),
     key("newer", "<C-n> *<Down>", "Later prompt, on the last line"),
     key("drop", "gX", "Remove an attachment"),
+    key("image", "gV i_<M-v>", "Attach the clipboard's image"),
   },
   transcript = {
     key("open", "<CR>", "Expand, follow, choose or edit this"),

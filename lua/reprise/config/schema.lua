@@ -28,6 +28,7 @@ local M = {}
 ---@field additional_directories string[]
 ---@field follow boolean
 ---@field markdown "rendered"|"source"
+---@field prompts table<string, string|false>
 ---@field panel { position: string, width: number, height: number, prompt_height: number }
 ---@field keys table<string, table<string, string|string[]|false>>
 ---@field timeouts table<string, number>
@@ -130,6 +131,17 @@ M.agent.accepts = function(value)
   return value == false or is_map(value)
 end
 
+local prompts = map(kind("a string, or false", function(value)
+  return value == false or is_string(value)
+end)())
+prompts.default = {
+  explain = "Explain @selection: what it does, and anything in it that is surprising.",
+  fix = "Fix the causes of @diagnostics in @buffer, and change nothing else.",
+  test = "Write tests for @selection in the style of this project's tests, and run them.",
+  review = "Review @diff for bugs and risks, the worst first. Change nothing.",
+  commit = "Write a commit message for @diff in the style of this project's log. Do not commit.",
+}
+
 M.options = record({
   agent = text(),
   agents = map(M.agent),
@@ -139,6 +151,7 @@ M.options = record({
   additional_directories = texts({}),
   follow = flag(false),
   markdown = one_of({ "rendered", "source" }, "rendered"),
+  prompts = prompts,
   panel = record({
     position = one_of({ "right", "left", "top", "bottom", "tab", "float" }, "right"),
     width = positive(0.4),

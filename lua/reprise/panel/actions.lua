@@ -123,6 +123,9 @@ local in_prompt = {
   older = recalling(1),
   newer = recalling(-1),
   drop = sending.drop_attachment,
+  image = function()
+    vim.cmd("Reprise add clipboard")
+  end,
 }
 
 ---The keys that answer or cancel act on the buffer's own session, wherever it is shown.

@@ -22,6 +22,7 @@ M.links = {
   RepriseSuccess = "DiagnosticOk",
   RepriseWarning = "DiagnosticWarn",
   RepriseError = "DiagnosticError",
+  RepriseEditing = "CursorLine",
   RepriseSelected = "Visual",
   RepriseInlineCode = "String",
   RepriseQuiet = "Comment",

@@ -16,7 +16,16 @@ import msgpack
 from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.app import App
 from reprise_nvim.editor.client import Client
-from reprise_nvim.editor.intents import INTENTS, Order, history, prompts, reading, review, sessions
+from reprise_nvim.editor.intents import (
+    INTENTS,
+    Order,
+    history,
+    inline,
+    prompts,
+    reading,
+    review,
+    sessions,
+)
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.sessions.outbox import Edit
@@ -24,7 +33,7 @@ from reprise_nvim.sessions.tasks import Lanes
 from reprise_nvim.sessions.workspace import Workspace
 
 # The modules declare the intents.
-__all__ = ["INTENTS", "Dispatcher", "history", "prompts", "reading", "review", "sessions"]
+__all__ = ["INTENTS", "Dispatcher", "history", "inline", "prompts", "reading", "review", "sessions"]
 
 _hints = functools.cache(typing.get_type_hints)
 

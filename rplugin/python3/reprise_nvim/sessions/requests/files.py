@@ -47,6 +47,8 @@ class Files:
         return content
 
     async def write(self, path: str, content: str) -> None:
+        if self._session.only_answers and not self._is_the_agents_own(os.path.realpath(path)):
+            raise RepriseError("This is an edit in place. Answer with the new lines instead.")
         path = await self._allowed(path, content)
         seen = self._seen.get(path, {})
         while True:

@@ -36,6 +36,7 @@ def test_a_save_that_the_agent_moved_is_left_under_its_new_name(editor, agent, p
     editor.wait_state("idle")
     editor.command("Reprise undo")
     assert editor.menu()["labels"][3:] == [
+        "Stop: leave everything as it is",
         "· new.py (holds text that you saved)",
         "· old.py (you saved it during the turn)",
     ]

@@ -1,7 +1,9 @@
 -- What the keys of a review do.
+local Change = require("reprise.review.change")
 local ask = require("reprise.review.ask")
 local hunks = require("reprise.review.hunks")
 local items = require("reprise.context.items")
+local kept = require("reprise.review.kept")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local prompt = require("reprise.panel.prompt")
@@ -12,37 +14,51 @@ local M = {}
 local MOST_TOLD_BYTES = 4000
 
 ---@param review reprise.review.Review
----@param kept? boolean Or else the user has taken that back, and stays.
-local function go_on(review, kept)
-  review:draw()
-  if kept and not review:step(1) and not review:step(-1) then
+---@param change reprise.review.Change
+---@param chosen string[] Keys.
+---@param keep boolean Or else the user takes that back, and stays.
+local function set_kept(review, change, chosen, keep)
+  kept.set(review.session, change.file, chosen, keep)
+  change.file.kept = change:is_kept()
+  if review.closed then
+    return
+  end
+  local is_shown = change.file == review.files[review.index]
+  review:draw(not is_shown)
+  if keep and is_shown and not review:step(1) and not review:step(-1) then
     notify.info("nothing else is left to review")
   end
 end
 
 ---@param review reprise.review.Review
 local function keep_file(review)
-  local file = review.files[review.index]
-  file.kept, file.kept_hunks = not file.kept, nil
-  go_on(review, file.kept)
+  local function toggle(change)
+    set_kept(review, change, change:keys(), not change:is_kept())
+  end
+  local pair, file = review:shown(), review.files[review.index]
+  if pair then
+    return toggle(pair)
+  end
+  review:with_old(review.index, function(old)
+    toggle(Change.read(review.root, file, old))
+  end)
 end
 
+---With its last hunk, a file's move or new mode is kept too.
 ---@param review reprise.review.Review
 ---@param pair reprise.review.Pair
 ---@param hunk reprise.review.Hunk
 local function keep_hunk(review, pair, hunk)
-  local file, kept = pair.file, {}
-  for _, each in ipairs(pair:hunks()) do
-    kept[each.key] = review:is_kept(each) ~= (each == hunk) or nil
-  end
-  file.kept_hunks, file.kept = kept, vim.tbl_count(kept) == #pair:hunks()
-  go_on(review, kept[hunk.key])
+  local keep = not review:is_kept(hunk)
+  local is_last = #review:open_hunks() == (keep and 1 or 0)
+  set_kept(review, pair, { hunk.key, is_last and pair:own_key() or nil }, keep)
 end
 
 ---@param review reprise.review.Review
 local function revert_file(review)
-  local file = { runs = review.runs, path = review.files[review.index].id }
-  undo.run(review.session, "undo", { file = file })
+  local file = review.files[review.index]
+  local paths = { file.id, file.source }
+  undo.run(review.session, "undo", { file = { runs = review.runs, paths = paths } })
 end
 
 ---@param review reprise.review.Review
@@ -57,7 +73,7 @@ local function revert_hunk(review, pair, hunk)
   local diff = pair:quote(hunk)
   ask.revert_hunk({
     id = review.session.id,
-    path = pair.file.id,
+    path = pair.id,
     runs = review.runs,
     was = vim.base64.encode(pair.new),
     now = vim.base64.encode(hunks.revert(pair.old, pair.new, hunk)),
@@ -67,7 +83,6 @@ local function revert_hunk(review, pair, hunk)
       local line = review:line()
       review.display(pair.old) -- Anew, as the file's line ends may have changed.
       local open = review:open_hunks()
-      pair.file.kept = #open == 0 and #review.pair:hunks() > 0
       local following = vim.iter(open):find(function(each)
         return each.old.first > hunk.old.first
       end)
@@ -103,8 +118,9 @@ end
 
 ---@param review reprise.review.Review
 ---@param close fun()
+---@param switch fun() To the other layout.
 ---@return reprise.Handlers
-function M.of(review, close)
+function M.of(review, close, switch)
   local function with(act, extra)
     return function()
       act(review, extra)
@@ -118,6 +134,8 @@ function M.of(review, close)
       local pair, hunk = review:shown(), review:hunk_at_cursor()
       if pair and hunk then
         return for_hunk(review, pair, hunk)
+      elseif pair and #pair:hunks() == 0 and pair:own_key() then
+        return for_file(review)
       end
       notify.warn("the cursor is not on a hunk")
     end
@@ -145,6 +163,10 @@ function M.of(review, close)
     revert_file = with(revert_file),
     quote = with(quote),
     close = close,
+    layout = switch,
+    stage = function()
+      require("reprise.review.stage").run(review.session, review)
+    end,
     redo = function()
       undo.run(review.session, "redo")
     end,
@@ -153,7 +175,7 @@ function M.of(review, close)
       require("reprise.review.quickfix").fill(review.session, review)
     end,
     help = function()
-      keys.show_help("review", "review_list")
+      keys.show_help("review", review.windows.list and "review_list" or nil)
     end,
     open = function()
       if vim.fn.line(".") ~= review.index or not review:shown() then

@@ -6,6 +6,7 @@ local M = {}
 
 M.MOST_BYTES = 5 * 1024 * 1024
 
+local UTF8_BOM = "\239\187\191"
 local NEWLINE_BY_BOM = { ["\255\254"] = "\n\0", ["\254\255"] = "\0\n" }
 
 ---@class reprise.review.Range
@@ -15,7 +16,7 @@ local NEWLINE_BY_BOM = { ["\255\254"] = "\n\0", ["\254\255"] = "\0\n" }
 ---@class reprise.review.Hunk
 ---@field old reprise.review.Range
 ---@field new reprise.review.Range
----@field key string Stays the same while the rest of the file changes.
+---@field key string Stays the same while the rest of the file changes, and from turn to turn.
 
 ---@param path string
 ---@return string? bytes Nothing, unless it is a regular file within the limit.
@@ -46,10 +47,22 @@ function M.split(bytes)
   return lines
 end
 
+---@param line string
+---@return boolean
+function M.is_ended(line)
+  return line:find("\n%z?$") ~= nil
+end
+
+---@param bytes string
+---@return string key
+function M.digest(bytes)
+  return vim.fn.sha256(vim.base64.encode(bytes)):sub(1, 16) -- It takes no NUL.
+end
+
 ---@param old string[]
 ---@param new string[]
----@return reprise.review.Hunk[]
-function M.between(old, new)
+---@return { old: reprise.review.Range, new: reprise.review.Range }[]
+function M.ranges(old, new)
   local numbers, count = {}, 0
   ---A number for each distinct line, as a line may hold any byte. Its indent guides the heuristic.
   local function numbered(lines)
@@ -71,10 +84,44 @@ function M.between(old, new)
     return { first = length == 0 and first + 1 or first, count = length }
   end
   return vim.tbl_map(function(each)
-    local hunk = { old = range(each[1], each[2]), new = range(each[3], each[4]) }
-    hunk.key = ("%d,%d:%s"):format(each[1], each[2], table.concat(M.slice(new, hunk.new)))
-    return hunk
+    return { old = range(each[1], each[2]), new = range(each[3], each[4]) }
   end, found)
+end
+
+---@param line? string
+---@return string line As a buffer has it, so that a key is the same before and after a save.
+local function bare(line)
+  line = line or ""
+  local last = #line - (line:byte(-1) == 10 and 1 or 0)
+  return line:sub(
+    vim.startswith(line, UTF8_BOM) and 4 or 1,
+    last - (line:byte(last) == 13 and 1 or 0)
+  )
+end
+
+---A key is made of the hunk's lines and its two neighbours. Where it starts, the same two lines may
+---have met before: their count tells equal hunks apart.
+---@param old string[]
+---@param new string[]
+---@return reprise.review.Hunk[]
+function M.between(old, new)
+  local found = M.ranges(old, new) --[[@as reprise.review.Hunk[] ]]
+  local met, at = {}, 0
+  for _, hunk in ipairs(found) do
+    local seam
+    while at < hunk.old.first do
+      at = at + 1
+      seam = bare(old[at - 1]) .. "\n" .. bare(old[at])
+      met[seam] = (met[seam] or 0) + 1
+    end
+    local parts = { ("%d %d"):format(met[seam], hunk.old.count) }
+    for row = hunk.old.first - 1, hunk.old.first + hunk.old.count do
+      table.insert(parts, bare(old[row]))
+    end
+    vim.list_extend(parts, vim.tbl_map(bare, M.slice(new, hunk.new)))
+    hunk.key = M.digest(table.concat(parts, "\n"))
+  end
+  return found
 end
 
 ---@param lines string[]

@@ -1,51 +1,22 @@
 -- One file as the two sides of a diff: a copy of what it was, and its real buffer.
+local Change = require("reprise.review.change")
 local buffers = require("reprise.ui.buffers")
 local file_buffers = require("reprise.files.buffers")
 local hunks = require("reprise.review.hunks")
 local reload = require("reprise.files.reload")
 local text = require("reprise.text")
 
-local SYMLINK = "120000"
 local CONTEXT_LINES = 2
 
----@class reprise.review.Pair
----@field file reprise.review.File
----@field path string
----@field old? string Nothing for a new file, or one that is too large.
----@field new? string The bytes on disk, as of the last `hunks()`.
+---@class reprise.review.Pair: reprise.review.Change
 ---@field before integer
 ---@field after integer
+---@field front integer The one of them that the user acts in.
 ---@field real boolean Whether `after` is the file's own buffer, or else only describes it.
----@field textual boolean Whether the file has hunks. If not, it goes only as a whole.
 ---@field private tick? integer
 ---@field private found reprise.review.Hunk[]
-local Pair = {}
+local Pair = setmetatable({}, Change)
 Pair.__index = Pair
-
----@param path string
----@return string mode In octal, or "" where there is no file.
-local function mode_on_disk(path)
-  local stat = vim.uv.fs_lstat(path)
-  if stat and stat.type == "file" then
-    return ("%o"):format(stat.mode)
-  end
-  return stat and stat.type == "link" and SYMLINK or ""
-end
-
----@param mode string
----@param bytes? string
----@return string? description Nothing for text.
-local function not_text(mode, bytes)
-  if mode == "" then
-    return ""
-  elseif mode == SYMLINK then
-    return "Symlink to " .. text.one_line(bytes or "")
-  elseif not bytes then
-    return "Unreadable, or larger than 5 MB"
-  elseif not hunks.is_text(bytes) then
-    return ("Binary file, %d bytes"):format(#bytes)
-  end
-end
 
 ---@param buf integer
 ---@return string[]
@@ -84,29 +55,20 @@ end
 
 ---@param root string
 ---@param file reprise.review.File
----@return string
-function Pair.path_of(root, file)
-  return root .. "/" .. vim.text.hexdecode(file.id)
-end
-
----@param root string
----@param file reprise.review.File
 ---@param old? string
 ---@param load fun(path: string): integer Gives a file's loaded buffer.
 ---@return reprise.review.Pair
 function Pair.open(root, file, old, load)
-  local path = Pair.path_of(root, file)
-  local self = setmetatable({ file = file, path = path, old = old }, Pair)
-  local mode = mode_on_disk(path)
-  self.new = mode == SYMLINK and vim.uv.fs_readlink(path) or hunks.read(path)
-  local was, is = not_text(file.old_mode, old), not_text(mode, self.new)
-  self.real, self.textual = not is, not was and not is
+  local self = setmetatable(Change.read(root, file, old), Pair) --[[@as reprise.review.Pair]]
+  local path, was, is = self.path, self.was, self.is
+  self.real = not is
   self.after = is and scratch((is == "" and "absent/" or "now/") .. file.path, { is }) or load(path)
+  self.front = self.after
   if self.real then
     reload.buffer(self.after)
   end
   local lines = was and { was } or decode(old or "", self.real and self.after or nil)
-  self.before = scratch("before/" .. file.path, lines)
+  self.before = scratch("before/" .. (file.source_path or file.path), lines)
   if not was then
     vim.bo[self.before].filetype = self.real and vim.bo[self.after].filetype
       or vim.filetype.match({ buf = self.before, filename = path })
@@ -133,30 +95,21 @@ function Pair:hunks()
   end
   self.tick = tick
   self.new = self.real and hunks.read(self.path) or self.new
-  if not self.textual then
-    local old, new = #lines_of(self.before), #lines_of(self.after)
-    local whole = { old = { first = 1, count = old }, new = { first = 1, count = new }, key = "" }
-    self.found = self:is_reverted() and {} or { whole }
-  elseif self:is_unsaved() then
+  if self.textual and self:is_unsaved() then
     self.found = hunks.between(lines_of(self.before), lines_of(self.after))
   else
-    self.found = hunks.between(hunks.split(self.old), hunks.split(self.new))
+    self.found = Change.hunks(self)
+  end
+  local whole = not self.textual and self.found[1]
+  if whole then
+    whole.old.count, whole.new.count = #lines_of(self.before), #lines_of(self.after)
   end
   return self.found
 end
 
----@return boolean
-function Pair:has_old_mode()
-  local digits = self.file.modes and 6 or 2 -- Without a change of permissions, only the type.
-  return mode_on_disk(self.path):sub(1, digits) == self.file.old_mode:sub(1, digits)
-end
-
----@return boolean
-function Pair:is_reverted()
-  if self.file.old_mode ~= "" and not self.old then
-    return self.file.reverted
-  end
-  return self.old == self.new and self:has_old_mode()
+---@return string[]
+function Pair:old_lines()
+  return self.was == "" and {} or lines_of(self.before)
 end
 
 ---@return string? difference One that diff mode cannot show.

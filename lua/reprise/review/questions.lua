@@ -1,5 +1,6 @@
 -- What undo and redo ask. Some pickers clip a prompt, so a prompt is one short line, and further
 -- details are rows below the answers. The first answer always leaves the files as they are.
+local bar = require("reprise.review.bar")
 local text = require("reprise.text")
 
 local M = {}
@@ -8,6 +9,7 @@ local M = {}
 local WIDTH = 68
 local MOST_ROWS = 5
 
+local STOP = "Stop: leave everything as it is"
 local VERB = { undo = "Revert", redo = "Overwrite" }
 ---A redo brings back what an undo has replaced, but nothing does so for a redo.
 local ANYWAY = { undo = "Revert %s anyway", redo = "Overwrite %s anyway (cannot be undone)" }
@@ -20,20 +22,12 @@ function M.files(count)
   return ("%d file%s"):format(count, count == 1 and "" or "s")
 end
 
----@param path string
----@param width integer
----@return string path With its end kept, where the file's name is.
-local function cut_path(path, width)
-  local reverse = vim.fn.reverse --[[@as fun(text: string): string]]
-  return reverse(text.cut(reverse(text.one_line(path)), width))
-end
-
 ---@param reason reprise.Reason
 ---@param width integer
 ---@return string
 local function explain(reason, width)
   local why = (" (%s)"):format(text.cut(reason.why, 40))
-  local cut = reason.id and cut_path or text.cut
+  local cut = reason.id and bar.cut_path or text.cut
   return cut(reason.name, width - vim.api.nvim_strwidth(why)) .. why
 end
 
@@ -79,7 +73,10 @@ local function one_by_one(name, doubts, answers, done)
     return done()
   end
   local prompt = ("%s %s?"):format(VERB[name], explain(doubts[1], WIDTH - #VERB[name] - 2))
-  select(prompt, { "Leave it alone", ANYWAY[name]:format("it") }, {}, function(index)
+  select(prompt, { "Leave it alone", ANYWAY[name]:format("it"), STOP }, {}, function(index)
+    if index == 3 then
+      return
+    end
     add(index == 2 and answers.yes or answers.no, { doubts[1] })
     one_by_one(name, vim.list_slice(doubts, 2), answers, done)
   end)
@@ -94,12 +91,14 @@ function M.doubts(name, doubts, answers, done)
     return one_by_one(name, doubts, answers, done)
   end
   local prompt = ("%s %d files that may hold other work?"):format(VERB[name], #doubts)
-  local choices = { "Leave them alone", ANYWAY[name]:format("them"), "Decide file by file" }
+  local choices = { "Leave them alone", ANYWAY[name]:format("them"), "Decide file by file", STOP }
   select(prompt, choices, doubts, function(index)
-    if index > 2 then
-      local picked = doubts[index - 3]
-      if picked and index - 3 <= MOST_ROWS then
-        table.insert(doubts, 1, table.remove(doubts, index - 3))
+    local row = index - 4 -- of the details
+    if row == 0 then
+      return
+    elseif index > 2 then
+      if doubts[row] and row <= MOST_ROWS then
+        table.insert(doubts, 1, table.remove(doubts, row))
       end
       return one_by_one(name, doubts, answers, done)
     end

@@ -1,6 +1,6 @@
 -- A review's hunks as a quickfix list.
+local Change = require("reprise.review.change")
 local ask = require("reprise.review.ask")
-local Pair = require("reprise.review.pair")
 local hunks = require("reprise.review.hunks")
 local text = require("reprise.text")
 
@@ -36,13 +36,16 @@ function M.fill(session, listing)
   local files = vim.tbl_filter(function(file)
     return not file.reverted
   end, listing.files)
-  local compared = vim.tbl_map(function(file)
-    return { id = file.id, snapshot = file.snapshot }
-  end, vim.list_slice(files, 1, MOST_COMPARED_FILES))
+  local compared = vim.tbl_map(Change.old_side, vim.list_slice(files, 1, MOST_COMPARED_FILES))
   ask.old_contents({ id = session.id, files = compared }, function(contents)
     local entries = {}
     for index, file in ipairs(files) do
-      vim.list_extend(entries, entries_of(Pair.path_of(listing.root, file), file, contents[index]))
+      local path = Change.path_of(listing.root, file.id)
+      if file.source_path then
+        local moved = "was " .. text.one_line(file.source_path)
+        table.insert(entries, { filename = path, lnum = 1, text = moved })
+      end
+      vim.list_extend(entries, entries_of(path, file, contents[index]))
     end
     vim.fn.setqflist({}, " ", { title = "Reprise: " .. listing.title, items = entries })
     local code = require("reprise.panel").code_window()

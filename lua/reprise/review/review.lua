@@ -1,19 +1,28 @@
 -- One open review: which file it shows, what is kept, and moving through it.
+local Change = require("reprise.review.change")
 local ask = require("reprise.review.ask")
-local Pair = require("reprise.review.pair")
-local list = require("reprise.review.list")
+local file_buffers = require("reprise.files.buffers")
+local marks = require("reprise.review.marks")
 
 ---@class reprise.review.Windows
----@field list integer
----@field before integer
 ---@field after integer
+---@field before? integer Only in a tab page.
+---@field list? integer Likewise.
 
----@alias reprise.review.Place "first"|"last"|integer A hunk that is still open, or a line.
+---@alias reprise.review.Place "first"|"last"|"here"|integer An open hunk, the cursor, or a line.
+
+---@class reprise.review.Layout Where a review is shown.
+---@field show fun(self, pair: reprise.review.Pair)
+---@field release fun(self) The file is about to leave its window.
+---@field draw fun(self, pair?: reprise.review.Pair, every_file?: boolean)
+---@field landed fun(self, line: integer)
+---@field tend fun(self) Neovim is idle.
+---@field close fun(self)
 
 ---@class reprise.review.Review: reprise.review.Listing
 ---@field session reprise.Session
+---@field layout reprise.review.Layout
 ---@field windows reprise.review.Windows
----@field list integer The list's buffer.
 ---@field index integer The file that is shown, or on its way.
 ---@field pair? reprise.review.Pair
 ---@field closed? boolean
@@ -21,16 +30,68 @@ local list = require("reprise.review.list")
 local Review = {}
 Review.__index = Review
 
+---@param file reprise.review.File
+---@return boolean
+local function is_open(file)
+  return not (file.kept or file.reverted)
+end
+
+---@param session reprise.Session
+---@param listing reprise.review.Listing
+---@return reprise.review.Review
+function Review.new(session, listing)
+  return setmetatable(vim.tbl_extend("error", listing, { session = session, index = 1 }), Review)
+end
+
+---@param buf integer
+---@return integer? index Of the file that the buffer stands for.
+function Review:index_of(buf)
+  local path = file_buffers.resolved(vim.api.nvim_buf_get_name(buf))
+  for index, file in ipairs(self.files) do
+    if Change.path_of(self.root, file.id) == path then
+      return index
+    end
+  end
+end
+
+---@param path? string
+---@return integer index Of that file, else the one in the window, else the first that is open.
+function Review:start(path)
+  local found = self:index_of(vim.api.nvim_win_get_buf(self.windows.after))
+  found = found and is_open(self.files[found]) and found or nil
+  for index, file in ipairs(self.files) do
+    if path and (file.path == path or file.source_path == path) then
+      return index
+    end
+    found = found or is_open(file) and index or nil
+  end
+  return found or 1
+end
+
+---@return boolean
+function Review:is_done()
+  return not vim.iter(self.files):any(is_open)
+end
+
+---@param index integer
+---@param use fun(old?: string)
+function Review:with_old(index, use)
+  local arguments = { id = self.session.id, files = { Change.old_side(self.files[index]) } }
+  ask.old_contents(arguments, function(contents)
+    use(contents[1] or nil)
+  end)
+end
+
 ---@param index integer
 ---@param place? reprise.review.Place
 function Review:show(index, place)
   self.index = index
-  vim.api.nvim_win_set_cursor(self.windows.list, { index, 0 })
-  local file = self.files[index]
-  local arguments = { id = self.session.id, files = { { id = file.id, snapshot = file.snapshot } } }
-  ask.old_contents(arguments, function(contents)
+  if self.windows.list then
+    vim.api.nvim_win_set_cursor(self.windows.list, { index, 0 })
+  end
+  self:with_old(index, function(old)
     if not self.closed and self.index == index then
-      self.display(contents[1] or nil)
+      self.display(old)
       self:land(place or "first")
     end
   end)
@@ -43,15 +104,14 @@ function Review:shown()
   local win = self.windows.after
   local there = pair
     and vim.api.nvim_win_is_valid(win)
-    and vim.api.nvim_win_get_buf(win) == pair.after
+    and vim.api.nvim_win_get_buf(win) == pair.front
   return current and there and pair or nil
 end
 
 ---@param hunk reprise.review.Hunk
 ---@return boolean
 function Review:is_kept(hunk)
-  local file = self.files[self.index]
-  return file.kept or (file.kept_hunks or {})[hunk.key] or false
+  return self.files[self.index].kept_hunks[hunk.key] == true
 end
 
 ---@return reprise.review.Hunk[] hunks Those of the file shown that are not kept.
@@ -89,6 +149,9 @@ function Review:hunk_at_cursor()
   local pair, line = self:shown(), self:line()
   local _, side = self:side()
   local above_gap
+  if pair and not pair.textual then
+    return pair:hunks()[1]
+  end
   for _, hunk in ipairs(pair and pair:hunks() or {}) do
     local first, last = self:lines_of(hunk)
     if line >= first and line <= last then
@@ -101,6 +164,10 @@ end
 
 ---@param place reprise.review.Place
 function Review:land(place)
+  self:draw()
+  if place == "here" then
+    return
+  end
   local open, win = self:open_hunks(), self:side()
   local hunk = open[place == "last" and #open or 1] or self.pair:hunks()[1]
   local line = type(place) == "number" and place or hunk and self:lines_of(hunk) or 1
@@ -108,14 +175,7 @@ function Review:land(place)
     vim.fn.cursor(line, 1)
     vim.cmd("normal! zvzz")
   end)
-  if line == 1 then -- Lines that were removed above it would stay out of sight.
-    for _, each in ipairs({ self.windows.before, self.windows.after }) do
-      vim.api.nvim_win_call(each, function()
-        vim.fn.winrestview({ lnum = 1, topline = 1, topfill = vim.fn.diff_filler(1) })
-      end)
-    end
-  end
-  self:draw()
+  self.layout:landed(line)
 end
 
 ---@param direction 1|-1
@@ -130,7 +190,7 @@ function Review:step(direction)
     end
   end
   for index = self.index + direction, direction > 0 and #self.files or 1, direction do
-    if not (self.files[index].kept or self.files[index].reverted) then
+    if is_open(self.files[index]) then
       self:show(index, direction > 0 and "first" or "last")
       return true
     end
@@ -138,22 +198,25 @@ function Review:step(direction)
   return false
 end
 
-function Review:draw()
+---@param pair reprise.review.Pair
+---@return string? state What is left to review in it.
+function Review:state(pair)
+  local open = #self:open_hunks()
+  return pair:unseen() or open > 0 and ("%d hunk%s"):format(open, open == 1 and "" or "s") or nil
+end
+
+---@param every_file? boolean Others than the one shown may have changed.
+function Review:draw(every_file)
   local pair = self:shown()
-  local state = ""
   if pair then
-    local open = self:open_hunks()
-    pair.file.reverted = pair:is_reverted()
-    list.draw_files(self.list, self.files, self.index)
     local kept = vim.tbl_filter(function(hunk)
       return self:is_kept(hunk)
     end, pair:hunks())
-    list.draw_signs(pair, kept)
-    local counted = ("%d hunk%s"):format(#open, #open == 1 and "" or "s")
-    state = pair:unseen() or (#open > 0 and counted) or ""
+    pair.file.reverted, pair.file.kept = pair:is_reverted(), pair:is_kept()
+    marks.clear(pair.front)
+    marks.kept(pair.front, kept)
   end
-  local title = ("%d/%d %s"):format(self.index, #self.files, self.title)
-  list.draw_bar(self.windows.list, title, state)
+  self.layout:draw(pair, every_file)
 end
 
 ---Files were reverted or put back, by this review or not.
@@ -165,17 +228,17 @@ function Review:refresh(name, paths)
     restored[path] = true
   end
   for _, file in ipairs(self.files) do
-    if restored[Pair.path_of(self.root, file)] then
+    if restored[Change.path_of(self.root, file.id)] then
       file.reverted, file.kept = name == "undo", nil
     end
   end
-  list.draw_files(self.list, self.files)
   local pair = self:shown()
   if pair and restored[pair.path] then
     local line = self:line()
     self.display(pair.old)
     self:land(line)
   end
+  self:draw(true)
 end
 
 return Review

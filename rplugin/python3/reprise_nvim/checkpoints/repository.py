@@ -143,11 +143,12 @@ class Repository:
 
     def read_blob(self, oid: str, most_bytes: int) -> bytes | None:
         """None if it is larger."""
-        data = b""
+        data = bytearray()
         for piece in self.stream(oid):
-            if len(data := data + piece) > most_bytes:
+            data += piece
+            if len(data) > most_bytes:
                 return None
-        return data
+        return bytes(data)
 
     def stream(self, oid: str) -> Iterator[bytes]:
         """An object's contents, in pieces of a bounded size."""

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from reprise_nvim.checkpoints.values import MB, Change, path_from_hex, path_to_hex
+from reprise_nvim.checkpoints.values import MB, Change, mode_in, path_from_hex, path_to_hex
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.work import turn_run
-from reprise_nvim.review import lists
+from reprise_nvim.review import lists, renames
 from reprise_nvim.review.ledger import (
     REVERTED,
     Turn,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from reprise_nvim.checkpoints.engine import SessionCheckpoints
 
 MOST_SHOWN_BYTES = 5 * MB
+MOST_MOVED_FILES = 1000
 
 
 def choose(recorder: Recorder, session: Session, key: int | None, whole: bool) -> list[Turn]:
@@ -54,7 +56,7 @@ async def listing(recorder: Recorder, session: Session, chosen: Sequence[Turn]) 
     turns = await call(lambda: kept(store, chosen))
     if not turns:
         raise RepriseError(PRUNED)
-    files = await call(lambda: _net_changes(store, turns))
+    files = await call(lambda: _with_renames(store, _net_changes(store, turns)))
     if not files:
         raise RepriseError("The turns of this session cancel each other out: no file differs.")
     title = turns[0].title if (count := count_prompts(turns)) == 1 else f"{count} turns"
@@ -73,10 +75,45 @@ def _net_changes(store: SessionCheckpoints, turns: Sequence[Turn]) -> list[Json]
         if span not in spans:
             spans[span] = {change.path: change for change in store.changes(*span)}
         if change := spans[span].get(path):
-            details = {"id": path_to_hex(path), "snapshot": span[0], "old_mode": change.old[:6]}
+            details = {"id": path_to_hex(path), "snapshot": span[0], "result": span[1]}
+            details |= {"old_mode": change.old[:6], "new_mode": change.new[:6]}
             reverted = all(step.state == REVERTED for step in steps)
             files.append(row_of(change, mark_of(steps)) | details | {"reverted": reverted})
     return files
+
+
+def _with_renames(store: SessionCheckpoints, files: list[Json]) -> list[Json]:
+    """A file that was moved is one row, whose old side is its `source`."""
+    by_id = {file["id"]: file for file in files}
+    gone, new = (
+        [f for f in files if f["status"] == status and stat.S_ISREG(mode_in(f[mode]))]
+        for status, mode in (("deleted", "old_mode"), ("added", "new_mode"))
+    )
+    if not gone or not new or len(gone) + len(new) > MOST_MOVED_FILES:
+        return files
+    before, after = _read(store, gone, "snapshot"), _read(store, new, "result")
+    for target, source in renames.find(before, after).items():
+        file, old = by_id[target], by_id[source]
+        if file["reverted"] != old["reverted"]:
+            continue
+        added, removed = renames.line_counts(before[source], after[target])
+        file |= {"status": "renamed", "source": source, "source_path": old["path"]}
+        file |= {"added": added, "removed": removed}
+        file |= {name: old[name] for name in ("snapshot", "old_mode", "mark") if name in old}
+        if file["old_mode"] != file["new_mode"]:
+            file["modes"] = [file[name][-3:] for name in ("old_mode", "new_mode")]
+        del by_id[source]
+    return list(by_id.values())
+
+
+def _read(store: SessionCheckpoints, files: Sequence[Json], side: str) -> dict[str, bytes]:
+    """By id, from the snapshot that each file's field `side` names."""
+    found: dict[str, bytes | None] = {}
+    for name in {file[side] for file in files}:
+        ids = [file["id"] for file in files if file[side] == name]
+        contents = store.read(name, list(map(path_from_hex, ids)), MOST_SHOWN_BYTES)
+        found.update(zip(ids, contents, strict=True))
+    return {id: data for id, data in found.items() if data is not None}
 
 
 async def old_contents(
@@ -84,13 +121,5 @@ async def old_contents(
 ) -> list[bytes | Literal[False]]:
     """For files of a listing. False stands for no file, or one that is too large to show."""
     store = recorder.of(session)
-
-    def read() -> list[bytes | Literal[False]]:
-        found: dict[str, bytes | None] = {}
-        for name in {file["snapshot"] for file in files}:
-            ids = [file["id"] for file in files if file["snapshot"] == name]
-            contents = store.read(name, list(map(path_from_hex, ids)), MOST_SHOWN_BYTES)
-            found.update(zip(ids, contents, strict=True))
-        return [False if (data := found[file["id"]]) is None else data for file in files]
-
-    return await call(read)
+    found = await call(lambda: _read(store, files, "snapshot"))
+    return [found.get(file["id"], False) for file in files]

@@ -117,9 +117,12 @@ class Reverter:
             turn.unreached = ""
         return replace(outcome, unreached=next(filter(None, (t.unreached for t in turns)), ""))
 
-    def revert_file(self, runs: Collection[str], path: str, answers: Answers) -> Outcome:
+    def revert_file(
+        self, runs: Collection[str], paths: Collection[str], answers: Answers
+    ) -> Outcome:
+        """A file that was moved has two paths."""
         turns = [turn for turn in self.ledger.listed if turn.run in runs]
-        return self._revert(turns, answers, lambda each, _: each == path)
+        return self._revert(turns, answers, lambda each, _: each in paths)
 
     def revert_hunk(self, runs: Collection[str], hunk: Hunk) -> None:
         path, name, backup = hunk.path, readable(hunk.path), _new_backup()

@@ -8,13 +8,17 @@ from typing import Literal
 
 from reprise_nvim.checkpoints.values import path_from_hex, path_to_hex
 from reprise_nvim.editor.client import Client
-from reprise_nvim.editor.intents import background, intent
-from reprise_nvim.model.fields import Json
+from reprise_nvim.editor.intents import background, intent, staging
+from reprise_nvim.model import tools
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.review import comparing, lists
+from reprise_nvim.review import comparing, keeping, lists
 from reprise_nvim.review.ledger import readable
 from reprise_nvim.review.reverting import Answers, Hunk, Outcome, Reverter
 from reprise_nvim.review.undo import change_files, settle
+
+__all__ = ["staging"]  # it declares intents too
 
 
 @dataclass
@@ -45,6 +49,17 @@ class Attempt:
     unreached: str
 
 
+@dataclass
+class Proposal:
+    """An edit that waits for permission."""
+
+    question: int
+    title: str
+    cwd: str
+    diffs: list[Json]
+    everywhere: bool  # Each diff stands for all the places that have its old text.
+
+
 @intent
 def file_saved(client: Client, path: str) -> None:
     client.app.recorder.note_saved(path_from_hex(path))
@@ -55,7 +70,29 @@ async def changed_files(client: Client, id: SessionId, key: int | None, whole: b
     recorder, session = client.app.recorder, client.app.sessions[id]
     await settle(recorder, client.app.attacher, session)
     turns = comparing.choose(recorder, session, key, bool(whole))
-    return await comparing.listing(recorder, session, turns)
+    listing = await comparing.listing(recorder, session, turns)
+    kept = await client.app.storage.db.read(keeping.read, id)
+    for file in listing["files"]:
+        file["kept_hunks"] = dict.fromkeys(kept.get(file["id"], ()), True)
+    return listing
+
+
+@intent
+async def keep(client: Client, id: SessionId, path: str, keys: list[str], kept: bool) -> None:
+    await client.app.storage.db.write(keeping.change, id, path, keys, kept)
+
+
+@intent
+def proposed_edit(client: Client, id: SessionId, question: int | None) -> Proposal:
+    """Of this request, or else of the oldest that has one."""
+    session = client.app.sessions[id]
+    for each in session.questions:
+        if each.call and each.call.diffs and question in (None, each.id):
+            named = {name for name, _ in tools.arguments(each.call)}
+            everywhere = not named.isdisjoint(("replace_all", "replaceAll"))
+            title, cwd = one_line(each.title), session.row.cwd
+            return Proposal(each.id, title, cwd, each.call.diffs, everywhere)
+    raise RepriseError("No edit is waiting for an answer here.")
 
 
 @background
@@ -74,7 +111,9 @@ async def undo_(
 
     def work(reverter: Reverter, answers: Answers) -> Outcome:
         if file:
-            return reverter.revert_file(file["runs"], path_from_hex(file["path"]), answers)
+            return reverter.revert_file(
+                file["runs"], set(map(path_from_hex, file["paths"])), answers
+            )
         return reverter.undo(answers, runs)
 
     return await _attempt(client, id, consent, work)

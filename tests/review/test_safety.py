@@ -241,3 +241,12 @@ def test_every_question_fits_a_narrow_screen_and_keeps_the_files_names(editor, p
     assert editor.menu()["prompt"].endswith("deep/file 2.txt (changed since)?")
     for line in (overview["prompt"], *overview["labels"], editor.menu()["prompt"]):
         assert editor.nvim.api.strwidth(line) <= 68
+
+    editor.choose("Revert it anyway")
+    editor.choose("Stop: leave everything")
+    editor.command("set lines=24 | Reprise undo")
+    assert len(editor.menu()["labels"]) == 7
+    editor.choose("Stop: leave everything")
+    assert "nothing to redo" in run(editor, "redo")
+    assert {(project / name).read_text() for name in names} == {"2\n"}
+    assert editor.lua("return #menus") == 0

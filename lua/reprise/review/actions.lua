@@ -25,7 +25,9 @@ local function set_kept(review, change, chosen, keep)
   end
   local is_shown = change.file == review.files[review.index]
   review:draw(not is_shown)
-  if keep and is_shown and not review:step(1) and not review:step(-1) then
+  local here = is_shown and review:hunk_at_cursor()
+  local stays = not (keep and is_shown) or (here and not review:is_kept(here))
+  if not stays and not review:step(1) and not review:step(-1) then
     notify.info("nothing else is left to review")
   end
 end

@@ -189,7 +189,7 @@ function M.open(session, listing, inline, path, place)
   local layout = inline and require("reprise.review.inline") or require("reprise.review.tab")
   review.layout = layout.open(review, own.handlers)
   review.index = review:start(path)
-  active = own
+  review.began, active = review.index, own
   review:draw()
   watch(own)
   function undo.on_done(name, restored)

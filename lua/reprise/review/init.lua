@@ -17,7 +17,7 @@ local M = {}
 ---@field source? string For a file that was moved, the id that it had.
 ---@field source_path? string
 ---@field snapshot string From before the change.
----@field result string The snapshot after it.
+---@field steps string[][] The snapshots before and after each turn that changed it.
 ---@field old_mode string In octal, or "" for a new file.
 ---@field modes? string[] The permissions before and after, if they differ.
 ---@field reverted boolean

@@ -70,8 +70,9 @@ end
 local function by_operator()
   local found = {}
   for _, action in ipairs(defaults.review) do
-    local chosen = config.options.keys.review[action.name]
-    for _, key in ipairs(type(chosen) == "table" and chosen or { chosen or nil }) do
+    for _, key in
+      ipairs(vim.iter({ config.options.keys.review[action.name] or {} }):flatten():totable())
+    do
       local operator = key:match("^([dcy=!>]).")
       if operator then
         found[operator] = found[operator] or {}

@@ -1,5 +1,6 @@
 -- Draws hunks over a buffer without changing it. It takes no sign, so the gutter stays gitsigns'.
 local hunks = require("reprise.review.hunks")
+local text = require("reprise.text")
 local words = require("reprise.review.words")
 
 local M = {}
@@ -120,7 +121,7 @@ end
 function M.hunks(drawing)
   local buf, budget = drawing.buf, MOST_WORD_BYTES
   local new, _, columns, height = vim.api.nvim_buf_get_lines(buf, 0, -1, false), M.size(drawing.win)
-  local room = { columns = columns, rows = math.max(1, height - 3), tabstop = vim.bo[buf].tabstop }
+  local room = { columns = columns, rows = math.max(1, height - 4), tabstop = vim.bo[buf].tabstop }
   for _, hunk in ipairs(drawing.hunks) do
     local removed, added = hunks.slice(drawing.old, hunk.old), hunks.slice(new, hunk.new)
     local old_spans, new_spans = {}, {}
@@ -145,6 +146,19 @@ function M.hunks(drawing)
   end
 end
 
+---@param win integer
+---@param line integer They stand above this one, and above what was removed there.
+---@param texts string[]
+function M.heading(win, line, texts)
+  local buf, rows, _, columns = vim.api.nvim_win_get_buf(win), {}, M.size(win)
+  for index, each in ipairs(texts) do
+    rows[index] = { { text.cut(each, columns), "RepriseQuestion" } }
+  end
+  local row = math.min(line, vim.api.nvim_buf_line_count(buf)) - 1
+  local mark = { virt_lines = rows, virt_lines_above = true, right_gravity = false }
+  vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, mark)
+end
+
 ---@param buf integer
 ---@param kept reprise.review.Hunk[]
 function M.kept(buf, kept)
@@ -152,7 +166,7 @@ function M.kept(buf, kept)
   for _, hunk in ipairs(kept) do
     vim.api.nvim_buf_set_extmark(buf, namespace, math.min(hunk.new.first, last) - 1, 0, {
       virt_text = { { "✓ kept", "RepriseSuccess" } },
-      virt_text_pos = "eol_right_align",
+      virt_text_pos = "right_align",
       hl_mode = "combine",
     })
   end

@@ -18,6 +18,31 @@ local function clash(a, b)
     or (a.count == 0 and b.count == 0 and a.first == b.first)
 end
 
+---@param old string
+---@param before string A later version of it.
+---@param after string What a turn made of that.
+---@return reprise.review.Range[] ranges The lines of `old` where the turn's hunks are.
+function M.reach(old, before, after)
+  local lines = hunks.split(before)
+  local drift = hunks.ranges(hunks.split(old), lines)
+  ---A gap among lines that `old` lacks goes to one end of those that it has instead.
+  local function in_old(gap, is_end)
+    local shift = 0
+    for _, each in ipairs(drift) do
+      if each.new.first + each.new.count <= gap then
+        shift = shift + each.old.count - each.new.count
+      elseif each.new.first < gap then
+        return each.old.first + (is_end and each.old.count or 0)
+      end
+    end
+    return gap + shift
+  end
+  return vim.tbl_map(function(hunk)
+    local first = in_old(hunk.old.first, false)
+    return { first = first, count = in_old(hunk.old.first + hunk.old.count, true) - first }
+  end, hunks.ranges(lines, hunks.split(after)))
+end
+
 ---@param change reprise.review.Change A textual one.
 ---@param chosen reprise.review.Hunk[] Some of its hunks, in order.
 ---@param other string

@@ -16,6 +16,8 @@ local text = require("reprise.text")
 local M = {}
 
 local GROUP = "reprise.preview"
+---For how long an edit must have been shown before a key answers it.
+local READING_MS = 400
 
 ---@class reprise.review.Preview
 ---@field session reprise.Session
@@ -57,6 +59,9 @@ local function draw(own)
   })
   own.drawn = marks.size(win)
   marks.clear(buf)
+  local command = own.proposal.command ~= "" and "$ " .. own.proposal.command or nil
+  local first = own.hunks[1] and own.hunks[1].new.first or 1
+  marks.heading(win, first, { "? " .. own.proposal.title, command })
   if file.deleted then
     return marks.lines(buf, { first = 1, count = #file.old }, "RepriseDiffDelete")
   end
@@ -141,7 +146,8 @@ end
 local function handlers_of(own)
   local function answering(choice)
     return function()
-      if not requests.is_deliberate(own.shown_at) then
+      requests.note_press()
+      if vim.uv.hrtime() / 1e6 - own.shown_at < READING_MS then
         return notify.info("not answered: too soon. Read the edit, then press again")
       end
       look_again(own, function()

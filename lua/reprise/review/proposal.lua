@@ -62,6 +62,9 @@ local function propose(path, diffs, everywhere)
   if #versions == 0 and plain(diffs[1].old) == "" and not vim.uv.fs_lstat(path) then
     versions, note = { "" }, "new file"
   end
+  if versions[2] == plain(diffs[1].old) then -- all of the unsaved text
+    table.remove(versions, 1)
+  end
   for _, old in ipairs(versions) do
     local new = old ---@type string?
     for _, diff in ipairs(diffs) do
@@ -80,9 +83,9 @@ local function propose(path, diffs, everywhere)
   local file = { path = path, old = {}, new = {}, deleted = deleted }
   file.note = (note and note .. " · " or "") .. "excerpt: its place is not certain"
   for index, diff in ipairs(diffs) do
-    for _, side in ipairs({ "old", "new" }) do
-      file[side][#file[side] + 1] = index > 1 and "…" or nil
-      vim.list_extend(file[side], lines_of(plain(diff[side])))
+    for side, lines in pairs({ old = file.old, new = file.new }) do
+      lines[#lines + 1] = index > 1 and "…" or nil
+      vim.list_extend(lines, lines_of(plain(diff[side])))
     end
   end
   return file

@@ -7,7 +7,7 @@ local M = {}
 
 ---What an 80-column screen leaves, after a picker's border and numbers.
 local WIDTH = 68
-local MOST_ROWS = 5
+local MOST_ROWS = 6
 
 local STOP = "Stop: leave everything as it is"
 local VERB = { undo = "Revert", redo = "Overwrite" }
@@ -32,11 +32,19 @@ local function explain(reason, width)
 end
 
 ---@param reasons reprise.Reason[]
+---@return integer count So many get a row of their own.
+local function count_named(reasons)
+  -- A picker takes some 40% of the screen, and needs 6 lines for its input and the answers.
+  local rows = math.max(3, math.min(MOST_ROWS, math.floor(vim.o.lines * 0.4) - 6))
+  return #reasons > rows and rows - 1 or #reasons
+end
+
+---@param reasons reprise.Reason[]
 ---@return string[]
 function M.rows(reasons)
   local rows = vim.tbl_map(function(reason)
     return explain(reason, WIDTH - 2)
-  end, vim.list_slice(reasons, 1, MOST_ROWS))
+  end, vim.list_slice(reasons, 1, count_named(reasons)))
   table.insert(rows, #reasons > #rows and ("and %d more"):format(#reasons - #rows) or nil)
   return rows
 end
@@ -97,7 +105,7 @@ function M.doubts(name, doubts, answers, done)
     if row == 0 then
       return
     elseif index > 2 then
-      if doubts[row] and row <= MOST_ROWS then
+      if row > 0 and row <= count_named(doubts) then
         table.insert(doubts, 1, table.remove(doubts, row))
       end
       return one_by_one(name, doubts, answers, done)

@@ -24,6 +24,7 @@ local marks = require("reprise.review.marks")
 ---@field layout reprise.review.Layout
 ---@field windows reprise.review.Windows
 ---@field index integer The file that is shown, or on its way.
+---@field began integer The file that was shown first.
 ---@field pair? reprise.review.Pair
 ---@field closed? boolean
 ---@field display fun(old?: string) Puts the file at `index` in the windows.
@@ -40,7 +41,7 @@ end
 ---@param listing reprise.review.Listing
 ---@return reprise.review.Review
 function Review.new(session, listing)
-  return setmetatable(vim.tbl_extend("error", listing, { session = session, index = 1 }), Review)
+  return setmetatable(vim.tbl_extend("error", listing, { session = session }), Review)
 end
 
 ---@param buf integer
@@ -148,18 +149,19 @@ end
 function Review:hunk_at_cursor()
   local pair, line = self:shown(), self:line()
   local _, side = self:side()
-  local above_gap
+  local on_line, above_gap
   if pair and not pair.textual then
     return pair:hunks()[1]
   end
   for _, hunk in ipairs(pair and pair:hunks() or {}) do
     local first, last = self:lines_of(hunk)
-    if line >= first and line <= last then
-      return hunk
+    -- The last line stands for the gaps on both its sides.
+    if line >= first and line <= last and (not on_line or self:is_kept(on_line)) then
+      on_line = hunk
     end
     above_gap = above_gap or (hunk[side].count == 0 and line == first - 1 and hunk or nil)
   end
-  return above_gap
+  return on_line or above_gap
 end
 
 ---@param place reprise.review.Place
@@ -189,7 +191,10 @@ function Review:step(direction)
       return true
     end
   end
-  for index = self.index + direction, direction > 0 and #self.files or 1, direction do
+  -- A review that began among its files goes round to those before.
+  local last = #self.files + (self.index >= self.began and self.began - 1 or 0)
+  for at = self.index + direction, direction > 0 and last or 1, direction do
+    local index = (at - 1) % #self.files + 1
     if is_open(self.files[index]) then
       self:show(index, direction > 0 and "first" or "last")
       return true

@@ -1,7 +1,6 @@
 -- Stages what was kept, and nothing else that differs from the index.
 local ask = require("reprise.review.ask")
 local buffers = require("reprise.files.buffers")
-local hunks = require("reprise.review.hunks")
 local kept = require("reprise.review.kept")
 local merge = require("reprise.review.merge")
 local notify = require("reprise.notify")
@@ -38,18 +37,45 @@ local function kept_of(change)
   return found, keys[change:own_key() or ""] == true
 end
 
+---A review also shows what the user changed between its turns and after them, and keeping a whole
+---file takes that in. So this finds where the turns themselves were at work.
+---@param session reprise.Session
+---@param changes reprise.review.Change[]
+---@param use fun(reaches: reprise.review.Range[][])
+local function with_reaches(session, changes, use)
+  local wanted = {}
+  for _, change in ipairs(changes) do
+    for _, snapshot in ipairs(vim.iter(change.file.steps):flatten():totable()) do
+      table.insert(wanted, { id = change.file.id, snapshot = snapshot })
+      table.insert(wanted, { id = change.file.source or change.file.id, snapshot = snapshot })
+    end
+  end
+  ask.old_contents({ id = session.id, files = wanted }, function(contents)
+    local at, reaches = 0, {}
+    local function next_version() -- under either of its names
+      at = at + 2
+      return contents[at - 1] or contents[at] or ""
+    end
+    for index, change in ipairs(changes) do
+      reaches[index] = {}
+      for _ = 1, #change.file.steps do
+        vim.list_extend(reaches[index], merge.reach(change.old, next_version(), next_version()))
+      end
+    end
+    use(reaches)
+  end)
+end
+
 ---@param change reprise.review.Change
 ---@param found reprise.InIndex
----@param result string|false The file as the agent left it.
+---@param reach reprise.review.Range[] Where turns have changed it.
 ---@param leave fun(change: reprise.review.Change, why: string)
 ---@return table? arguments
-local function with_hunks(change, found, result, leave)
+local function with_hunks(change, found, reach, leave)
   local chosen, itself = kept_of(change)
-  -- A review also shows the user's later edits, which keeping a file passes over with the rest.
-  local agents = hunks.ranges(hunks.split(change.old), hunks.split(result or ""))
   local theirs = vim.tbl_filter(function(hunk)
-    return vim.iter(agents):any(function(each)
-      return merge.touch(each.old, hunk.old)
+    return vim.iter(reach):any(function(each)
+      return merge.touch(each, hunk.old)
     end)
   end, chosen)
   if #theirs < #chosen then
@@ -57,7 +83,7 @@ local function with_hunks(change, found, result, leave)
   end
   local merged, applied, refused = merge.apply(change, theirs, found.text)
   if refused > 0 then
-    leave(change, some_hunks(refused) .. " on lines with other unstaged changes")
+    leave(change, some_hunks(refused) .. " over unstaged lines")
   end
   if applied > 0 or itself then
     local with_mode = itself and change.file.modes ~= nil
@@ -68,17 +94,19 @@ local function with_hunks(change, found, result, leave)
   end
 end
 
+---In short lines, since notifiers cut long ones.
 ---@param staged integer
 ---@param left string[]
 local function report(staged, left)
-  local done = "staged the kept changes of " .. questions.files(staged)
+  local done = "staged " .. questions.files(staged)
   if #left == 0 then
-    return notify.info(staged > 0 and done or "what is kept is staged already")
+    return notify.info(staged > 0 and done or "already staged")
   end
   local names = vim.list_slice(left, 1, MOST_NAMED)
   names[#names + 1] = #left > #names and ("and %d more"):format(#left - #names) or nil
-  local start = staged > 0 and done .. ". Not staged" or "not staged"
-  notify.warn(("%s: %s"):format(start, table.concat(names, ", ")))
+  notify.warn(
+    (staged > 0 and done .. "\nNot" or "not") .. " staged:\n" .. table.concat(names, "\n")
+  )
 end
 
 ---@param session reprise.Session
@@ -86,7 +114,7 @@ end
 local function stage(session, changes)
   local left, textual, written, writes = {}, {}, {}, {}
   local function leave(change, why)
-    table.insert(left, text.one_line(("%s (%s)"):format(change.file.path, why)))
+    table.insert(left, ("%s\n  %s"):format(text.one_line(change.file.path), text.one_line(why)))
   end
   local function write(change, arguments)
     written[#writes + 1], writes[#writes + 1] = change, arguments
@@ -102,18 +130,15 @@ local function stage(session, changes)
     end
   end
   if #left + #textual + #writes == 0 then
-    return notify.info("nothing is kept, so nothing was staged")
+    return notify.info("nothing is kept yet")
   end
-  local results = vim.tbl_map(function(change)
-    return { id = change.file.id, snapshot = change.file.result }
-  end, textual)
-  ask.old_contents({ id = session.id, files = results }, function(contents)
+  with_reaches(session, textual, function(reaches)
     ask.read_index({ id = session.id, files = vim.tbl_map(named, textual) }, function(found)
       for index, change in ipairs(textual) do
         if found[index].problem then
           leave(change, found[index].problem)
         else
-          write(change, with_hunks(change, found[index], contents[index], leave))
+          write(change, with_hunks(change, found[index], reaches[index], leave))
         end
       end
       ask.write_index({ id = session.id, files = writes }, function(outcomes)

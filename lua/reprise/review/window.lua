@@ -62,6 +62,7 @@ function Window:draw_bar(content)
   if not self.winbar then
     self.winbar = vim.api.nvim_get_option_value("winbar", { win = self.id, scope = "local" })
     self.winbar = self.winbar ~= WINBAR and self.winbar or ""
+    vim.b[vim.api.nvim_win_get_buf(self.id)].reprise_own_winbar = self.winbar
     set_winbar(self.id, WINBAR)
   end
   vim.cmd("redrawstatus!")
@@ -112,7 +113,7 @@ vim.api.nvim_create_autocmd({ "BufWinEnter", "WinEnter" }, {
   group = vim.api.nvim_create_augroup("reprise.review.window", {}),
   callback = function()
     if vim.wo.winbar == WINBAR and not vim.w.reprise_review_bar then
-      set_winbar(0, "")
+      set_winbar(0, vim.b.reprise_own_winbar or "")
     end
   end,
 })

@@ -12,7 +12,7 @@ from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.work import turn_run
-from reprise_nvim.review import lists, renames
+from reprise_nvim.review import lists
 from reprise_nvim.review.ledger import (
     REVERTED,
     Turn,
@@ -75,8 +75,9 @@ def _net_changes(store: SessionCheckpoints, turns: Sequence[Turn]) -> list[Json]
         if span not in spans:
             spans[span] = {change.path: change for change in store.changes(*span)}
         if change := spans[span].get(path):
-            details = {"id": path_to_hex(path), "snapshot": span[0], "result": span[1]}
+            details: Json = {"id": path_to_hex(path), "snapshot": span[0], "result": span[1]}
             details |= {"old_mode": change.old[:6], "new_mode": change.new[:6]}
+            details |= {"steps": [[before(step.turn.run), after(step.turn.run)] for step in steps]}
             reverted = all(step.state == REVERTED for step in steps)
             files.append(row_of(change, mark_of(steps)) | details | {"reverted": reverted})
     return files
@@ -84,6 +85,8 @@ def _net_changes(store: SessionCheckpoints, turns: Sequence[Turn]) -> list[Json]
 
 def _with_renames(store: SessionCheckpoints, files: list[Json]) -> list[Json]:
     """A file that was moved is one row, whose old side is its `source`."""
+    from reprise_nvim.review import renames
+
     by_id = {file["id"]: file for file in files}
     gone, new = (
         [f for f in files if f["status"] == status and stat.S_ISREG(mode_in(f[mode]))]
@@ -100,6 +103,7 @@ def _with_renames(store: SessionCheckpoints, files: list[Json]) -> list[Json]:
         file |= {"status": "renamed", "source": source, "source_path": old["path"]}
         file |= {"added": added, "removed": removed}
         file |= {name: old[name] for name in ("snapshot", "old_mode", "mark") if name in old}
+        file["steps"] = old["steps"] + [each for each in file["steps"] if each not in old["steps"]]
         if file["old_mode"] != file["new_mode"]:
             file["modes"] = [file[name][-3:] for name in ("old_mode", "new_mode")]
         del by_id[source]
@@ -121,5 +125,9 @@ async def old_contents(
 ) -> list[bytes | Literal[False]]:
     """For files of a listing. False stands for no file, or one that is too large to show."""
     store = recorder.of(session)
-    found = await call(lambda: _read(store, files, "snapshot"))
-    return [found.get(file["id"], False) for file in files]
+
+    def read(snapshot: str) -> dict[str, bytes]:
+        return _read(store, [file for file in files if file["snapshot"] == snapshot], "snapshot")
+
+    found = await call(lambda: {name: read(name) for name in {file["snapshot"] for file in files}})
+    return [found[file["snapshot"]].get(file["id"], False) for file in files]

@@ -73,6 +73,8 @@ class File:
         return self._path.read_bytes(), self.mode_on_disk()
 
     def mode_on_disk(self) -> str:
+        if self._git("config", "--type=bool", "--default=true", "core.fileMode") == b"false\n":
+            return _RUNNABLE if self.entry and self.entry.mode == _RUNNABLE else _PLAIN
         return _RUNNABLE if self._path.stat().st_mode & stat.S_IXUSR else _PLAIN
 
     def _read_entry(self) -> Entry | None:

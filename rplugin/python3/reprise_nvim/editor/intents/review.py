@@ -13,7 +13,7 @@ from reprise_nvim.model import tools
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.review import comparing, keeping, lists
+from reprise_nvim.review import comparing, lists
 from reprise_nvim.review.ledger import readable
 from reprise_nvim.review.reverting import Answers, Hunk, Outcome, Reverter
 from reprise_nvim.review.undo import change_files, settle
@@ -55,6 +55,7 @@ class Proposal:
 
     question: int
     title: str
+    command: str  # What it would run besides, if anything.
     cwd: str
     diffs: list[Json]
     everywhere: bool  # Each diff stands for all the places that have its old text.
@@ -67,6 +68,8 @@ def file_saved(client: Client, path: str) -> None:
 
 @background
 async def changed_files(client: Client, id: SessionId, key: int | None, whole: bool | None) -> Json:
+    from reprise_nvim.review import keeping
+
     recorder, session = client.app.recorder, client.app.sessions[id]
     await settle(recorder, client.app.attacher, session)
     turns = comparing.choose(recorder, session, key, bool(whole))
@@ -79,6 +82,8 @@ async def changed_files(client: Client, id: SessionId, key: int | None, whole: b
 
 @intent
 async def keep(client: Client, id: SessionId, path: str, keys: list[str], kept: bool) -> None:
+    from reprise_nvim.review import keeping
+
     await client.app.storage.db.write(keeping.change, id, path, keys, kept)
 
 
@@ -90,8 +95,9 @@ def proposed_edit(client: Client, id: SessionId, question: int | None) -> Propos
         if each.call and each.call.diffs and question in (None, each.id):
             named = {name for name, _ in tools.arguments(each.call)}
             everywhere = not named.isdisjoint(("replace_all", "replaceAll"))
+            diffs = [{k: v for k, v in diff.items() if v is not None} for diff in each.call.diffs]
             title, cwd = one_line(each.title), session.row.cwd
-            return Proposal(each.id, title, cwd, each.call.diffs, everywhere)
+            return Proposal(each.id, title, each.call.command, cwd, diffs, everywhere)
     raise RepriseError("No edit is waiting for an answer here.")
 
 

@@ -71,7 +71,7 @@ async def _each(
     variables = client.app.workspaces.at(session.row.cwd, id).environment.variables
 
     def one(asked: Json) -> InIndex:
-        path, was = (path_from_hex(asked.get(name, asked["id"])) for name in ("id", "source"))
+        path, was = path_from_hex(asked["id"]), path_from_hex(asked.get("source") or asked["id"])
         [old] = store.read(asked["snapshot"], [was], sys.maxsize)
         try:
             moved = was != path and not os.path.lexists(root / was)

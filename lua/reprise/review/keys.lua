@@ -83,7 +83,7 @@ local function by_operator()
   return found
 end
 
----After 'timeoutlen', the `d` of `do` is taken for the operator. For as long as that is pending, the
+---After 'timeoutlen', the `d` of `do` is taken for the operator. While that is pending, the
 ---rest of each key is mapped, and types the whole key again. Those mappings must be there before
 ---the mode changes, which is when which-key lists them.
 ---@param group integer

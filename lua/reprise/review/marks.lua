@@ -174,7 +174,7 @@ end
 
 ---Neovim scrolls to neither the lines above a file's first, nor those below its last, by itself.
 ---@param win integer
----@param landing? boolean The cursor was just put on a hunk, all of whose removed lines should show.
+---@param landing? boolean The cursor was just put on a hunk, whose removed lines should show.
 function M.reveal(win, landing)
   vim.api.nvim_win_call(win, function()
     local line, last, above, below = vim.fn.line("."), vim.fn.line("$"), 0, 0

@@ -1,5 +1,5 @@
--- Shows an edit that waits for permission in the code window, and answers it from there. It is drawn
--- on a copy, so neither the file nor its buffer changes.
+-- Shows an edit that waits for permission in the code window, and answers it from there. It is
+-- drawn on a copy, so neither the file nor its buffer changes.
 local Window = require("reprise.review.window")
 local ask = require("reprise.review.ask")
 local buffers = require("reprise.ui.buffers")

@@ -333,10 +333,24 @@ M.subcommands = {
 
   review = {
     on_shown(function(session, call)
-      local whole = vim.list_contains(call.words, "session")
-      require("reprise.review").open(session, whole, vim.list_contains(call.words, "quickfix"))
+      require("reprise.review").open(session, call.words)
     end),
-    takes = { expected = "`session`, `quickfix` or both", words = { "session", "quickfix" } },
+    takes = {
+      expected = "`session`, and `inline`, `tab` or `quickfix`",
+      words = { "session", "inline", "tab", "quickfix" },
+    },
+  },
+  stage = {
+    on_shown(function(session, call)
+      require("reprise.review").stage(session, call.text ~= nil)
+    end),
+    takes = { expected = "`session` or nothing", words = { "session" } },
+    whole = true,
+  },
+  preview = {
+    on_shown(function(session)
+      require("reprise.review").preview(session)
+    end),
   },
   undo = { reverting("undo"), whole = true },
   redo = { reverting("redo"), whole = true },

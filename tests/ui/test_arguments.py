@@ -11,7 +11,8 @@ ACCEPTED = {
     "prompt": "There are: commit, explain",
     "answer": "an option's number",
     "import": "`cancel`",
-    "review": "`session`, `quickfix` or both",
+    "review": "`session`, and `inline`, `tab` or `quickfix`",
+    "stage": "`session` or nothing",
     "mode": "read-only, write",
     "option": "There are: mode",
     "model": "offers no model",
@@ -60,8 +61,8 @@ def test_the_wrong_part_is_named_before_the_host_starts(bare):
 
 def test_completion_offers_what_is_still_accepted_and_loads_no_panel(bare):
     assert completions(bare, "Reprise import ") == ["cancel"]
-    assert completions(bare, "Reprise review ") == ["session", "quickfix"]
-    assert completions(bare, "'<,'>Reprise! review  session ") == ["quickfix"]
+    assert completions(bare, "Reprise review ") == ["session", "inline", "tab", "quickfix"]
+    assert completions(bare, "'<,'>Reprise! review  session ") == ["inline", "tab", "quickfix"]
     assert sorted(completions(bare, "Reprise handoff c")) == ["claude", "codex", "copilot"]
     for line in ("import cancel ", "new codex ", "cancel ", "answer ", "frobnicate "):
         assert completions(bare, f"Reprise {line}") == []

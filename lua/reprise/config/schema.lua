@@ -30,6 +30,7 @@ local M = {}
 ---@field markdown "rendered"|"source"
 ---@field prompts table<string, string|false>
 ---@field panel { position: string, width: number, height: number, prompt_height: number }
+---@field review { layout: "tab"|"inline" }
 ---@field keys table<string, table<string, string|string[]|false>>
 ---@field timeouts table<string, number>
 ---@field checkpoints table<string, number|boolean>
@@ -158,6 +159,7 @@ M.options = record({
     height = positive(0.5),
     prompt_height = positive(3),
   }),
+  review = record({ layout = one_of({ "tab", "inline" }, "tab") }),
   keys = record(vim.tbl_map(function(actions)
     local fields = {}
     for _, action in ipairs(actions) do

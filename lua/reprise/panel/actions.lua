@@ -140,6 +140,9 @@ local in_panel = {
   reject = function(session)
     requests.by_key(session, "reject_once")
   end,
+  preview = function(session)
+    require("reprise.review").preview(session)
+  end,
   hide = panel.hide,
   switch = function(_, scope)
     panel.focus(scope == "prompt" and "transcript" or "prompt")

@@ -104,4 +104,9 @@ function M.by_key(session, choice, question)
   transcript.follow(session) -- off the options, where the next request's will be
 end
 
+---A key has answered a request outside the panel. If it is held, it must not answer the next here.
+function M.note_press()
+  last_press = now()
+end
+
 return M

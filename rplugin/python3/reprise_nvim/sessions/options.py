@@ -29,7 +29,23 @@ class Options:
         self.settings = Settings()
         self.wanted: dict[str, Value] = {}
         """What the user chose and the agent has not been told yet."""
+        self.chosen: dict[str, Value] = {}
+        """All that the user has chosen, told or not."""
+        self._on_the_wire: dict[str, Value] = {}
+        self._refused: set[tuple[str, Value]] = set()
         self._setting = asyncio.Lock()
+
+    def choose(self, name: str, value: Value) -> None:
+        self.wanted[name] = self.chosen[name] = value
+
+    def value_after(self, option: Option) -> Value | None:
+        """The next in a cycle, counting from the last one chosen, and without those refused."""
+        present = (self._on_the_wire | self.wanted).get(option.id, option.value)
+        values: list[Value] = [choice["value"] for choice in option.choices]
+        at = values.index(present) if present in values else -1
+        ahead = values[at + 1 :] + values[: max(at, 0)]
+        allowed = [value for value in ahead if (option.id, value) not in self._refused]
+        return next(iter(allowed or ahead), None)
 
     def read(self) -> None:
         if data := self._record.get(SETTINGS):
@@ -69,10 +85,17 @@ class Options:
                 value, known = self.wanted.pop(name), self.settings.find(name)
                 # After a load, an agent can report its default and still be in the stored mode.
                 changes = bool(known and known.value not in ("", known.value_of(value)))
-                if problem := await _set(channel, name, value, even_if_reported=changes):
+                self._on_the_wire = {name: value}
+                try:
+                    problem = await _set(channel, name, value, even_if_reported=changes)
+                finally:
+                    self._on_the_wire = {}
+                if problem:
+                    self._refused.add((name, value))
                     self._record.transcript.note("error", problem)
                     self._queue.hold("user")
                 elif option := channel.settings.find(name):
+                    self._refused.discard((name, value))
                     done.add(option.id)
                 self.keep(channel)
         return done

@@ -8,7 +8,7 @@ from reprise_nvim.agent import quirks
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.settings import Settings, Value
-from reprise_nvim.sessions import options, outbox, turn
+from reprise_nvim.sessions import options, outbox, rejecting, turn
 from reprise_nvim.sessions.driver import Driver
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.record import NoSuchSessionError
@@ -54,10 +54,18 @@ class Prompting:
             text = f"{session.row.agent} cannot be steered, so the prompt is queued."
             self.editors.notify(text, "info")
         elif binding.channel.awaits_response:
-            sending = turn.Sending(session, binding, prompt)
-            sending.mark_heard()
-            running.steered.append(sending.prompt)
+            sending = turn.begin_steering(session, binding, running, prompt)
             self.tasks.spawn(turn.steer(session, binding, running, sending))
+
+    def reject(self, session: Session, question_id: int, reason: Queued) -> None:
+        """The agent hears the reason, which is in the queue, before it goes on."""
+
+        async def reject() -> None:
+            await rejecting.with_reason(session, question_id, reason)
+            if session.queue.next:  # the turn may have ended before it came back
+                self.driver.drive(session)
+
+        self.tasks.spawn(reject())
 
     async def unqueue(self, session: Session, run: str) -> Queued:
         if (prompt := next((each for each in session.queue if each.run == run), None)) is None:
@@ -78,7 +86,7 @@ class Prompting:
             self.driver.drive(session)
 
     def set_option(self, session: Session, name: str, value: Value) -> None:
-        session.options.wanted[name] = value
+        session.options.choose(name, value)
         if session.state.turn and (binding := session.state.binding):
             self.tasks.spawn(session.options.apply_wanted(binding.channel))
         else:

@@ -51,6 +51,11 @@ class Questions:
             raise RepriseError("No such option here. :Reprise answer lists them.")
         self.settle(question, chosen[0] if chosen else None)
 
+    def reject(self, question_id: int) -> None:
+        """Unless it has been answered or withdrawn meanwhile."""
+        if any(question.id == question_id for question in self):
+            self.answer(question_id, "reject_once")
+
     def settle(self, question: Question, choice: Choice | None) -> None:
         if (answer := self._open.pop(question, None)) and not answer.done():
             answer.set_result(choice)

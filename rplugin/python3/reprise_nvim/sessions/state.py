@@ -61,6 +61,8 @@ class Turn:
     prompt: Prompt
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
     steered: list[Prompt] = field(default_factory=list)
+    when_aborted: list[Callable[[], object]] = field(default_factory=list)
+    """Called, last first, if the agent ends the turn as cancelled without being asked to."""
 
     @property
     def ending(self) -> bool:

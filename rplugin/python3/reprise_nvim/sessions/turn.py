@@ -156,6 +156,13 @@ class Turns:
             raise
 
 
+def begin_steering(session: Session, binding: Binding, turn: Turn, queued: Queued) -> Sending:
+    sending = Sending(session, binding, queued)
+    sending.mark_heard()
+    turn.steered.append(sending.prompt)
+    return sending
+
+
 async def steer(session: Session, binding: Binding, turn: Turn, sending: Sending) -> None:
     """Put a prompt into the turn that is running."""
     await session.record.try_flush()
@@ -196,6 +203,9 @@ def _end(session: Session, binding: Binding, turn: Turn, outcome: str) -> None:
     transcript = session.transcript
     session.row.heard |= any(entry.ref for entry in transcript.last_turn())
     turn.prompt.outcome = outcome
+    if outcome == "cancelled" and not turn.cancelled.is_set():
+        for callback in reversed(turn.when_aborted):
+            callback()
     going_on = binding.background.end_turn(transcript.unfinished(turn.prompt.position))
     for prompt in (*turn.steered, turn.prompt):
         transcript.end_turn(prompt, outcome, going_on)

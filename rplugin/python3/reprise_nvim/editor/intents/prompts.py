@@ -21,12 +21,15 @@ async def send(
     run: RunId,
     text: str,
     attachments: list[Attachment],
-    steer: bool,
+    steer: bool | int,
     edit: Edit | None,
 ) -> None:
+    """`steer` may be the id of a request. The prompt is then the reason for rejecting it."""
     session, prompt = client.app.sessions[id], Queued(text, attachments, run)
     await client.app.prompting.send(session, prompt, edit)
-    if steer:
+    if not isinstance(steer, bool):
+        client.app.prompting.reject(session, steer, prompt)
+    elif steer:
         client.app.prompting.steer(session, prompt)
 
 

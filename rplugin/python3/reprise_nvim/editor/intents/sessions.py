@@ -49,12 +49,30 @@ def new(client: Client, id: SessionId, agent: str, cwd: str) -> None:
 
 
 @intent
-async def open_(client: Client, id: SessionId, hit: Hit | None, draft: Draft | None) -> Opened:
+def move_draft(client: Client, id: SessionId, source: SessionId, agent: str, cwd: str) -> None:
+    """A draft in place of `source`, with the options that the user chose for that one.
+
+    It attaches only when it is used: until then the environment may be the last project's.
+    """
+    sessions = client.app.sessions
+    session = sessions.start_draft(id, agent, cwd, attach=False)
+    if old := sessions.open.get(source):
+        for name, value in old.options.chosen.items():
+            session.options.choose(name, value)
+    client.show(session)
+
+
+@intent
+async def open_(
+    client: Client, id: SessionId, hit: Hit | None, draft: Draft | None, unattached: bool | None
+) -> Opened:
     """`draft` says what to start if there is no such row, as after a restart of the host."""
     sessions = client.app.sessions
     try:
         view = client.show(await sessions.load(id, client.preview))
-        await sessions.look_over(view.session)
+        row = view.session.row
+        if not unattached or (row.stored and not row.changed_outside):
+            await sessions.look_over(view.session)
     except NoSuchSessionError:
         if draft is None:
             raise
@@ -170,6 +188,17 @@ async def set_option(client: Client, id: SessionId, name: str, value: Value) -> 
             words = ", ".join(option.words())
             raise RepriseError(f"{option.name} has no value {value}. There are: {words}")
     client.app.prompting.set_option(session, name, value)
+
+
+@background
+async def cycle_mode(client: Client, id: SessionId) -> None:
+    session, prompting = client.app.sessions[id], client.app.prompting
+    [mode] = _named(session, await prompting.offered(session), "mode")
+    if mode.value == "" and not session.state.attached:  # the list is another session's
+        raise RepriseError("The agent has not told its mode yet. :Reprise mode sets one.")
+    if (value := session.options.value_after(mode)) is None:
+        raise RepriseError(f"{session.row.agent} offers no other mode.")
+    prompting.set_option(session, mode.id, value)
 
 
 def _named(session: Session, settings: Settings, name: str | None) -> list[Option]:

@@ -110,9 +110,11 @@ def test_keys_can_be_changed_and_removed_and_the_users_settings_win(start, agent
         "",
         "",
     )
+    assert "<C-j> send" not in editor.screen()
+    editor.keys("i")
     assert "<C-j> send" in editor.screen()
 
-    editor.keys("g?")
+    editor.keys("<Esc>g?")
     assert "i_<C-j>" in editor.text("reprise-keys")
     assert "Hide" not in editor.text("reprise-keys")
     editor.keys("q")

@@ -1,8 +1,10 @@
 -- What the editor does about each event from the host.
 local host = require("reprise.host")
+local names = require("reprise.panel.names")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
 local registry = require("reprise.session.registry")
+local requests = require("reprise.panel.requests")
 local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
@@ -20,10 +22,11 @@ local function in_sight(session)
 end
 
 ---@param session reprise.Session
+---@param width? integer
 ---@return string
-local function name_of(session)
+local function name_of(session, width)
   local title = session.status.title
-  return title == "" and session.status.agent or ("“%s”"):format(text.cut(title, 36))
+  return title == "" and session.status.agent or ("“%s”"):format(text.cut(title, width or 36))
 end
 
 function on.session(event, session)
@@ -35,6 +38,7 @@ function on.session(event, session)
   end
   if event.patch then
     transcript.apply(session, event.patch)
+    requests.note_drawn(session)
   end
   session.commands = event.commands or session.commands
   if event.commands and session.prompt.buf then
@@ -47,13 +51,14 @@ function on.session(event, session)
       require("reprise.session.unsent").save(session, true) -- until now it had no row to be kept with
     end
     session.status = event.status
+    names.update(session)
     status.changed()
   end
 end
 
 function on.question(event, session)
   if not in_sight(session) then
-    notify.warn(name_of(session) .. " needs an answer")
+    notify.warn(name_of(session, 26) .. " needs an answer (:Reprise waiting)")
   end
   local agent = session.status.agent
   status.announce("Permission", { id = session.id, agent = agent, title = event.title })

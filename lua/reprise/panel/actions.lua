@@ -2,12 +2,14 @@
 local choosing = require("reprise.session.choosing")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
+local names = require("reprise.panel.names")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
 local prompt = require("reprise.panel.prompt")
-local reading = require("reprise.panel.reading")
+local rejecting = require("reprise.session.rejecting")
 local requests = require("reprise.panel.requests")
 local sending = require("reprise.session.sending")
+local switching = require("reprise.session.switching")
 local transcript = require("reprise.panel.transcript")
 
 local M = {}
@@ -123,13 +125,13 @@ local in_prompt = {
   older = recalling(1),
   newer = recalling(-1),
   drop = sending.drop_attachment,
-  image = function()
-    vim.cmd("Reprise add clipboard")
+  review = function(session)
+    require("reprise.review").open(session)
   end,
 }
 
 ---The keys that answer or cancel act on the buffer's own session, wherever it is shown.
----@type table<string, fun(session: reprise.Session, scope: string)>
+---@type reprise.Handlers
 local in_panel = {
   cancel = function(session)
     host.ask.cancel({ id = session.id })
@@ -140,9 +142,19 @@ local in_panel = {
   reject = function(session)
     requests.by_key(session, "reject_once")
   end,
-  preview = function(session)
-    require("reprise.review").preview(session)
+  explain = function(session, scope)
+    rejecting.explain(session, scope == "prompt")
   end,
+  choose = { numbered = requests.by_number },
+  mode = {
+    when = function()
+      return vim.fn.pumvisible() == 0
+    end,
+    run = function(session)
+      host.ask.cycle_mode({ id = session.id })
+    end,
+  },
+  waiting = switching.go_to_waiting,
   hide = panel.hide,
   switch = function(_, scope)
     panel.focus(scope == "prompt" and "transcript" or "prompt")
@@ -161,6 +173,7 @@ end
 ---@param buf integer
 ---@param scope "transcript"|"prompt"
 function M.map(session, buf, scope)
+  names.give(session, buf, scope)
   keys.map(buf, "panel", in_panel, session, scope)
   keys.map(buf, scope, scope == "prompt" and in_prompt or in_transcript, session)
 end

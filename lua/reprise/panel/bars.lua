@@ -1,11 +1,12 @@
--- The winbars: agent, title and state above the transcript; settings and keys above the prompt.
+-- The winbars: what the session is and does above the transcript; settings and keys above the prompt.
+local hooks = require("reprise.hooks")
 local keys = require("reprise.ui.keys")
+local names = require("reprise.panel.names")
 local session_status = require("reprise.session.status")
 local text = require("reprise.text")
 
 local M = {}
 
-local HINTS_WIDTH = 24
 local STATE_GROUPS = {
   connecting = "RepriseRunning",
   running = "RepriseRunning",
@@ -13,87 +14,220 @@ local STATE_GROUPS = {
   failed = "RepriseError",
 }
 
----@param chunks reprise.Chunk[]
----@return string bar, integer width
-local function join(chunks)
-  local bar, width = "", 0
-  for _, chunk in ipairs(chunks) do
-    bar = bar .. (chunk[2] and "%#" .. chunk[2] .. "#" or "%*") .. text.literal(chunk[1])
-    width = width + vim.api.nvim_strwidth(text.one_line(chunk[1]))
-  end
-  return bar, width
+---A piece of a bar. It is shown whole or not at all, unless it has a `least` width.
+---@class reprise.Part
+---@field [1]? string
+---@field [2]? string Its highlight group.
+---@field rank integer The lowest get their room first.
+---@field key? string Stands before the text.
+---@field right? boolean
+---@field least? integer What it may be cut to.
+---@field short? string Takes the place of the text, rather than a cut one.
+---@field gap? string Before it, unless it is the first on its side. By default " · ".
+---@field room? integer
+
+local width_of = vim.api.nvim_strwidth
+
+---@param part reprise.Part
+---@return integer least, integer whole
+local function widths(part)
+  local key = part.key and width_of(part.key) + 1 or 0
+  local whole = width_of(text.one_line(part[1]))
+  local least = math.min(whole, part.least or whole, width_of(part.short or part[1]))
+  return key + least, key + whole
 end
 
----The middle gives way when the window is narrow.
+---@param parts reprise.Part[]
+---@return integer width Of those that have been given room.
+local function width_with_gaps(parts)
+  local width, started = 0, {}
+  for _, part in ipairs(parts) do
+    if part.room then
+      local side = part.right or false
+      width = width + part.room + (started[side] and width_of(part.gap or " · ") or 2)
+      started[side] = true
+    end
+  end
+  return width
+end
+
+---@param parts reprise.Part[]
+---@param width integer
+local function share_out(parts, width)
+  local ranked = vim.list_slice(parts)
+  table.sort(ranked, function(a, b)
+    return a.rank < b.rank
+  end)
+  for _, part in ipairs(ranked) do
+    part.room = widths(part)
+    if width_with_gaps(parts) > width then
+      part.room = nil
+    end
+  end
+  local room = width - width_with_gaps(parts)
+  -- Text that was cut gets what is left, before a short form gives way to its long one.
+  for _, has_short in ipairs({ false, true }) do
+    for _, part in ipairs(ranked) do
+      local lacking = part.room and select(2, widths(part)) - part.room or 0
+      if
+        lacking > 0
+        and has_short == (part.short ~= nil)
+        and not (has_short and lacking > room)
+      then
+        part.room, room = part.room + math.min(room, lacking), math.max(0, room - lacking)
+      end
+    end
+  end
+end
+
+---@param value string
+---@param group? string
+---@return string
+local function painted(value, group)
+  return (group and "%#" .. group .. "#" or "") .. text.literal(value) .. (group and "%*" or "")
+end
+
 ---@param win integer
----@param left reprise.Chunk[]
----@param middle reprise.Chunk
----@param right reprise.Chunk[]
-local function set(win, left, middle, right)
+---@param parts reprise.Part[]
+local function set(win, parts)
   if not vim.b[vim.api.nvim_win_get_buf(win)].reprise then
     return -- a file on its way to a code window would take the bar along
   end
-  local start, start_width = join(left)
-  local finish, finish_width = join(right)
-  local room = vim.api.nvim_win_get_width(win) - start_width - finish_width
-  local centre = room > 1 and join({ { text.cut(middle[1], room), middle[2] } }) or ""
-  local bar = start .. centre .. "%*%=" .. finish
+  parts = vim.tbl_filter(function(part)
+    return (part[1] or "") ~= ""
+  end, parts)
+  share_out(parts, vim.api.nvim_win_get_width(win))
+  local sides = { "", "" }
+  for _, part in ipairs(parts) do
+    if part.room then
+      local side, whole = part.right and 2 or 1, part.room >= select(2, widths(part))
+      local value = whole and part[1] or text.cut(part.short or part[1], part.room)
+      sides[side] = sides[side]
+        .. (sides[side] == "" and "" or painted(part.gap or " · ", "RepriseMuted"))
+        .. (part.key and painted(part.key, "RepriseKey") .. " " or "")
+        .. painted(value --[[@as string]], part[2])
+    end
+  end
+  local bar = (" %s%%=%s "):format(sides[1], sides[2])
   if vim.wo[win].winbar ~= bar then
     vim.api.nvim_set_option_value("winbar", bar, { win = win, scope = "local" })
   end
 end
 
----@param status reprise.Status
+---@param seconds number
 ---@return string
-local function settings(status)
-  local usage, parts = status.usage or {}, { status.mode }
-  parts[#parts + 1] = status.model
-  if usage.used and usage.size and usage.size > 0 then
-    table.insert(parts, ("%.0f%% full"):format(100 * usage.used / usage.size))
+local function clock(seconds)
+  local minutes, rest = math.floor(seconds / 60), math.floor(seconds % 60)
+  return minutes < 60 and ("%d:%02d"):format(minutes, rest)
+    or ("%d:%02d:%02d"):format(math.floor(minutes / 60), minutes % 60, rest)
+end
+
+---@param cwd string
+---@return reprise.Part part With no text if the session's folder is the current one.
+local function folder(cwd)
+  local here, real = vim.fn.getcwd(), vim.uv.fs_realpath
+  if cwd == here or (real(cwd) or cwd) == real(here) then
+    return { rank = 2 }
   end
-  if usage.cost and usage.cost > 0 then
-    table.insert(parts, vim.trim(("%.2f %s"):format(usage.cost, usage.currency or "")))
+  local short = "in " .. vim.fs.basename(cwd)
+  if vim.fs.basename(cwd) == vim.fs.basename(here) then
+    short = "in " .. vim.fs.basename(vim.fs.dirname(cwd)) .. "/" .. vim.fs.basename(cwd)
   end
-  return table.concat(parts, " · ")
+  local whole = "in " .. vim.fn.fnamemodify(cwd, ":~")
+  return { whole, "ReprisePath", rank = 2, short = text.cut(short, 24) }
 end
 
 ---@param status reprise.Status
+---@param elapsed? number
 ---@param width integer
----@return reprise.Chunk[]
-local function hints(status, width)
-  local wanted = { { "prompt", "send", "send" }, { "panel", "help", "keys" } }
-  if status.usage and vim.api.nvim_strwidth(settings(status)) + HINTS_WIDTH > width then
-    wanted[2] = nil -- after a first turn, what it has used matters more
+---@return reprise.Part[]
+local function above_transcript(status, elapsed, width)
+  local roomy = not status.step or width - math.min(width_of(status.step), 60) > 36
+  local others = status.background.waiting > 0 and "RepriseWarning" or nil
+  local time = elapsed and clock(elapsed)
+  return {
+    { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
+    { roomy and names.title(status) or nil, rank = 6, least = 12, gap = "  " },
+    folder(status.cwd),
+    { status.step, "RepriseRunning", rank = 3, least = 14 },
+    {
+      status.state .. (time and " " .. time or ""),
+      STATE_GROUPS[status.state],
+      rank = 1,
+      short = status.step and status.state == "running" and time or nil,
+      right = true,
+    },
+    { session_status.elsewhere(status)[1], others, rank = others and 0 or 4, right = true },
+  }
+end
+
+---@param status reprise.Status
+---@return reprise.Part[]
+local function above_prompt(status)
+  local usage = status.usage or {}
+  local full = usage.used and (usage.size or 0) > 0 and 100 * usage.used / usage.size
+  local cost = (usage.cost or 0) > 0
+    and vim.trim(("%.2f %s"):format(usage.cost, usage.currency or ""))
+  local parts = {
+    { status.mode, rank = 4, least = 16 },
+    { status.model, rank = 8, least = 16 },
+    { full and ("%.0f%% full"):format(full) or nil, rank = 6 },
+    { cost or nil, rank = 7 },
+  }
+  local function hint(action, label, rank)
+    local key = keys.hint(action)
+    local part = { label, key = key, rank = rank, right = true, gap = "  " }
+    if key and vim.startswith(key, ":Reprise") then -- it says what it does
+      part[1], part[2], part.key = key, "RepriseKey", nil
+    end
+    parts[#parts + 1] = key and part
   end
   if (status.requests or 0) > 0 then
-    wanted = { { "panel", "allow", "allow" }, { "panel", "reject", "reject" } }
-  elseif status.state == "running" then
-    wanted[1] = { "panel", "cancel", "cancel" }
-  end
-  local chunks = {}
-  for _, hint in ipairs(wanted) do
-    local key = keys.first(hint[1], hint[2])
-    if key then
-      table.insert(chunks, { " " .. key, "RepriseKey" })
-      table.insert(chunks, { " " .. hint[3] .. " ", "RepriseMuted" })
+    hint("allow", "allow", 1)
+    hint("reject", "reject", 2)
+    hint("explain", "say why", 3)
+    if keys.mode() == "i" then -- in Normal mode, the request shows its keys
+      hint("choose", "option 1", 9)
     end
+  elseif status.state == "running" then
+    hint("cancel", "cancel", 1)
+  else
+    hint("send", "send", 1)
   end
-  return chunks
+  if status.background.waiting > 0 then
+    hint("waiting", "waiting", 5)
+  end
+  if status.mode then
+    hint("mode", "mode", 11)
+  end
+  hint("help", "keys", 10)
+  return parts
 end
 
----@param windows reprise.Windows
+---@type uv.uv_timer_t?
+local ticker
+
+---While the panel shows a running turn, it is drawn again at each of that turn's seconds.
+---@param windows? reprise.Windows Nothing if this tab page shows no panel.
 function M.draw(windows)
-  local status = session_status.get()
-  local right = { { " " .. status.state .. " ", STATE_GROUPS[status.state] or "RepriseMuted" } }
-  local elsewhere = session_status.elsewhere(status)[1]
-  if elsewhere then
-    local group = status.background.waiting > 0 and "RepriseWarning" or "RepriseMuted"
-    table.insert(right, { "· " .. elsewhere .. " ", group })
+  if ticker then
+    ticker:stop()
   end
-  local title = status.title == "" and status.draft and "New conversation" or status.title
-  set(windows.transcript, { { " " .. status.agent .. " ", "RepriseAgent" } }, { title }, right)
-  local key_hints = hints(status, vim.api.nvim_win_get_width(windows.prompt))
-  set(windows.prompt, { { " " } }, { settings(status), "RepriseMuted" }, key_hints)
+  if not windows then
+    return
+  end
+  local status, seconds, microseconds = session_status.get(), vim.uv.gettimeofday()
+  local elapsed = status.started_at
+    and math.max(0, seconds + microseconds / 1e6 - status.started_at)
+  set(
+    windows.transcript,
+    above_transcript(status, elapsed, vim.api.nvim_win_get_width(windows.transcript))
+  )
+  set(windows.prompt, above_prompt(status))
+  if elapsed then
+    ticker = ticker or assert(vim.uv.new_timer())
+    ticker:start(1010 - math.floor(elapsed % 1 * 1000), 0, vim.schedule_wrap(hooks.status_changed))
+  end
 end
 
 return M

@@ -11,6 +11,9 @@ local SPLITS = { right = "right", left = "left", top = "above", bottom = "below"
 ---@field transcript integer
 ---@field prompt integer
 ---@field floating boolean
+---@field position string
+---@field by_hand? integer The width or height that the user gave it.
+---@field seen? { screen: integer, windows: integer, size?: integer } When we last looked.
 
 ---@param size number A share of `whole` up to 1, and cells above that.
 ---@param whole integer
@@ -58,6 +61,7 @@ function M.open(transcript_buf, prompt_buf)
       transcript = vim.api.nvim_open_win(transcript_buf, false, upper),
       prompt = vim.api.nvim_open_win(prompt_buf, false, lower),
       floating = true,
+      position = panel.position,
     }
   end
   local beside = panel.position == "left" or panel.position == "right"
@@ -76,7 +80,59 @@ function M.open(transcript_buf, prompt_buf)
     error(prompt, 0)
   end
   vim.wo[prompt].winfixwidth, vim.wo[prompt].winfixheight = beside, true
-  return { transcript = transcript, prompt = prompt, floating = false }
+  return { transcript = transcript, prompt = prompt, floating = false, position = panel.position }
+end
+
+---@param win integer
+---@param direction string As for `winnr()`.
+---@return boolean
+local function has_neighbour(win, direction)
+  return vim.api.nvim_win_call(win, function()
+    return vim.fn.winnr(direction) ~= vim.fn.winnr()
+  end)
+end
+
+---@param windows reprise.Windows
+---@param beside boolean
+---@return integer? size Its width or height, unless it has all there is.
+local function size_of(windows, beside)
+  local upper, lower = windows.transcript, windows.prompt
+  if beside and (has_neighbour(upper, "h") or has_neighbour(upper, "l")) then
+    return vim.api.nvim_win_get_width(upper)
+  elseif not beside and (has_neighbour(upper, "k") or has_neighbour(lower, "j")) then
+    return vim.api.nvim_win_get_height(upper) + 1 + vim.api.nvim_win_get_height(lower)
+  end
+end
+
+---The panel keeps its share of the screen, until the user gives it a size. That is a change which
+---neither the screen nor another window's coming or going explains.
+---@param windows reprise.Windows Of the current tab page.
+function M.keep_size(windows)
+  if not SPLITS[windows.position] then
+    return
+  end
+  local beside = windows.position == "left" or windows.position == "right"
+  local screen, size = beside and vim.o.columns or vim.o.lines, size_of(windows, beside)
+  local count = #vim.tbl_filter(function(win)
+    return vim.fn.win_gettype(win) ~= "popup"
+  end, vim.api.nvim_tabpage_list_wins(0))
+  local seen, panel = windows.seen, config.options.panel
+  if size and seen and (seen.screen ~= screen or not seen.size) then
+    if beside then
+      local width = cells(windows.by_hand or panel.width, screen, LEAST_WIDTH)
+      vim.api.nvim_win_set_width(windows.transcript, width)
+    else
+      local prompt_height = vim.api.nvim_win_get_height(windows.prompt)
+      local height = cells(windows.by_hand or panel.height, screen, LEAST_HEIGHT)
+      -- The lower window takes from the one below it, and the upper from the one above.
+      local edge = windows.position == "top" and windows.prompt or windows.transcript
+      vim.api.nvim_win_set_height(edge, vim.api.nvim_win_get_height(edge) + height - size)
+      vim.api.nvim_win_set_height(windows.prompt, prompt_height)
+    end
+  elseif size and seen and seen.windows == count and seen.size ~= size then
+    windows.by_hand = math.max(2, size)
+  end
+  windows.seen = { screen = screen, windows = count, size = size_of(windows, beside) }
 end
 
 ---@param windows reprise.Windows

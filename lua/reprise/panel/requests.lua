@@ -1,16 +1,31 @@
 -- Keys that answer a request. They count only for one that the user has had the chance to see.
 local host = require("reprise.host")
 local notify = require("reprise.notify")
+local registry = require("reprise.session.registry")
 local transcript = require("reprise.panel.transcript")
 
 local M = {}
 
----How long the requests must have been drawn as they are.
+---How long a request must have stood where it is, and the least pause between two answers.
 local READING_MS = 400
 ---Longer than a keyboard waits before it repeats a key that is held.
-local REPEAT_MS = 700
+local REPEAT_DELAY_MS = 700
+---Longer than it takes from one repeat to the next.
+local REPEATING_MS = 150
+---Longer than it takes from a count to its command.
+local COUNT_MS = 250
 
-local last_press = -math.huge
+---@class reprise.Press
+---@field at number
+---@field pause number Since the one before.
+---@field question? integer The oldest request at that time.
+
+---@type reprise.Press
+local last_press = { at = -math.huge, pause = 0 }
+---@type number? When a key was last refused for its haste. A held one is told so once.
+local told_at
+---@type table<reprise.Session, { footer: reprise.Block, id?: integer, since: number }>
+local oldest = setmetatable({}, { __mode = "k" })
 
 ---@return number
 local function now()
@@ -21,6 +36,7 @@ end
 ---@field id integer
 ---@field first integer Its first line, from 1.
 ---@field last integer The line of its last option.
+---@field options integer How many it has.
 ---@field repeated? integer The line that repeats how it starts.
 
 ---@param document reprise.Document
@@ -30,7 +46,8 @@ local function next_request(document)
   for _, target in ipairs(footer.targets or {}) do
     local id, line = target[2].question, document:row_of(footer) + target[1] + 1
     if id then
-      found = found and found.id == id and found or { id = id, first = line }
+      found = found and found.id == id and found or { id = id, first = line, options = 0 }
+      found.options = math.max(found.options, (target[2].choice or -1) + 1)
       found.last, found.repeated = line, target[2].repeats and line or found.repeated
     end
   end
@@ -53,19 +70,31 @@ local function shows(win, request)
 end
 
 ---@param session reprise.Session
----@param request reprise.DrawnRequest
----@return boolean scrolled False if a window of this tab page shows it already.
-local function bring_into_view(session, request)
-  local windows = vim.tbl_filter(function(win)
+---@return integer[] windows Those of this tab page that show its transcript.
+local function windows_of(session)
+  return vim.tbl_filter(function(win)
     return vim.api.nvim_win_get_buf(win) == session.transcript.document.buf
   end, vim.api.nvim_tabpage_list_wins(0))
-  for _, win in ipairs(windows) do
-    if shows(win, request) then
-      return false
-    end
+end
+
+---@param session reprise.Session
+---@param request reprise.DrawnRequest
+---@return boolean
+local function in_view(session, request)
+  return vim.iter(windows_of(session)):any(function(win)
+    return shows(win, request)
+  end)
+end
+
+---@param session reprise.Session
+---@return boolean scrolled False if the oldest request is in view already.
+local function bring_into_view(session)
+  local request = assert(next_request(session.transcript.document))
+  if in_view(session, request) then
+    return false
   end
   transcript.follow(session)
-  for _, win in ipairs(windows) do
+  for _, win in ipairs(windows_of(session)) do
     if not shows(win, request) then
       vim.api.nvim_win_call(win, function()
         vim.fn.winrestview({ lnum = request.first, col = 0, topline = request.first, skipcol = 0 })
@@ -75,33 +104,140 @@ local function bring_into_view(session, request)
   return true
 end
 
----Every press starts the pause anew, so a key that is held or hammered answers one request only.
----@param document reprise.Document
----@return boolean
-local function is_deliberate(document)
-  local since_press = now() - last_press
-  last_press = now()
-  local drawn_at = document.blocks[document.last].replaced_at or 0
-  local since_drawn = now() - math.max(drawn_at, document.shown_at or 0)
-  return since_press >= REPEAT_MS and since_drawn >= READING_MS
+---@param session reprise.Session
+---@return integer? id Of the oldest request, as it is drawn. If there is none, the user is told.
+function M.oldest(session)
+  local request = next_request(transcript.of(session).document)
+  if not request then
+    notify.info("No request is waiting for an answer here.")
+  end
+  return request and request.id
+end
+
+---Call after a patch, to know for how long the oldest request has been the oldest.
+---@param session reprise.Session
+function M.note_drawn(session)
+  local document, known = transcript.of(session).document, oldest[session]
+  local footer = document.blocks[document.last]
+  if not (known and known.footer == footer) then
+    local id = (next_request(document) or {}).id
+    local since = known and known.id == id and known.since or now()
+    oldest[session] = { footer = footer, id = id, since = since }
+  end
+end
+
+---@return reprise.Press
+local function press()
+  last_press = { at = now(), pause = now() - last_press.at }
+  return last_press
+end
+
+---@param session reprise.Session
+---@param question integer
+---@return number milliseconds For how long it has stood where it is.
+local function time_drawn(session, question)
+  local document, known = transcript.of(session).document, oldest[session]
+  local since = known and known.id == question and known.since
+    or document.blocks[document.last].replaced_at
+  return now() - math.max(since or 0, document.shown_at or 0, session.seen_at or 0)
+end
+
+local function too_soon()
+  notify.info("not answered: too soon. Read the request, then press again")
+end
+
+---A keyboard starts to repeat a held key about when a quick reader presses it again. Only the
+---repeat is followed at once by another, so a press in that span counts a moment later.
+---@param session reprise.Session
+---@param pressed reprise.Press
+---@param question? integer By default the oldest, as it is drawn.
+---@param answer fun(question: integer)
+local function if_deliberate(session, pressed, question, answer)
+  local id = M.oldest(session)
+  if not id then
+    return
+  elseif not question and bring_into_view(session) then
+    return notify.info("not answered: read this request, then press again")
+  elseif pressed.pause < READING_MS then
+    if pressed.pause > REPEATING_MS or not told_at or now() - told_at > REPEAT_DELAY_MS then
+      too_soon()
+    end
+    told_at = now()
+    return
+  end
+  local function decide()
+    if pressed ~= last_press or registry.all[session.id] ~= session then
+      return
+    elseif time_drawn(session, question or id) < READING_MS then
+      return too_soon()
+    end
+    vim.api.nvim_echo({ { "" } }, false, {}) -- "not answered" may still be on the command line
+    answer(question or id)
+    transcript.follow(session) -- off the options, where the next request's will be
+  end
+  if pressed.pause < REPEAT_DELAY_MS then
+    vim.defer_fn(decide, math.max(0, math.ceil(pressed.at + REPEATING_MS - now())))
+  else
+    decide()
+  end
+end
+
+---@param session reprise.Session
+---@param choice integer|"allow_once"|"reject_once"
+---@return fun(question: integer)
+local function choosing(session, choice)
+  return function(question)
+    host.ask.answer({ id = session.id, question = question, choice = choice })
+  end
+end
+
+---@param session reprise.Session
+---@param answer fun(question: integer) Called if the key counts.
+function M.on_key(session, answer)
+  if_deliberate(session, press(), nil, answer)
 end
 
 ---@param session reprise.Session
 ---@param choice integer|"allow_once"|"reject_once" An index from 0, or a kind.
 ---@param question? integer By default the oldest, as it is drawn.
 function M.by_key(session, choice, question)
-  local document = transcript.of(session).document
-  local deliberate, request = is_deliberate(document), next_request(document)
-  if not request then
-    return notify.info("No request is waiting for an answer here.")
-  elseif not question and bring_into_view(session, request) then
-    return notify.info("not answered: read this request, then press again")
-  elseif not deliberate then
-    return notify.info("not answered: too soon. Read the request, then press again")
+  if_deliberate(session, press(), question, choosing(session, choice))
+end
+
+---@param digit string
+---@return boolean counts Another key follows at once, as in `2j`. That key stays unread.
+local function starts_a_count(digit)
+  local following = ""
+  vim.wait(COUNT_MS, function()
+    following = vim.fn.getcharstr(1)
+    return following ~= ""
+  end, 5)
+  return following ~= "" and following ~= digit
+end
+
+---The key for an option's number. A digit stays a count unless such an option is in view.
+---@param number integer
+---@param key string
+---@return fun(session: reprise.Session)|reprise.Conditional
+function M.by_number(number, key)
+  if not key:find("^%d$") then
+    return function(session)
+      M.by_key(session, number - 1)
+    end
   end
-  vim.api.nvim_echo({ { "" } }, false, {}) -- "not answered" may still be on the command line
-  host.ask.answer({ id = session.id, question = question or request.id, choice = choice })
-  transcript.follow(session) -- off the options, where the next request's will be
+  return {
+    when = function(session)
+      local request = vim.v.count == 0 and next_request(transcript.of(session).document)
+      if not (request and number <= request.options and in_view(session, request)) then
+        return false
+      end
+      press().question = request.id
+      return not starts_a_count(key)
+    end,
+    run = function(session)
+      if_deliberate(session, last_press, last_press.question, choosing(session, number - 1))
+    end,
+  }
 end
 
 ---A key has answered a request outside the panel. If it is held, it must not answer the next here.

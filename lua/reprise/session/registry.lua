@@ -1,4 +1,7 @@
--- Owns what this Neovim holds of each open session, and which of them the panel shows.
+-- Owns what this Neovim holds of each open session, and which of them each tab page has.
+
+---@class reprise.Registry
+---@field current? reprise.Session This tab page's session. It is read only: see `make_current`.
 local M = {}
 
 ---@class reprise.Session
@@ -11,6 +14,8 @@ local M = {}
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a session that was shown later.
 ---@field source? string The session that it was forked or handed off from.
+---@field started_in? string The folder that the user worked in when the draft was started.
+---@field seen_at? number When a tab page that shows it was last entered, in milliseconds of `hrtime`.
 ---@field unseen? boolean A turn ended while it was out of sight.
 ---@field transcript? reprise.Transcript
 ---@field lost_transcript? boolean The user unloaded its buffer, so the next needs drawing anew.
@@ -19,10 +24,85 @@ local M = {}
 ---@type table<string, reprise.Session>
 M.all = {}
 
----@type reprise.Session?
-M.current = nil
+---A tab page's place for a session and a panel. A panel that is a tab page of its own shares the
+---seat of the one that it was opened from.
+---@class reprise.Seat
+---@field session? reprise.Session
+---@field used table<string, integer> By id: higher for a session that was here later.
+---@field lent? boolean The tab page is there for something else, such as a review.
+---@field panel? reprise.Panel
 
+---@type table<integer, reprise.Seat> By tab page.
+local seats = {}
 local clock = 0
+
+---@param tab? integer By default the current one.
+---@return reprise.Seat
+function M.seat(tab)
+  tab = tab or vim.api.nvim_get_current_tabpage()
+  seats[tab] = seats[tab] or { used = {} }
+  return seats[tab]
+end
+
+---@return reprise.Seat[] seats Each once, in the order of the tab pages.
+function M.seats()
+  local open, list = {}, {}
+  for _, tab in ipairs(vim.api.nvim_list_tabpages()) do
+    open[tab] = seats[tab]
+    if seats[tab] and not vim.list_contains(list, seats[tab]) then
+      table.insert(list, seats[tab])
+    end
+  end
+  seats = open
+  return list
+end
+
+---@param tab integer
+---@param seat reprise.Seat
+function M.set_seat(tab, seat)
+  seats[tab] = seat
+end
+
+---@param session reprise.Session
+---@return reprise.Seat[]
+function M.seats_of(session)
+  return vim.tbl_filter(function(seat)
+    return seat.session == session
+  end, M.seats())
+end
+
+---@param seat reprise.Seat
+---@return reprise.Session? session Of those that are still open, the one that was there last.
+function M.last_in(seat)
+  local last
+  for id, used in pairs(seat.used) do
+    if M.all[id] and not (last and seat.used[last.id] > used) then
+      last = M.all[id]
+    end
+  end
+  return last
+end
+
+---@param buf integer
+---@return reprise.Session? session
+---@return "transcript"|"prompt"? scope
+function M.owner_of(buf)
+  for _, session in pairs(M.all) do
+    if session.prompt.buf == buf then
+      return session, "prompt"
+    elseif session.transcript and session.transcript.document.buf == buf then
+      return session, "transcript"
+    end
+  end
+end
+
+setmetatable(M, {
+  __index = function(_, field)
+    if field == "current" then -- after `:tab split`, a tab page has only a session's buffer
+      return M.seat().session or (M.owner_of(vim.api.nvim_get_current_buf()))
+    end
+  end,
+})
 
 ---@param id string
 ---@param known { agent: string, title: string, cwd: string } Until the host tells more.
@@ -48,9 +128,17 @@ function M.add(id, known)
 end
 
 ---@param session reprise.Session
-function M.make_current(session)
-  clock = clock + 1
-  M.current, session.used = session, clock
+---@param seat? reprise.Seat By default this tab page's.
+function M.make_current(session, seat)
+  clock, seat = clock + 1, seat or M.seat()
+  seat.session, seat.used[session.id], session.used = session, clock, clock
+end
+
+---For a new tab page that is about this session, so that commands there act on it.
+---@param session reprise.Session
+function M.lend(session)
+  M.make_current(session)
+  M.seat().lent = true
 end
 
 ---@param field "number"|"used"

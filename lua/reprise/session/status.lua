@@ -14,18 +14,17 @@ local progress
 
 ---@return reprise.Status status Only `background` is certain: there may be no session yet.
 function M.get()
-  local background = { running = 0, waiting = 0, finished = 0 }
+  local background, current = { running = 0, waiting = 0, finished = 0 }, registry.current
   for _, session in pairs(registry.all) do
     local state = session.unseen and session.status.state == "idle" and "finished"
       or registry.state(session)
-    if session ~= registry.current and background[state] then
+    if session ~= current and background[state] then
       background[state] = background[state] + 1
     end
   end
-  local session = registry.current
   local live =
-    { state = session and registry.state(session), background = background, progress = progress }
-  return vim.tbl_extend("keep", live, session and vim.deepcopy(session.status) or {})
+    { state = current and registry.state(current), background = background, progress = progress }
+  return vim.tbl_extend("keep", live, current and vim.deepcopy(current.status) or {})
 end
 
 ---@param status reprise.Status

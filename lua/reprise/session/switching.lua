@@ -15,29 +15,32 @@ local M = {}
 local KEPT_SESSIONS = 10
 
 ---@param session reprise.Session
-local function activate(session)
-  if registry.current then
-    unsent.save(registry.current)
+---@param seat? reprise.Seat By default this tab page's.
+local function activate(session, seat)
+  local left = (seat or registry.seat()).session
+  if left then
+    unsent.save(left)
   end
-  registry.make_current(session)
+  registry.make_current(session, seat)
   panel.refresh()
   status.changed()
 end
 
----Drops the session. If it was shown, the one shown before it takes its place.
+---Drops the session. Wherever it was shown, the one shown there before it takes its place.
 ---@param session reprise.Session
 function M.drop(session)
   if registry.all[session.id] ~= session then
     return
   end
   registry.all[session.id] = nil
-  if registry.current == session then
-    registry.current = nil
-    local earlier = table.remove(registry.sorted_by("used"))
+  for _, seat in ipairs(registry.seats_of(session)) do
+    seat.session = nil
+    local earlier = registry.last_in(seat)
     if earlier then
-      M.open(earlier.id)
+      M.load(earlier)
+      activate(earlier, seat)
     else
-      panel.hide()
+      panel.close(seat)
     end
   end
   transcript.discard(session)
@@ -46,10 +49,11 @@ function M.drop(session)
 end
 
 ---The host refuses to forget a session that is still at work.
-local function tidy()
+function M.tidy()
   local list = registry.sorted_by("used")
   for index, session in ipairs(list) do
-    if session ~= registry.current and (session.status.draft or index <= #list - KEPT_SESSIONS) then
+    local spare = session.status.draft or index <= #list - KEPT_SESSIONS
+    if spare and not registry.seats_of(session)[1] then
       local used = session.used
       host.ask.forget({ id = session.id }, function(forgotten)
         if forgotten and session.used == used then -- else the host has been told to open it again
@@ -67,7 +71,7 @@ local function add_draft(agent, cwd)
   host.start()
   local id = vim.text.hexencode(assert(vim.uv.random(16))):lower()
   local session = registry.add(id, { agent = agent, title = "", cwd = cwd })
-  session.status.draft = true
+  session.status.draft, session.started_in = true, panel.working_folder()
   return session
 end
 
@@ -90,9 +94,28 @@ function M.start_draft(agent)
   end
   agent = agent or config.default_agent()
   local session = add_draft(agent, vim.fn.getcwd())
-  host.ask.new({ id = session.id, agent = agent, cwd = session.status.cwd }, tidy)
+  host.ask.new({ id = session.id, agent = agent, cwd = session.status.cwd }, M.tidy)
   activate(session)
   return session
+end
+
+---An empty draft belongs to the folder that the user works in.
+---@param cwd? string Where the user has just gone. Without it, a change that we missed is looked for.
+function M.follow_folder(cwd)
+  local draft = registry.seat().session
+  if not (draft and draft.status.draft) or draft.source or draft.sending > 0 then
+    return
+  elseif unsent.text(draft):find("%S") or draft.prompt.attachments[1] then
+    return
+  end
+  local working = panel.working_folder()
+  cwd = cwd or (working ~= draft.started_in and working or draft.status.cwd)
+  if cwd ~= draft.status.cwd and cwd ~= "" and vim.fn.getcmdwintype() == "" then
+    local agent = draft.status.agent
+    local session = add_draft(agent, cwd)
+    host.ask.move_draft({ id = session.id, source = draft.id, agent = agent, cwd = cwd }, M.tidy)
+    activate(session)
+  end
 end
 
 ---@param session reprise.Session
@@ -121,7 +144,7 @@ function M.branch(how, agent)
   local session = add_draft(agent or source.status.agent, source.status.cwd)
   local arguments = { id = session.id, source = source.id, agent = agent, fork = how == "fork" }
   session.source = source.id
-  host.ask.branch(arguments, tidy, on_failure(session))
+  host.ask.branch(arguments, M.tidy, on_failure(session))
   activate(session)
   M.show({ focus = true })
 end
@@ -131,27 +154,29 @@ end
 function M.start_on_plan(source)
   local session = add_draft(source.status.agent, source.status.cwd)
   session.source = source.id
-  host.ask.start_on_plan({ id = session.id, source = source.id }, tidy, on_failure(session))
-  activate(session)
+  host.ask.start_on_plan({ id = session.id, source = source.id }, M.tidy, on_failure(session))
+  activate(session, source ~= registry.current and registry.seats_of(source)[1] or nil)
 end
 
 ---@param session reprise.Session
 ---@param hit? { position: integer, query: string }
-local function load(session, hit)
+---@param unattached? boolean Also if its agent has turns that we lack.
+function M.load(session, hit, unattached)
   local draft = registry.draft_of(session)
-  host.ask.open({ id = session.id, hit = hit, draft = draft }, function(found)
+  local arguments = { id = session.id, hit = hit, draft = draft, unattached = unattached }
+  host.ask.open(arguments, function(found)
     prompt.restore(session, found.unsent)
     if found.hit then
       transcript.land(session, found.hit)
     end
-    tidy()
+    M.tidy()
   end, on_failure(session))
 end
 
 ---@param id string
----@param hit? { position: integer, query: string } Where the cursor goes.
 ---@param row? reprise.Row What is known of the session until the host answers.
-function M.open(id, hit, row)
+---@return reprise.Session session It still has to be loaded.
+function M.register(id, row)
   host.start()
   local session = registry.all[id]
   if not session then
@@ -159,7 +184,15 @@ function M.open(id, hit, row)
     session.prompt.awaits_stored = true
     host.ask.redraw({ id = id })
   end
-  load(session, hit)
+  return session
+end
+
+---@param id string
+---@param hit? { position: integer, query: string } Where the cursor goes.
+---@param row? reprise.Row
+function M.open(id, hit, row)
+  local session = M.register(id, row)
+  M.load(session, hit)
   activate(session)
 end
 
@@ -167,7 +200,7 @@ end
 function M.reopen_all()
   for _, session in ipairs(registry.sorted_by("used")) do
     session.status.state = "connecting"
-    load(session)
+    M.load(session)
     unsent.save(session, true)
   end
   status.changed()
@@ -176,7 +209,7 @@ end
 ---Another Neovim may have added to the session shown, or let go of it.
 function M.look_again()
   if registry.current and registry.state(registry.current) == "stored" then
-    load(registry.current)
+    M.load(registry.current)
   end
 end
 
@@ -184,7 +217,11 @@ end
 ---@param options? { focus?: boolean }
 ---@return reprise.Session
 function M.show(options)
+  M.follow_folder()
   local session = registry.current or assert(M.start_draft())
+  if not registry.seat().session then
+    registry.make_current(session)
+  end
   panel.show(options and options.focus)
   status.changed()
   return session
@@ -218,7 +255,7 @@ end
 ---@param direction 1|-1
 function M.step(direction)
   local list = registry.sorted_by("number")
-  if #list < 2 then
+  if #list < (registry.current and 2 or 1) then
     return notify.info("no other session is open in this Neovim")
   end
   for index, session in ipairs(list) do
@@ -228,6 +265,54 @@ function M.step(direction)
       return
     end
   end
+  M.open(list[direction > 0 and 1 or #list].id) -- this tab page had none
+  M.show()
 end
+
+---Goes to the next session that waits for the user, in the tab page that has it if there is one.
+function M.go_to_waiting()
+  local current, list = registry.current, registry.sorted_by("number")
+  local start = vim.iter(ipairs(list)):find(function(_, session)
+    return session == current
+  end) or 0
+  for step = 1, #list do
+    local session = list[(start + step - 1) % #list + 1]
+    if registry.state(session) == "waiting" then
+      local tab = session ~= current
+        and vim.iter(vim.api.nvim_list_tabpages()):find(function(each)
+          return registry.seat(each).session == session and not registry.seat(each).lent
+        end)
+      if tab then
+        vim.api.nvim_set_current_tabpage(tab)
+      end
+      M.open(session.id)
+      M.show({ focus = true })
+      return transcript.follow(session)
+    end
+  end
+  notify.info("no session is waiting for you")
+end
+
+local group = vim.api.nvim_create_augroup("reprise.switching", {})
+vim.api.nvim_create_autocmd("DirChanged", {
+  group = group,
+  pattern = { "global", "tabpage", "window" }, -- not 'autochdir'
+  nested = true,
+  callback = function()
+    if not vim.v.event.changed_window then
+      M.follow_folder(vim.fn.getcwd())
+    end
+  end,
+})
+vim.api.nvim_create_autocmd({ "TabEnter", "TabClosed" }, {
+  group = group,
+  callback = vim.schedule_wrap(function(event)
+    if event.event == "TabClosed" then
+      M.tidy()
+    end
+    M.follow_folder()
+    status.changed()
+  end),
+})
 
 return M

@@ -28,7 +28,37 @@ local WINDOW_OPTIONS = {
   diff = false,
   fillchars = "eob: ",
   winbar = "",
+  winhighlight = "WinBar:RepriseBar,WinBarNC:RepriseBar",
 }
+
+---What tab labels and statuslines call the buffer. plugin/reprise.lua knows the prefix too.
+---@param buf integer
+---@param label string
+function M.name(buf, label)
+  if vim.b[buf].reprise_label == label then
+    return
+  end
+  vim.b[buf].reprise_label = label
+  -- After a slash, they would show only the rest.
+  local wanted = "Reprise: " .. text.one_line(label):gsub("/", "∕")
+  local others, old = {}, vim.api.nvim_buf_get_name(buf)
+  for _, other in ipairs(vim.api.nvim_list_bufs()) do
+    others[vim.fs.basename(vim.api.nvim_buf_get_name(other))] = other ~= buf
+  end
+  local name, number = wanted, 1
+  while others[name] do
+    number = number + 1
+    name = ("%s (%d)"):format(wanted, number)
+  end
+  -- This fails where the folder is gone, and the old name will do.
+  if pcall(vim.api.nvim_buf_set_name, buf, name) and old ~= "" then
+    for _, other in ipairs(vim.api.nvim_list_bufs()) do
+      if other ~= buf and vim.api.nvim_buf_get_name(other) == old then
+        M.wipe(other) -- Neovim keeps the old name as a buffer
+      end
+    end
+  end
+end
 
 ---@param name? string
 ---@param editable? boolean
@@ -40,7 +70,7 @@ function M.create(name, editable)
     vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
   end
   if name then
-    vim.api.nvim_buf_set_name(buf, ("reprise://%d/%s"):format(buf, name))
+    M.name(buf, name)
   end
   return buf
 end

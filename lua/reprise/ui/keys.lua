@@ -2,15 +2,30 @@
 local buffers = require("reprise.ui.buffers")
 local config = require("reprise.config")
 local defaults = require("reprise.config.keys")
+local registry = require("reprise.session.registry")
 local text = require("reprise.text")
 
 local M = {}
 
+---The actions that a subcommand of the same name does from any window.
+local COMMANDS = {
+  allow = true,
+  reject = true,
+  cancel = true,
+  waiting = true,
+  history = true,
+  review = true,
+  undo = true,
+}
+
 ---@class reprise.Conditional
----@field when fun(): boolean While this is false, the key does what it does elsewhere.
+---@field when fun(...): boolean While this is false, the key does what it does elsewhere.
 ---@field run fun(...)
 
----@alias reprise.Handlers table<string, fun(...)|reprise.Conditional>
+---@class reprise.Numbered
+---@field numbered fun(number: integer, key: string): fun(...)|reprise.Conditional For each of the action's keys in a mode, from 1.
+
+---@alias reprise.Handlers table<string, fun(...)|reprise.Conditional|reprise.Numbered>
 
 ---@param scope string
 ---@param name string
@@ -32,6 +47,73 @@ function M.first(scope, name, insert)
   return key and (key:gsub("^i_", ""))
 end
 
+---@return "n"|"i"|nil mode The mode whose keys count now, or once the command in hand is over.
+function M.mode()
+  local mode = vim.api.nvim_get_mode().mode
+  return (mode:find("^[iR]") or mode:find("^ni")) and "i" or mode:find("^[ncr]") and "n" or nil
+end
+
+---What to show for an action of the panel, given the user's present mode and window.
+---@param name string
+---@param session? reprise.Session The one that the hint is about. By default this tab page's.
+---@return string? hint A key that does it from here, else a command, else nothing.
+function M.hint(name, session)
+  session = session or registry.current
+  local owner, scope = registry.owner_of(vim.api.nvim_get_current_buf())
+  local mode = M.mode()
+  if not (mode and session) then
+    return nil
+  end
+  for _, each in ipairs(owner == session and { scope, "panel" } or {}) do
+    for _, key in ipairs(keys_of(each, name)) do
+      local lhs, insert = key:gsub("^i_", "")
+      if (insert == 1) == (mode == "i") then
+        return lhs
+      end
+    end
+  end
+  local by_command = mode == "n" and COMMANDS[name] and session == registry.current
+  return by_command and ":Reprise " .. name or nil
+end
+
+---Fills in a label such as "{review} review  {undo} undo". A phrase is left out if its action
+---cannot be done from where the user is, or if there is no room for all of it.
+---@param label string
+---@param buf integer The transcript that it is drawn in.
+---@param room? integer In cells. It counts only for phrases with an action.
+---@param pointed? boolean Its actions need the cursor on it, as those of an earlier turn do.
+---@return string
+function M.fill(label, buf, room, pointed)
+  local session, phrases = registry.owner_of(buf), {}
+  local usable = session and (not pointed or buf == vim.api.nvim_get_current_buf())
+  for phrase in vim.gsplit(label, "  ", { plain = true }) do
+    local name = phrase:match("{([%l_]+)}")
+    local keys = config.options.keys
+    if name and (keys.panel[name] ~= nil or keys.transcript[name] ~= nil) then
+      local hint = usable and M.hint(name, session)
+      local before, after = phrase:match("^(.-){" .. name .. "}(.*)$")
+      local says_it = hint and vim.startswith(hint, ":Reprise") and after == " " .. name
+      phrases[#phrases + 1] = hint and before .. hint .. (says_it and "" or after) or nil
+      if hint and room and vim.api.nvim_strwidth(table.concat(phrases, "  ")) > room then
+        table.remove(phrases)
+      end
+    else
+      table.insert(phrases, phrase)
+    end
+  end
+  return table.concat(phrases, "  ")
+end
+
+---@return string keys What a mapping has used up of a command, for a key that it passes on.
+local function typed_before()
+  local once = vim.api.nvim_get_mode().mode:find("^ni") and vim.keycode("<C-\\><C-o>") or ""
+  local unnamed = vim.o.clipboard:find("unnamedplus") and "+"
+    or vim.o.clipboard:find("unnamed") and "*"
+    or '"'
+  local register = vim.v.register ~= unnamed and '"' .. vim.v.register or ""
+  return once .. register .. (vim.v.count > 0 and vim.v.count or "")
+end
+
 ---@param buf integer
 ---@param scope string
 ---@param handlers reprise.Handlers
@@ -39,18 +121,26 @@ end
 function M.map(buf, scope, handlers, ...)
   local arguments = { ... }
   for _, action in ipairs(defaults[scope]) do
-    local handler = handlers[action.name]
+    local counts = { [0] = 0, 0 }
     for _, key in ipairs(keys_of(scope, action.name)) do
       local lhs, insert = key:gsub("^i_", "")
+      local handler = handlers[action.name]
+      counts[insert] = counts[insert] + 1
+      if type(handler) == "table" and handler.numbered then
+        handler = handler.numbered(counts[insert], lhs)
+      end
       local options = { buffer = buf, nowait = true, desc = action.desc }
       vim.keymap.set(insert == 1 and "i" or "n", lhs, function()
         if type(handler) == "function" then
           handler(unpack(arguments))
-        elseif handler.when() then
+        elseif handler.when(unpack(arguments)) then
           handler.run(unpack(arguments))
         else
-          local count = vim.v.count > 0 and insert == 0 and vim.v.count or ""
-          vim.api.nvim_feedkeys(count .. vim.keycode(lhs), "in", false)
+          vim.api.nvim_feedkeys(
+            (insert == 0 and typed_before() or "") .. vim.keycode(lhs),
+            "in",
+            false
+          )
         end
       end, options)
     end
@@ -68,7 +158,8 @@ local function label(keys)
   local shown = vim.tbl_filter(function(key)
     return not (vim.startswith(key, "i_") and vim.list_contains(keys, key:sub(3)))
   end, keys)
-  return table.concat(shown, " ")
+  local joined = table.concat(shown, " "):gsub("1 2 3 4 5 6 7 8 9", "1…9")
+  return (joined:gsub("(i_<M%-1>) .* i_(<M%-9>)", "%1…%2"))
 end
 
 ---@param ... string Scopes.
@@ -79,7 +170,8 @@ function M.show_help(...)
       local keys = label(keys_of(scope, action.name))
       if keys ~= "" then
         table.insert(rows, { keys, action.desc })
-        key_width, desc_width = math.max(key_width, #keys), math.max(desc_width, #action.desc)
+        key_width = math.max(key_width, vim.api.nvim_strwidth(keys))
+        desc_width = math.max(desc_width, #action.desc)
       end
     end
   end

@@ -1,0 +1,52 @@
+-- Rejecting a request with a reason. The reason is a prompt, and is kept as safely as any other.
+local host = require("reprise.host")
+local prompt = require("reprise.panel.prompt")
+local registry = require("reprise.session.registry")
+local requests = require("reprise.panel.requests")
+local sending = require("reprise.session.sending")
+local switching = require("reprise.session.switching")
+local unsent = require("reprise.session.unsent")
+
+local M = {}
+
+---@param session reprise.Session
+---@param question integer
+local function ask_why(session, question)
+  vim.ui.input({ prompt = "Reject, and tell the agent: " }, function(reason)
+    if not reason then
+      return
+    elseif not reason:find("%S") then
+      host.ask.answer({ id = session.id, question = question, choice = "reject_once" })
+    elseif registry.all[session.id] == session then
+      sending.send(session, reason, question)
+    else
+      prompt.put(switching.show(), { text = reason, attachments = {} })
+    end
+  end)
+end
+
+---@param session reprise.Session
+---@param in_prompt boolean What is typed there is the reason. Without any, it is asked for.
+function M.explain(session, in_prompt)
+  requests.on_key(session, function(question)
+    if in_prompt and unsent.text(session):find("%S") then
+      sending.send_typed(session, question)
+    else
+      ask_why(session, question)
+    end
+  end)
+end
+
+---@param reason? string
+function M.by_command(reason)
+  if not reason then
+    return switching.request(host.ask.answer, { choice = "reject_once" })
+  end
+  local session = switching.shown()
+  local question = session and requests.oldest(session)
+  if session and question then
+    sending.send(session, reason, question)
+  end
+end
+
+return M

@@ -4,9 +4,11 @@ from reprise_nvim.model import tools
 from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.view import tool_call
 from reprise_nvim.view.block import Block
-from support.protocol import answer, diff, outcomes, press_after_reading, results
+from support.protocol import answer, diff, methods, outcomes, press_after_reading, results
 from support.scripts import (
     ANSWERED,
+    CAPABILITIES,
+    END_TURN,
     UNTIL_CANCELLED,
     ask,
     gate,
@@ -89,6 +91,119 @@ def test_a_key_answers_only_a_request_that_could_be_read(editor, agent):
     assert len(agent.answers()) == 3
     press_after_reading(editor, "ga")
     editor.wait(lambda: outcomes(agent) == ["yes", "yes", "no", "yes"])
+
+
+def press_at(editor, key, *milliseconds):
+    """Neovim's own timers press it, since a busy test would not keep the rhythm."""
+    editor.lua(
+        """local key, times = ...
+        _G.pressed = 0
+        for _, time in ipairs(times) do
+          vim.defer_fn(function() pressed = pressed + 1; vim.api.nvim_input(key) end, time)
+        end""",
+        key,
+        milliseconds,
+    )
+    editor.wait(lambda: editor.lua("return pressed") == len(milliseconds))
+
+
+def test_ten_quick_answers_are_ten_and_a_held_key_is_one(editor, agent):
+    agent.on_prompt("work", *(run(str(n), f"echo {n}") for n in range(14)), ANSWERED)
+    editor.keys(":Reprise<CR>iwork<C-s><Esc>")
+    editor.wait(lambda: editor.status().get("requests") == 14)
+
+    press_at(editor, "ga", *range(500, 500 + 550 * 10, 550))
+    editor.wait(lambda: outcomes(agent) == ["yes"] * 10)
+    press_at(editor, "3", 800, *range(1350, 2000, 30))  # it repeats from 0.55 s on
+    editor.keys("i")
+    press_at(editor, "<M-2>", 800, *range(1450, 2000, 80))
+    press_after_reading(editor, "<M-y>")
+    editor.wait(lambda: len(agent.answers()) >= 13)
+    assert outcomes(agent)[10:] == ["no", "always", "yes"]
+    assert sum("too soon" in notice for notice in editor.notices()) <= 4
+
+
+def test_typing_and_counts_answer_nothing_and_the_hints_follow_the_mode(editor, agent):
+    requests = (run(name, f"echo {name}") for name in "abc")
+    agent.on_prompt("work", *requests, ANSWERED, ("shell", "echo x > made"), END_TURN)
+    agent.on_prompt("more", UNTIL_CANCELLED)
+    editor.command("set columns=80 lines=24")
+    editor.keys(":Reprise<CR>iwork<C-s>")
+    editor.wait(lambda: editor.status().get("requests") == 3)
+
+    press_after_reading(editor, "1 2 ga gd four")
+    assert "<M-y> allow  <M-n> reject  <M-e> say why" in editor.screen()
+    assert "Yes · <M-y>" in editor.screen()
+    press_after_reading(editor, '<Esc>0"a2dw')
+    editor.wait(lambda: editor.text("reprise-prompt") == "ga gd four")
+    assert editor.nvim.call("getreg", "a") == "1 2 "
+    assert "ga allow  gd reject" in editor.screen() and "Yes · ga" in editor.screen()
+    assert agent.answers() == []
+
+    press_after_reading(editor, "2")
+    editor.wait(lambda: outcomes(agent) == ["always"])
+    editor.keys("<C-w>h")
+    assert ":Reprise allow  :Reprise reject" in editor.screen()
+    editor.keys("i")
+    assert "allow" not in editor.screen().replace("allowed", "")
+    editor.keys("<Esc>:Reprise allow<CR>:Reprise<CR>A<C-o>2b<C-o>D")
+    press_after_reading(editor, "<M-n>")
+    editor.wait_state("idle")
+    assert (outcomes(agent), editor.text("reprise-prompt")) == (["always", "yes", "no"], "ga ")
+
+    assert "<M-r> review" in editor.screen() and "undo" not in editor.screen()
+    editor.keys("<M-r>")
+    editor.wait(lambda: editor.window("reprise-review"))
+    editor.keys("qcc<C-u>more<C-s>")
+    editor.wait(lambda: "<M-c> cancel" in editor.screen() and "more" in agent.prompts())
+    editor.keys("<M-c>")
+    editor.wait_text("Cancelled")
+
+
+def test_a_reason_cancels_the_turn_and_goes_ahead_of_the_queue(editor, agent):
+    agent.on_prompt("work", run("a", "npm install"), ANSWERED, UNTIL_CANCELLED)
+    agent.on_prompt("use pnpm", run("b", "pnpm add x"), ANSWERED, UNTIL_CANCELLED)
+    editor.keys(":Reprise<CR>iwork<C-s>later<C-s>use pnpm")
+    editor.wait_text("1. Yes")
+    press_after_reading(editor, "<M-e>")
+    editor.wait_text("pnpm add x")
+    assert editor.text("reprise-prompt") == ""
+
+    press_after_reading(editor, "<Esc>gD")
+    editor.menu()
+    editor.lua("table.remove(menus, 1).choose()")  # the dialog is left
+    press_after_reading(editor, "gD")
+    assert outcomes(agent) == ["no"]
+    editor.enter("not x")
+    editor.wait_state("idle")
+    assert outcomes(agent) == ["no", "no"]
+    assert agent.prompts() == ["work", "use pnpm", "not x", "later"]
+    editor.command("Reprise reject nothing is open")
+    editor.wait_notice("No request is waiting")
+
+
+def test_a_reason_is_steered_in_first_and_sent_again_if_the_agent_drops_it(editor, agent):
+    agent.configure(initialize={"agentCapabilities": CAPABILITIES, "_meta": {"steering": {}}})
+    asking = run("a", "npm install"), ANSWERED
+    agent.on_prompt("goes on", *asking, say("very well"))
+    agent.on_prompt("aborts", *asking, ("respond", {"stopReason": "cancelled"}))
+    agent.on_prompt("declines", *asking, UNTIL_CANCELLED)
+    for prompt in ("goes on", "aborts", "declines"):
+        if prompt == "declines":
+            agent.on("_session/steering", ("respond", {"outcome": "failed"}))
+        editor.call("send", prompt)
+        answer(editor, "1. Yes", f"reject why it {prompt}")
+        editor.wait_state("idle")
+        assert editor.text().count(f"why it {prompt}") == 1
+
+    sent = [record["msg"].get("method", "answer") for record in agent.wire()]
+    assert sent[sent.index("session/prompt") :][:3] == [
+        "session/prompt",
+        "_session/steering",
+        "answer",
+    ]
+    assert agent.prompts() == ["goes on", "aborts", "why it aborts", "declines", "why it declines"]
+    assert (outcomes(agent), methods(agent).count("session/cancel")) == (["no"] * 3, 1)
 
 
 def test_a_withdrawn_request_goes_and_passes_no_key_to_the_next(editor, agent):

@@ -1,8 +1,11 @@
 """The panel's windows, and whatever a user does to them."""
 
+import re
+
 import pytest
 
-from support.scripts import gate, say
+from support.protocol import options_set, select
+from support.scripts import error, gate, say, update
 
 ABUSES = [
     "q",
@@ -138,6 +141,106 @@ def test_a_session_file_leaves_no_dead_panel(editor, start):
     later.wait(lambda: len(later.nvim.windows) == 1)
     later.command("Reprise")
     assert (len(later.nvim.windows), later.notices()) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("position", "option", "resize", "sizes"),
+    [
+        ("right", "columns", "vertical resize +10", (44, 80)),
+        ("top", "lines", "resize +10", (40, 100)),
+        ("bottom", "lines", "resize +10", (40, 100)),
+    ],
+)
+def test_the_panel_keeps_its_share_until_it_is_sized_by_hand(
+    start, position, option, resize, sizes
+):
+    editor = start(panel={"position": position})
+
+    def size_after(command):
+        editor.keys(f":{command}<CR>")
+        editor.screen()
+        upper = editor.window("reprise")
+        return upper.width if position == "right" else upper.height
+
+    assert size_after(f"set {option}=80 | Reprise") == sizes[0]
+    size_after("wincmd p | topleft vsplit | botright split | close | wincmd t | close")
+    assert size_after(f"set {option}=200") == sizes[1]
+    editor.keys(f":tabnew | set {option}=80<CR>")
+    assert size_after("tabclose") == sizes[0]
+    by_hand = size_after(f"call win_gotoid({editor.window('reprise').handle}) | {resize}")
+    assert by_hand == sizes[0] + 10
+    assert size_after(f"set {option}=40") < 40
+    assert size_after(f"set {option}=200") == by_hand
+
+
+def test_the_bar_keeps_the_step_and_the_time_in_view_and_ticks_only_then(editor, agent):
+    def timers():
+        return editor.lua("""local count = 0
+            vim.uv.walk(function(handle)
+              local is_timer = type(handle) == "userdata" and handle:get_type() == "timer"
+              count = count + (is_timer and handle:is_active() and 1 or 0)
+            end)
+            return count""")
+
+    steps = [("Read", "completed"), ("Add 100% of a test", "in_progress"), ("Fix", "pending")]
+    plan = update("plan", entries=[{"content": text, "status": state} for text, state in steps])
+    agent.on_prompt("work", plan, say("line\n\n" * 60), gate("end"))
+    editor.command("set columns=80 lines=24")
+    editor.keys(":Reprise<CR>iwork<C-s><Esc><Tab>")
+    editor.wait_text("line")
+    editor.keys("G30k")
+    editor.wait(lambda: re.search(r"2/3 Add 100% of a test .* 0:0[2-9]$", top_line(editor)))
+
+    editor.keys("q")
+    editor.wait(lambda: timers() == 0)
+    editor.command("Reprise")
+    assert timers() > 0
+    agent.open_gate("end")
+    editor.wait(lambda: re.search("scripted  work ─+ idle$", top_line(editor)))
+    editor.wait(lambda: timers() == 0)
+
+
+def top_line(editor):
+    return editor.screen().partition("\n")[0]
+
+
+def test_the_title_is_legible_in_an_inactive_bar_and_names_the_tab_page(editor):
+    editor.command("highlight WinBarNC guifg=#111111 | set termguicolors showtabline=2")
+    editor.ask("Fix a/b.py")
+    editor.command("Reprise")
+    assert "Reprise: Fix a\u2215b.py (prompt)" in top_line(editor)
+    column = editor.screen().split("\n")[1].index("Fix a/b.py")
+    editor.nvim.request("nvim__inspect_cell", 1, 1, column)  # the first call starts the tracking
+    editor.screen()
+    drawn = editor.nvim.request("nvim__inspect_cell", 1, 1, column)[1].get("foreground")
+    assert drawn in (None, editor.nvim.api.get_hl(0, {"name": "Normal"})["fg"])
+
+    editor.command("Reprise new")
+    editor.ask("Fix a/b.py")
+    names = sorted(editor.nvim.call("bufname", buffer.number) for buffer in editor.nvim.buffers)
+    ends = ["", " (2)", " (prompt)", " (prompt) (2)"]
+    assert names == ["", *(f"Reprise: Fix a\u2215b.py{end}" for end in ends)]
+
+
+def test_one_key_cycles_the_mode_also_faster_than_the_agent_and_past_a_refusal(editor, agent):
+    agent.configure(settings={"configOptions": [select("mode", "ask", "ask", "edit", "plan")]})
+    agent.on("session/set_config_option", gate("slow"))
+    editor.keys(":Reprise<CR>i")
+    editor.wait(lambda: editor.status().get("mode") == "Ask")
+    editor.keys("<S-Tab>")
+    editor.wait(lambda: options_set(agent))
+    editor.keys("<S-Tab>")
+    editor.sessions()  # the host has taken the key
+    agent.open_gate("slow")
+    editor.wait(lambda: editor.status()["mode"] == "Plan")
+
+    agent.on("session/set_config_option", error("not here"))
+    editor.keys("<Esc><S-Tab>")
+    editor.wait_text("not here")
+    agent.on("session/set_config_option")
+    editor.keys("<S-Tab>")
+    editor.wait(lambda: editor.status()["mode"] == "Edit")
+    assert [value for _, value in options_set(agent)] == ["edit", "plan", "ask", "edit"]
 
 
 def test_going_to_the_panels_tab_counts_as_seeing_the_answer(start):

@@ -151,7 +151,11 @@ local in_panel = {
       return vim.fn.pumvisible() == 0
     end,
     run = function(session)
-      host.ask.cycle_mode({ id = session.id })
+      host.ask.cycle_mode({ id = session.id }, function(mode)
+        if (session.status.requests or 0) > 0 then -- its keys can crowd the mode out of the bar
+          notify.info("mode: " .. mode)
+        end
+      end)
     end,
   },
   waiting = switching.go_to_waiting,

@@ -7,12 +7,7 @@ local text = require("reprise.text")
 
 local M = {}
 
-local STATE_GROUPS = {
-  connecting = "RepriseRunning",
-  running = "RepriseRunning",
-  waiting = "RepriseWarning",
-  failed = "RepriseError",
-}
+local STATE_GROUPS = { waiting = "RepriseAlert", failed = "RepriseError" }
 
 ---A piece of a bar. It is shown whole or not at all, unless it has a `least` width.
 ---@class reprise.Part
@@ -32,18 +27,18 @@ local width_of = vim.api.nvim_strwidth
 ---@return integer least, integer whole
 local function widths(part)
   local key = part.key and width_of(part.key) + 1 or 0
-  local whole = width_of(text.one_line(part[1]))
-  local least = math.min(whole, part.least or whole, width_of(part.short or part[1]))
+  local whole = width_of(text.one_line(part[1] or ""))
+  local least = math.min(whole, part.short and width_of(part.short) or part.least or whole)
   return key + least, key + whole
 end
 
 ---@param parts reprise.Part[]
 ---@return integer width Of those that have been given room.
 local function width_with_gaps(parts)
-  local width, started = 0, {}
+  local width, started = 0, { left = false, right = false }
   for _, part in ipairs(parts) do
     if part.room then
-      local side = part.right or false
+      local side = part.right and "right" or "left"
       width = width + part.room + (started[side] and width_of(part.gap or " · ") or 2)
       started[side] = true
     end
@@ -89,14 +84,17 @@ end
 
 ---@param win integer
 ---@param parts reprise.Part[]
-local function set(win, parts)
+---@param ruled? boolean A line fills it, to set it off from the text below.
+local function set(win, parts, ruled)
   if not vim.b[vim.api.nvim_win_get_buf(win)].reprise then
     return -- a file on its way to a code window would take the bar along
   end
   parts = vim.tbl_filter(function(part)
     return (part[1] or "") ~= ""
   end, parts)
-  share_out(parts, vim.api.nvim_win_get_width(win))
+  local width = vim.api.nvim_win_get_width(win)
+  share_out(parts, width - (ruled and 1 or 0))
+  local line = ("─"):rep(math.max(0, width - width_with_gaps(parts)) / width_of("─"))
   local sides = { "", "" }
   for _, part in ipairs(parts) do
     if part.room then
@@ -108,7 +106,13 @@ local function set(win, parts)
         .. painted(value --[[@as string]], part[2])
     end
   end
-  local bar = (" %s%%=%s "):format(sides[1], sides[2])
+  local function padded(side)
+    return side == "" and "" or " " .. side .. " "
+  end
+  local bar = padded(sides[1])
+    .. (ruled and painted(line, "RepriseRule") or "")
+    .. "%="
+    .. padded(sides[2])
   if vim.wo[win].winbar ~= bar then
     vim.api.nvim_set_option_value("winbar", bar, { win = win, scope = "local" })
   end
@@ -143,13 +147,13 @@ end
 ---@return reprise.Part[]
 local function above_transcript(status, elapsed, width)
   local roomy = not status.step or width - math.min(width_of(status.step), 60) > 36
-  local others = status.background.waiting > 0 and "RepriseWarning" or nil
+  local others = status.background.waiting > 0 and "RepriseAlert" or nil
   local time = elapsed and clock(elapsed)
   return {
     { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
     { roomy and names.title(status) or nil, rank = 6, least = 12, gap = "  " },
     folder(status.cwd),
-    { status.step, "RepriseRunning", rank = 3, least = 14 },
+    { status.step, "RepriseHeading", rank = 3, least = 14 },
     {
       status.state .. (time and " " .. time or ""),
       STATE_GROUPS[status.state],
@@ -219,10 +223,8 @@ function M.draw(windows)
   local status, seconds, microseconds = session_status.get(), vim.uv.gettimeofday()
   local elapsed = status.started_at
     and math.max(0, seconds + microseconds / 1e6 - status.started_at)
-  set(
-    windows.transcript,
-    above_transcript(status, elapsed, vim.api.nvim_win_get_width(windows.transcript))
-  )
+  local width = vim.api.nvim_win_get_width(windows.transcript)
+  set(windows.transcript, above_transcript(status, elapsed, width), true)
   set(windows.prompt, above_prompt(status))
   if elapsed then
     ticker = ticker or assert(vim.uv.new_timer())

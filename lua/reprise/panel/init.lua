@@ -302,6 +302,10 @@ end
 on("WinClosed", function(event)
   local win = tonumber(event.match) or 0
   local split = vim.fn.win_gettype(win) ~= "popup"
+  local panel = visible_panel()
+  if split and panel and panel.seen then
+    panel.seen.windows = 0 -- it may have come and gone since we looked
+  end
   if split or M.owns(win) then
     vim.schedule(function()
       vim.iter(registry.seats()):filter(is_spent):each(M.close)

@@ -24,6 +24,12 @@ local function cells(size, whole, least)
   return math.floor(math.max(1, math.min(wanted, whole - 4)))
 end
 
+---@param position string
+---@return boolean
+local function is_beside(position)
+  return position == "left" or position == "right"
+end
+
 ---@param prompt_height integer With its winbar.
 ---@return vim.api.keyset.win_config transcript, vim.api.keyset.win_config prompt
 local function floats(prompt_height)
@@ -64,7 +70,7 @@ function M.open(transcript_buf, prompt_buf)
       position = panel.position,
     }
   end
-  local beside = panel.position == "left" or panel.position == "right"
+  local beside = is_beside(panel.position)
   local transcript = panel.position == "tab" and open_tab(transcript_buf)
     or vim.api.nvim_open_win(transcript_buf, false, {
       split = SPLITS[panel.position],
@@ -85,22 +91,26 @@ end
 
 ---@param win integer
 ---@param direction string As for `winnr()`.
----@return boolean
-local function has_neighbour(win, direction)
+---@return integer? win
+local function neighbour(win, direction)
   return vim.api.nvim_win_call(win, function()
-    return vim.fn.winnr(direction) ~= vim.fn.winnr()
+    local other = vim.fn.win_getid(vim.fn.winnr(direction))
+    return other ~= win and other or nil
   end)
 end
 
 ---@param windows reprise.Windows
 ---@param beside boolean
----@return integer? size Its width or height, unless it has all there is.
+---@return integer? size Its width, or the transcript's height over an empty prompt. Nothing if it has all.
 local function size_of(windows, beside)
   local upper, lower = windows.transcript, windows.prompt
-  if beside and (has_neighbour(upper, "h") or has_neighbour(upper, "l")) then
+  if beside and (neighbour(upper, "h") or neighbour(upper, "l")) then
     return vim.api.nvim_win_get_width(upper)
-  elseif not beside and (has_neighbour(upper, "k") or has_neighbour(lower, "j")) then
-    return vim.api.nvim_win_get_height(upper) + 1 + vim.api.nvim_win_get_height(lower)
+  elseif not beside and (neighbour(upper, "k") or neighbour(lower, "j")) then
+    local grown = vim.api.nvim_win_get_height(lower)
+      - math.floor(config.options.panel.prompt_height)
+      - 1
+    return vim.api.nvim_win_get_height(upper) + grown
   end
 end
 
@@ -111,7 +121,7 @@ function M.keep_size(windows)
   if not SPLITS[windows.position] then
     return
   end
-  local beside = windows.position == "left" or windows.position == "right"
+  local beside = is_beside(windows.position)
   local screen, size = beside and vim.o.columns or vim.o.lines, size_of(windows, beside)
   local count = #vim.tbl_filter(function(win)
     return vim.fn.win_gettype(win) ~= "popup"
@@ -122,12 +132,10 @@ function M.keep_size(windows)
       local width = cells(windows.by_hand or panel.width, screen, LEAST_WIDTH)
       vim.api.nvim_win_set_width(windows.transcript, width)
     else
-      local prompt_height = vim.api.nvim_win_get_height(windows.prompt)
-      local height = cells(windows.by_hand or panel.height, screen, LEAST_HEIGHT)
-      -- The lower window takes from the one below it, and the upper from the one above.
-      local edge = windows.position == "top" and windows.prompt or windows.transcript
-      vim.api.nvim_win_set_height(edge, vim.api.nvim_win_get_height(edge) + height - size)
-      vim.api.nvim_win_set_height(windows.prompt, prompt_height)
+      local more = cells(windows.by_hand or panel.height, screen, LEAST_HEIGHT) - size
+      local above = neighbour(windows.transcript, "k")
+      vim.fn.win_move_statusline(above or windows.prompt, above and -more or more)
+      M.resize(windows, M.prompt_height(windows))
     end
   elseif size and seen and seen.windows == count and seen.size ~= size then
     windows.by_hand = math.max(2, size)
@@ -154,8 +162,13 @@ function M.resize(windows, prompt_height)
     local upper, lower = floats(prompt_height)
     vim.api.nvim_win_set_config(windows.transcript, upper)
     vim.api.nvim_win_set_config(windows.prompt, lower)
-  else
-    vim.api.nvim_win_set_height(windows.prompt, prompt_height)
+  else -- whatever is above or below the panel keeps its height
+    local spare = vim.api.nvim_win_get_height(windows.prompt) - prompt_height
+    if neighbour(windows.prompt, "k") == windows.transcript then
+      vim.fn.win_move_statusline(windows.transcript, spare)
+    else
+      vim.api.nvim_win_set_height(windows.prompt, prompt_height)
+    end
   end
 end
 

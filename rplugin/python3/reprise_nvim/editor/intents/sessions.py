@@ -191,7 +191,8 @@ async def set_option(client: Client, id: SessionId, name: str, value: Value) -> 
 
 
 @background
-async def cycle_mode(client: Client, id: SessionId) -> None:
+async def cycle_mode(client: Client, id: SessionId) -> str:
+    """Return the name of the mode that was chosen."""
     session, prompting = client.app.sessions[id], client.app.prompting
     [mode] = _named(session, await prompting.offered(session), "mode")
     if mode.value == "" and not session.state.attached:  # the list is another session's
@@ -199,6 +200,7 @@ async def cycle_mode(client: Client, id: SessionId) -> None:
     if (value := session.options.value_after(mode)) is None:
         raise RepriseError(f"{session.row.agent} offers no other mode.")
     prompting.set_option(session, mode.id, value)
+    return mode.label(value)
 
 
 def _named(session: Session, settings: Settings, name: str | None) -> list[Option]:

@@ -196,7 +196,7 @@ def test_the_bar_keeps_the_step_and_the_time_in_view_and_ticks_only_then(editor,
     editor.command("Reprise")
     assert timers() > 0
     agent.open_gate("end")
-    editor.wait(lambda: re.search("scripted  work ─+ idle$", top_line(editor)))
+    editor.wait(lambda: re.search("scripted work ─+ idle$", top_line(editor)))
     editor.wait(lambda: timers() == 0)
 
 
@@ -208,7 +208,7 @@ def test_the_title_is_legible_in_an_inactive_bar_and_names_the_tab_page(editor):
     editor.command("highlight WinBarNC guifg=#111111 | set termguicolors showtabline=2")
     editor.ask("Fix a/b.py")
     editor.command("Reprise")
-    assert "Reprise: Fix a\u2215b.py (prompt)" in top_line(editor)
+    assert "Reprise: Fix a\u2215b.py ✎" in top_line(editor)
     column = editor.screen().split("\n")[1].index("Fix a/b.py")
     editor.nvim.request("nvim__inspect_cell", 1, 1, column)  # the first call starts the tracking
     editor.screen()
@@ -216,9 +216,13 @@ def test_the_title_is_legible_in_an_inactive_bar_and_names_the_tab_page(editor):
     assert drawn in (None, editor.nvim.api.get_hl(0, {"name": "Normal"})["fg"])
 
     editor.command("Reprise new")
-    editor.ask("Fix a/b.py")
+    editor.keys(
+        "iFix a/b.py<C-s><Esc><C-w>hq:"
+    )  # few things are allowed in the command-line window
+    editor.wait_state("idle")
+    editor.keys(":q<CR>")
     names = sorted(editor.nvim.call("bufname", buffer.number) for buffer in editor.nvim.buffers)
-    ends = ["", " (2)", " (prompt)", " (prompt) (2)"]
+    ends = ["", " (2)", " ✎", " ✎ (2)"]
     assert names == ["", *(f"Reprise: Fix a\u2215b.py{end}" for end in ends)]
 
 

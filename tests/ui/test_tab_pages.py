@@ -46,7 +46,7 @@ def test_each_tab_page_has_its_own_panel_and_session(editor, agent, project, oth
     editor.wait(lambda: "in project" not in editor.screen())
 
     editor.lua("require('reprise.host').ask.delete({ ids = { ... }, on_agent = false })", first)
-    editor.wait(lambda: not editor.window("reprise"))
+    editor.wait(lambda: len(editor.nvim.current.tabpage.windows) == 1)
     editor.keys("gt")
     assert editor.status()["id"] == second
     editor.command("Reprise waiting")

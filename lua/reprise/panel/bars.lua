@@ -151,9 +151,9 @@ local function above_transcript(status, elapsed, width)
   local time = elapsed and clock(elapsed)
   return {
     { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
-    { roomy and names.title(status) or nil, rank = 6, least = 12, gap = "  " },
+    { roomy and names.title(status) or nil, rank = 6, least = 12, gap = " " },
     folder(status.cwd),
-    { status.step, "RepriseHeading", rank = 3, least = 14 },
+    { status.step, "RepriseHeading", rank = 3, least = math.max(14, width - 44) },
     {
       status.state .. (time and " " .. time or ""),
       STATE_GROUPS[status.state],

@@ -56,7 +56,8 @@ function M.amend()
       return
     end
     -- The name may still be in use when the file is read, which would be an error.
-    lines[index] = line:find("^file Reprise:\\ ") and "file reprise://closed/" .. index or line
+    local ours = line:find("^file .*Reprise:\\ ") or line:find("^file reprise://")
+    lines[index] = ours and "file reprise://closed/" .. index or line
   end
   if next(registry.all) then
     table.insert(

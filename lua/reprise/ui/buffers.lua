@@ -38,7 +38,6 @@ function M.name(buf, label)
   if vim.b[buf].reprise_label == label then
     return
   end
-  vim.b[buf].reprise_label = label
   -- After a slash, they would show only the rest.
   local wanted = "Reprise: " .. text.one_line(label):gsub("/", "∕")
   local others, old = {}, vim.api.nvim_buf_get_name(buf)
@@ -50,11 +49,12 @@ function M.name(buf, label)
     number = number + 1
     name = ("%s (%d)"):format(wanted, number)
   end
-  -- This fails where the folder is gone, and the old name will do.
-  if pcall(vim.api.nvim_buf_set_name, buf, name) and old ~= "" then
+  -- Where Neovim refuses, the old name will do for now.
+  if pcall(vim.api.nvim_buf_set_name, buf, name) then
+    vim.b[buf].reprise_label = label
     for _, other in ipairs(vim.api.nvim_list_bufs()) do
-      if other ~= buf and vim.api.nvim_buf_get_name(other) == old then
-        M.wipe(other) -- Neovim keeps the old name as a buffer
+      if other ~= buf and old ~= "" and vim.api.nvim_buf_get_name(other) == old then
+        pcall(M.wipe, other) -- Neovim keeps the old name as a buffer
       end
     end
   end
@@ -70,7 +70,7 @@ function M.create(name, editable)
     vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
   end
   if name then
-    M.name(buf, name)
+    vim.api.nvim_buf_set_name(buf, ("reprise://%d/%s"):format(buf, name))
   end
   return buf
 end

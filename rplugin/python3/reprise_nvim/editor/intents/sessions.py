@@ -64,7 +64,11 @@ def move_draft(client: Client, id: SessionId, source: SessionId, agent: str, cwd
 
 @intent
 async def open_(
-    client: Client, id: SessionId, hit: Hit | None, draft: Draft | None, unattached: bool | None
+    client: Client,
+    id: SessionId,
+    hit: Hit | None,
+    draft: Draft | None,
+    unattached: bool | None = None,
 ) -> Opened:
     """`draft` says what to start if there is no such row, as after a restart of the host."""
     sessions = client.app.sessions

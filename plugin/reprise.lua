@@ -19,7 +19,7 @@ end, {
 })
 
 local plugs = "open toggle new history last next previous cancel retry allow reject answer add"
-  .. " mode model option review preview undo redo"
+  .. " mode model option review preview undo redo waiting"
 for name in plugs:gmatch("%S+") do
   local run = "<Cmd>Reprise " .. name .. "<CR>"
   vim.api.nvim_set_keymap("n", "<Plug>(reprise-" .. name .. ")", run, { noremap = true })
@@ -40,13 +40,23 @@ for plug, name in pairs({ ask = "ask", edit = "edit", ["add-operator"] = "add" }
   end
 end
 
--- A session file brings the panel back as empty buffers, whose names the real ones may need.
-vim.api.nvim_create_autocmd("SessionLoadPost", {
-  group = vim.api.nvim_create_augroup("reprise.session", {}),
-  pattern = "reprise://*",
-  callback = vim.schedule_wrap(function(event)
-    if vim.api.nvim_buf_is_valid(event.buf) and not vim.b[event.buf].reprise then
-      vim.api.nvim_buf_delete(event.buf, { force = true })
+local group = vim.api.nvim_create_augroup("reprise.session", {})
+
+-- Session managers write from an autocommand at exit, where SessionWritePost does not fire.
+vim.api.nvim_create_autocmd({ "SessionWritePost", "VimLeave" }, {
+  group = group,
+  callback = function()
+    if package.loaded["reprise.panel"] then
+      require("reprise.session.saving").amend()
     end
+  end,
+})
+
+-- A session file brings the panel back as empty buffers.
+vim.api.nvim_create_autocmd("SessionLoadPost", {
+  group = group,
+  pattern = { "reprise://*", "Reprise: *" },
+  callback = vim.schedule_wrap(function()
+    require("reprise.session.restoring").remove_leftovers()
   end),
 })

@@ -215,6 +215,7 @@ M.subcommands = {
   new = with_text(reprise.new, AGENT),
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
+  waiting = calling(switching.go_to_waiting),
   last = calling(history.open_last),
   history = with_text(reprise.history, TEXT),
 
@@ -269,7 +270,9 @@ M.subcommands = {
   end),
 
   allow = calling(switching.request, host.ask.answer, { choice = "allow_once" }),
-  reject = calling(switching.request, host.ask.answer, { choice = "reject_once" }),
+  reject = with_text(function(reason)
+    require("reprise.session.rejecting").by_command(reason)
+  end, TEXT),
   answer = with_text(function(number)
     require("reprise.session.choosing").answer(tonumber(number))
   end, { expected = "an option's number (from 1) or nothing", pattern = "^0*[1-9]%d*$" }),

@@ -29,7 +29,10 @@ def test_undo_and_redo_survive_a_restart_and_the_agent_hears_only_the_net_effect
     turn(editor, "true")
     assert editor.text().count("changed") == 1
     assert {"4 files changed +2 -2", "  M a.txt +1 -0", "  A new +1 -0"} <= set(editor.said())
+    assert "· :Reprise review" in editor.screen()
+    editor.go_to("4 files changed")
     assert "R review  U undo" in editor.screen()
+    editor.keys("<C-w>h")
 
     editor.command("split new")
     assert run(editor, "undo") == "reprise: reverted 4 files: “task 1”"

@@ -2,7 +2,7 @@
 
 from support.protocol import select
 
-FREE_TEXT = {"history", "send", "steer", "ask", "edit", "rename", "export", "backup"}
+FREE_TEXT = {"history", "send", "steer", "ask", "edit", "rename", "export", "backup", "reject"}
 ACCEPTED = {
     "open": "a session's id",
     "new": "gemini, kimi",

@@ -14,13 +14,20 @@ local function key(name, keys, desc)
   return { name = name, keys = vim.split(keys:gsub("%*(%S+)", "%1 i_%1"), " "), desc = desc }
 end
 
+local NUMBERS = "1 2 3 4 5 6 7 8 9"
+  .. " i_<M-1> i_<M-2> i_<M-3> i_<M-4> i_<M-5> i_<M-6> i_<M-7> i_<M-8> i_<M-9>"
+
 ---@type table<string, reprise.Key[]>
 return {
   panel = {
-    key("cancel", "<C-c>", "Cancel the turn"),
-    key("allow", "ga", "Allow the oldest request, once"),
-    key("reject", "gd", "Reject the oldest request, once"),
-    key("preview", "gp", "Preview a requested edit in the code window"),
+    key("cancel", "<C-c> i_<M-c>", "Cancel the turn"),
+    key("allow", "ga i_<M-y>", "Allow the oldest request, once"),
+    key("reject", "gd i_<M-n>", "Reject the oldest request, once"),
+    key("explain", "gD i_<M-e>", "Reject it, and say why"),
+    key("choose", NUMBERS, "Answer it with that option"),
+    key("waiting", "gW i_<M-w>", "Go to the session that waits"),
+    key("mode", "*<S-Tab>", "Switch to the next mode"),
+    key("preview", "gp i_<M-p>", "Preview a requested edit in the code window"),
     key("new", "gN", "Start a new draft"),
     key("history", "gh", "Search the history"),
     key("next", "]r", "Next live session"),
@@ -28,7 +35,7 @@ return {
     key("option", "go", "Set the mode, model or an option"),
     key("switch", "<Tab>", "Go to the other window"),
     key("hide", "q", "Hide the panel"),
-    key("help", "g?", "List the keys"),
+    key("help", "g? i_<C-/> i_<C-_>", "List the keys"),
   },
   prompt = {
     key("send", "*<C-s> <CR>", "Send"),
@@ -37,6 +44,7 @@ return {
     key("newer", "<C-n> *<Down>", "Later prompt, on the last line"),
     key("drop", "gX", "Remove an attachment"),
     key("image", "gV i_<M-v>", "Attach the clipboard's image"),
+    key("review", "gR i_<M-r>", "Review the last changes"),
   },
   transcript = {
     key("open", "<CR>", "Expand, follow, choose or edit this"),

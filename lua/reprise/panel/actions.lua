@@ -6,6 +6,7 @@ local names = require("reprise.panel.names")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
 local prompt = require("reprise.panel.prompt")
+local reading = require("reprise.panel.reading")
 local rejecting = require("reprise.session.rejecting")
 local requests = require("reprise.panel.requests")
 local sending = require("reprise.session.sending")
@@ -125,6 +126,9 @@ local in_prompt = {
   older = recalling(1),
   newer = recalling(-1),
   drop = sending.drop_attachment,
+  image = function()
+    vim.cmd("Reprise add clipboard")
+  end,
   review = function(session)
     require("reprise.review").open(session)
   end,
@@ -141,6 +145,9 @@ local in_panel = {
   end,
   reject = function(session)
     requests.by_key(session, "reject_once")
+  end,
+  preview = function(session)
+    require("reprise.review").preview(session)
   end,
   explain = function(session, scope)
     rejecting.explain(session, scope == "prompt")

@@ -242,7 +242,7 @@ end
 
 ---A key has answered a request outside the panel. If it is held, it must not answer the next here.
 function M.note_press()
-  last_press = now()
+  press()
 end
 
 return M

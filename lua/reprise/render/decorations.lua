@@ -2,7 +2,6 @@
 -- is kept, so the cost does not grow with the transcript.
 local Document = require("reprise.render.document")
 local code = require("reprise.render.code")
-local config = require("reprise.config")
 local keys = require("reprise.ui.keys")
 local text = require("reprise.text")
 
@@ -14,11 +13,16 @@ local ZONE_GROUPS = { code = "RepriseCode", output = "RepriseOutput" }
 ---Labels of the other blocks quote the agent, whose braces are just text.
 local HAS_KEY_HINTS = { footer = true, changes = true }
 
----@param name string
----@return string? key Nothing, unless the name is of an action in the transcript.
-local function key_for(name)
-  local scope = config.options.keys.transcript[name] ~= nil and "transcript" or "panel"
-  return config.options.keys[scope][name] ~= nil and (keys.first(scope, name) or "") or nil
+---@param document reprise.Document
+---@param block reprise.Block
+---@return boolean earlier Later changes follow, which are the ones that keys elsewhere act on.
+local function is_earlier(document, block)
+  for index = block.index + 1, document.last do
+    if document.blocks[index].kind == "changes" then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param width integer
@@ -98,9 +102,15 @@ local function decorate(document, block, width, top, bottom)
   end
   for index = Document.first_from(labels, first), Document.first_from(labels, last + 1) - 1 do
     local row, style, words, group = unpack(labels[index])
-    words = HAS_KEY_HINTS[block.kind] and words:gsub("{(%l+)}", key_for) or words
-    local mark = label_mark(width, style, words, group)
-    vim.api.nvim_buf_set_extmark(buf, namespace, start + row, 0, mark)
+    if HAS_KEY_HINTS[block.kind] then
+      local line = vim.api.nvim_buf_get_lines(buf, start + row, start + row + 1, true)[1]
+      local room = width - vim.api.nvim_strwidth(line) % width - (style == "after" and 3 or 0)
+      words = keys.fill(words, buf, room, is_earlier(document, block))
+    end
+    if words ~= "" then
+      local mark = label_mark(width, style, words, group)
+      vim.api.nvim_buf_set_extmark(buf, namespace, start + row, 0, mark)
+    end
   end
 end
 

@@ -27,8 +27,10 @@ end
 function Tab.open(review, handlers)
   local self = setmetatable({ review = review, origin = vim.api.nvim_get_current_win() }, Tab)
   self.list = buffers.create("review")
+  buffers.name(self.list, "Review")
   vim.cmd.stopinsert()
   vim.cmd.tabnew()
+  require("reprise.session.registry").lend(review.session)
   vim.bo.bufhidden, vim.bo.buflisted, vim.bo.buftype = "wipe", false, "nofile"
   vim.bo.modifiable = false
   review.windows = {

@@ -22,7 +22,7 @@ local last_attached = setmetatable({}, { __mode = "k" })
 ---Whatever goes wrong, the text ends up in the session's queue or in a prompt buffer.
 ---@param session reprise.Session
 ---@param typed reprise.Typed
----@param steer? boolean
+---@param steer? boolean|integer Or a request's id: the prompt is the reason for rejecting it.
 ---@param from? reprise.context.Origin
 local function submit(session, typed, steer, from)
   local cwd = session.status.cwd
@@ -52,7 +52,7 @@ end
 ---Sends this text, and leaves what is typed in the prompt buffer.
 ---@param session reprise.Session
 ---@param text string
----@param steer? boolean
+---@param steer? boolean|integer Or a request's id: the prompt is the reason for rejecting it.
 ---@param from? reprise.context.Origin What its mentions mean, if not the code window.
 function M.send(session, text, steer, from)
   if not text:find("%S") then
@@ -65,7 +65,7 @@ end
 
 ---Sends what is in the prompt buffer.
 ---@param session reprise.Session
----@param steer? boolean
+---@param steer? boolean|integer Or a request's id: the prompt is the reason for rejecting it.
 function M.send_typed(session, steer)
   if unsent.text(session):find("%S") then
     require("reprise.panel.transcript").follow(session)

@@ -39,6 +39,8 @@ M.links = {
   RepriseDiffAddText = "DiffText",
   RepriseDiffDelete = "DiffDelete",
   RepriseDiffDeleteText = "DiffText",
+  RepriseBar = "Normal",
+  RepriseAlert = "WarningMsg",
 }
 
 ---Colours that are mixed from the background and a share of a group's text colour. A scheme's own

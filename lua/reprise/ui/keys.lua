@@ -14,6 +14,7 @@ local COMMANDS = {
   cancel = true,
   waiting = true,
   history = true,
+  preview = true,
   review = true,
   undo = true,
 }

@@ -39,6 +39,11 @@ def was_steered(result: Json) -> bool:
     return result.get("outcome") not in ("promptRequired", "failed")
 
 
+def defers_steer_while_asking(initialized: Json) -> bool:
+    """Claude keeps a steer that comes while a request is open, until it has finished its work."""
+    return "claude" in _name(initialized)
+
+
 def starts_over(prompt: str) -> bool:
     """Claude takes these unadvertised, and stores later turns under an id that it never tells."""
     return re.match(r"\s*/(?:clear|reset|new)(?:\s|$)", prompt) is not None

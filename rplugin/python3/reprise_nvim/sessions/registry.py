@@ -38,13 +38,16 @@ class Registry:
             raise RepriseError("That session is not open.")
         return self.open[session_id]
 
-    def start_draft(self, session_id: SessionId, agent: str, cwd: str) -> Session:
+    def start_draft(
+        self, session_id: SessionId, agent: str, cwd: str, *, attach: bool = True
+    ) -> Session:
         """An empty session of its own. It shares nothing with the one that the user is leaving."""
         history = self.config.agent(agent).history
         row = Row(id=session_id, agent=agent, history=history, cwd=cwd, updated_at=time.time())
         shown = partial(self.editors.changed, session_id)
         session = self.open[session_id] = Session(row, self.storage, shown)
-        self.driver.drive(session)
+        if attach:
+            self.driver.drive(session)
         return session
 
     def branch(self, session_id: SessionId, source: Session, agent: str, *, fork: bool) -> Session:

@@ -67,6 +67,8 @@ def _question(question: Question, cwd: str, style: Style, *, is_next: bool) -> B
     block, call = Block(), question.call
     block.target(question=question.id)
     block.paragraph(question.title, "RepriseQuestion", "? ", "  ")
+    if is_next and call and call.diffs:
+        block.label("after", "{preview} preview", "RepriseMuted")
     if question.detail:
         block.paragraph(question.detail, "RepriseCommand", INDENT, INDENT)
     if call:

@@ -8,6 +8,7 @@ from reprise_nvim.model import tools
 from reprise_nvim.model.entries import UNFINISHED_STATUSES, Activity, ToolCall
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.questions import Choice, Question
+from reprise_nvim.sessions.places import number_diffs
 from reprise_nvim.sessions.session import Session
 
 _DECISIONS = {"allow": "allowed", "reject": "rejected"}
@@ -27,6 +28,7 @@ class Permissions:
             if known and question.call is known:  # it goes on showing what it asked for
                 question.call = copy.copy(known)
         asked = session.record.assembler.asked_about(call)
+        number_diffs(asked, session.row.cwd)
         title = _title(asked)
         if subagent := session.transcript.find(Activity, by):
             title += f" ({subagent.title})"

@@ -1,12 +1,13 @@
 """Joining the chunks of one read changes nothing but the number of deliveries."""
 
-import copy
+import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reprise_nvim.agent.joining import Joiner
 from reprise_nvim.agent.quirks import Translator
+from reprise_nvim.agent.transport import Transport
 from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.transcript import Transcript
 from support.replays import say, snapshot, think, tool
@@ -16,7 +17,7 @@ MODEL_FAILED = {
     "_meta": {"codex": {"threadStatus": {"type": "systemError"}}},
 }
 TEXTS = st.sampled_from(
-    ["", "a", "語", "\ud83d", "\ude00", "[MODE", "_UPDATE] x", "[MODE_UPDATE] y"]
+    ["", "a", "語", "\ud83d", "\ude00", "[MODE", "_UPDATE] x", '"\\\n', "[MODE_UPDATE] y"]
 )
 UPDATES = st.one_of(
     st.builds(say, TEXTS),
@@ -38,11 +39,11 @@ def read(*reads):
         assembler.apply(update)
         return update["sessionUpdate"].endswith("_chunk")
 
-    joiner = Joiner(deliver)
+    transport = Transport(deliver, pytest.fail)
     for messages in reads:
-        for name, update in messages:
-            joiner.add({"sessionId": name, "update": copy.deepcopy(update)})
-        joiner.flush()
+        params = ({"sessionId": name, "update": update} for name, update in messages)
+        lines = (json.dumps({"method": "session/update", "params": each}) for each in params)
+        transport.feed("".join(f"{line}\n" for line in lines).encode())
     return [snapshot(assembler.transcript.entries) for _, assembler in sessions.values()], len(
         delivered
     )
@@ -60,5 +61,5 @@ def test_a_marker_is_not_joined_to_the_text_around_it():
 
 @given(RUNS)
 def test_one_read_gives_what_a_read_for_each_message_gives(runs):
-    messages = [(name, update) for name, updates in runs for update in updates]
+    messages = [(name, each) for name, updates in runs for each in (say("a"),) * 3 + (*updates,)]
     assert read(messages)[0] == read(*([message] for message in messages))[0]

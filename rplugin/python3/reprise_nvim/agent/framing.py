@@ -3,7 +3,7 @@
 import json
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from reprise_nvim.model.fields import Json
@@ -40,7 +40,9 @@ class Unread:
 
 
 class Framer:
-    def __init__(self) -> None:
+    def __init__(self, take: Callable[[bytes], bool] = lambda _: False) -> None:
+        """A line that `take` accepts is not parsed."""
+        self._take = take
         self._partial = bytearray()
         self._skipping = False
         self._head = b""  # of the line being skipped, until its id is known
@@ -54,7 +56,7 @@ class Framer:
             lines[0], self._skipping = b"" if self._skipping else bytes(self._partial), False
             self._partial.clear()
         for line in lines:
-            if line and not line.isspace():
+            if line and not self._take(line) and not line.isspace():
                 yield (message := _parse(line))
                 if isinstance(message, Junk) and message.over_limit:
                     yield from _unread(line[:HEAD_BYTES], line[-HEAD_BYTES:], message.over_limit)

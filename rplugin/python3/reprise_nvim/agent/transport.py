@@ -22,7 +22,7 @@ class Transport:
     def __init__(self, on_update: Deliver, on_junk: Callable[[Junk], None]) -> None:
         self.write: Callable[[bytes], None] = lambda _: None
         self._updates, self._on_junk = Joiner(on_update), on_junk
-        self._framer = Framer()
+        self._framer = Framer(self._updates.take_line)
         self._for_sdk: asyncio.Queue[Json | None] = asyncio.Queue()
         self._watchers: dict[int, OnResult] = {}
         self._next_watcher: OnResult | None = None

@@ -41,8 +41,8 @@ class Flow:
                 self._text = "\n".join([*self._final, self._text])
                 self._final, self._seam = [], Seam()
                 return self.feed("", unfinished=unfinished)
-        # What a line is can depend on the next one, as for a table's header.
-        seams = (each for each in reversed(drawing.seams) if len(lead) < each.line < len(lines) - 2)
+        later = (each for each in reversed(drawing.seams) if each.line > len(lead))
+        seams = (each for each in later if _is_sure(each, lines))
         if not self._has_definitions and (seam := next(seams, None)):
             self._final += lines[len(lead) : seam.line]
             self._text = "\n".join(lines[seam.line :])
@@ -83,6 +83,14 @@ class Flow:
             if rows[-2:] == [False, True] and not self._seam.fence:
                 lines = lines[:-1]  # a header, without the line that makes it one
         return lines
+
+
+def _is_sure(seam: Seam, lines: list[str]) -> bool:
+    """What a line is can depend on its end, and on the next one, as for a table's header."""
+    if seam.fence:
+        return seam.line < len(lines) - 1
+    starts_prose = not lines[seam.line - 1] and lines[seam.line][:1].isalpha()
+    return starts_prose or seam.line < len(lines) - 2
 
 
 def _put_back(block: Block, excess: list[str]) -> None:

@@ -10,7 +10,7 @@ from support import scripts
 from support.editor import ROOT, Editor
 from ui_grid import Grid
 
-COLUMNS, LINES = 120, 37
+COLUMNS, LINES = 128, 41
 OPTIONS = "termguicolors number laststatus=3 cmdheight=0 noruler fillchars=eob:\\ "
 # A scheme that comes with Neovim 0.12, with brighter lines between windows.
 COLOURS = """
@@ -53,14 +53,19 @@ NEW = "  local limit = BASE_MS * 2 ^ attempt\n  return math.random() * math.min(
 
 PROMPT = "Why do all clients retry at the same moment?"
 ANSWER = """\
-`delay` has no jitter, so clients that fail together \
-come back together. It also ignores `MAX_MS`:
+## No jitter
+
+`delay` (lua/client/retry.lua:10) depends only on the attempt, so clients \
+that **fail together** come back together. It also ignores `MAX_MS`.
+
+| Attempt | Now | With jitter and a cap |
+|--:|---|---|
+| 1 | 400 ms | 0 to 400 ms |
+| 12 | almost 14 minutes | 0 to 30 s |
 
 ```lua
-retry.delay(12) --> 819200, almost 14 minutes
-```
-
-I'll cap the wait, and spread it at random."""
+retry.delay(12) --> 819200
+```"""
 
 HOUR, DAY = 3600, 86400
 # The prompt, the answer and the age in seconds.
@@ -93,6 +98,7 @@ def script_the_agent(agent: scripts.ScriptedAgent, project: Path) -> None:
         scripts.think("Sounds like backoff without jitter."),
         scripts.tool("search", 'Search for "retry"', kind="search", status="completed"),
         scripts.tool("read", f"Read {FILE}", kind="read", status="completed"),
+        scripts.tool("read2", "Read lua/client/init.lua", kind="read", status="completed"),
         scripts.tool("test", "make test", kind="execute", status="completed"),
         scripts.say(ANSWER),
         scripts.tool("edit", f"Edit {FILE}", kind="edit", status="pending", content=[diff]),
@@ -133,6 +139,7 @@ def play(editor: Editor, colours: str, folder: Path) -> None:
 
     editor.call("send", PROMPT)
     editor.wait_state("waiting")
+    editor.command("Reprise")
     save(editor, folder / "screenshot.svg", "An agent in a panel asks to edit the file beside it")
 
     editor.command("Reprise toggle")

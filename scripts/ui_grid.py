@@ -9,6 +9,7 @@ WIDTH, HEIGHT, BASELINE, MARGIN = 8, 18, 13, 10
 FONT = "13.3px ui-monospace,SFMono-Regular,Menlo,Consolas,'DejaVu Sans Mono',monospace"
 # Drawn as lines from the middle of the cell, since fonts leave gaps between rows.
 ARMS = {"─": "lr", "│": "ud", "╭": "dr", "╮": "dl", "╰": "ur", "╯": "ul", "├": "udr", "┤": "udl"}
+ARMS["┼"] = "udlr"
 
 
 class Style(NamedTuple):
@@ -57,6 +58,7 @@ class Grid:
         css = f"fill:#{colour:06x}"
         css += ";font-weight:bold" if attributes.get("bold") else ""
         css += ";font-style:italic" if attributes.get("italic") else ""
+        css += ";text-decoration:underline" if attributes.get("underline") else ""
         return Style(f"#{colour:06x}", f"#{background:06x}", css)
 
     def _runs(self) -> Iterator[tuple[int, int, str, Style]]:

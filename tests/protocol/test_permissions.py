@@ -133,16 +133,18 @@ def test_typing_and_counts_answer_nothing_and_the_hints_follow_the_mode(editor, 
 
     press_after_reading(editor, "1 2 ga gd four")
     assert "<M-y> allow  <M-n> reject  <M-e> say why" in editor.screen()
-    assert "Yes · <M-y>" in editor.screen()
+    assert "Yes · <M-y>" in editor.screen() and "Always · <M-2>" in editor.screen()
     press_after_reading(editor, '<Esc>0"a2dw')
     editor.wait(lambda: editor.text("reprise-prompt") == "ga gd four")
     assert editor.nvim.call("getreg", "a") == "1 2 "
     assert "ga allow  gd reject" in editor.screen() and "Yes · ga" in editor.screen()
     assert agent.answers() == []
 
-    press_after_reading(editor, "2")
+    press_after_reading(editor, "A<M-y>y")  # <Esc>yy, as tmux can send it
+    editor.wait(lambda: editor.nvim.call("getreg") == "ga gd four\n")
+    editor.keys("<Tab>")
+    press_after_reading(editor, "2<C-w>h")
     editor.wait(lambda: outcomes(agent) == ["always"])
-    editor.keys("<C-w>h")
     assert ":Reprise allow  :Reprise reject" in editor.screen()
     editor.keys("i")
     assert "allow" not in editor.screen().replace("allowed", "")
@@ -158,6 +160,26 @@ def test_typing_and_counts_answer_nothing_and_the_hints_follow_the_mode(editor, 
     editor.wait(lambda: "<M-c> cancel" in editor.screen() and "more" in agent.prompts())
     editor.keys("<M-c>")
     editor.wait_text("Cancelled")
+
+
+def test_a_request_must_have_been_in_view_as_it_is(editor, agent):
+    changed = tool_update("a", rawInput={"command": "rm -rf x"})
+    asking = run("a", "ls"), gate("change"), changed, ANSWERED
+    agent.on_prompt("work", say("line\n" * 99), gate("ask"), *asking)
+    editor.call("send", "work")
+    editor.wait_text("line")
+    editor.go_to("work")
+    agent.open_gate("ask")
+    editor.wait_state("waiting")
+    press_after_reading(editor, "Gga")
+    editor.wait_notice("too soon")
+
+    press_after_reading(editor, ":lua notices = {}<CR>")
+    editor.lua("""vim.api.nvim_buf_attach(0, false, { on_lines = function()
+        return vim.api.nvim_input("ga") > 0 end })""")
+    agent.open_gate("change")
+    editor.wait_notice("too soon")
+    assert agent.answers() == []
 
 
 def test_a_reason_cancels_the_turn_and_goes_ahead_of_the_queue(editor, agent):
@@ -188,6 +210,11 @@ def test_a_reason_is_steered_in_first_and_sent_again_if_the_agent_drops_it(edito
     agent.on_prompt("goes on", *asking, say("very well"))
     agent.on_prompt("aborts", *asking, ("respond", {"stopReason": "cancelled"}))
     agent.on_prompt("declines", *asking, UNTIL_CANCELLED)
+    agent.on_prompt("mutters", *asking, say("hm"), ("respond", {"stopReason": "cancelled"}))
+    editor.call("send", "mutters")
+    answer(editor, "1. Yes", "reject said again")
+    editor.wait(lambda: agent.prompts() == ["mutters", "said again"])
+    editor.wait_state("idle")
     for prompt in ("goes on", "aborts", "declines"):
         if prompt == "declines":
             agent.on("_session/steering", ("respond", {"outcome": "failed"}))
@@ -202,8 +229,14 @@ def test_a_reason_is_steered_in_first_and_sent_again_if_the_agent_drops_it(edito
         "_session/steering",
         "answer",
     ]
-    assert agent.prompts() == ["goes on", "aborts", "why it aborts", "declines", "why it declines"]
-    assert (outcomes(agent), methods(agent).count("session/cancel")) == (["no"] * 3, 1)
+    assert agent.prompts()[2:] == [
+        "goes on",
+        "aborts",
+        "why it aborts",
+        "declines",
+        "why it declines",
+    ]
+    assert (outcomes(agent), methods(agent).count("session/cancel")) == (["no"] * 4, 1)
 
 
 def test_a_withdrawn_request_goes_and_passes_no_key_to_the_next(editor, agent):

@@ -135,10 +135,10 @@ def test_every_kind_of_update_is_stored_and_an_unknown_terminal_loses_none(edito
 
     assert later.status()["title"] == "A better title"
     assert later.said() == [
-        *("everything", "▾ Thought", "a thought"),
+        *("everything", "▾ Thought", "  a thought"),
         *("Plan", "  ✓ read", "  ● write", "Plan (withdrawn)", "Maybe"),
         *("! Nearly out", "  of quota"),
-        *("▾ ✓ Context compaction", "the summary", "▾ ✓ Message between agents", "go on"),
+        *("▾ ✓ Context compaction", "  the summary", "▾ ✓ Message between agents", "  go on"),
         *("▾ weather_update", '    {"sessionUpdate": "weather_update", "sky": "clear"}'),
         *("cut sho", "! Stopped: the answer reached the model's token limit."),
         *("fail", "✗ HTTP 500"),
@@ -178,7 +178,7 @@ def test_a_subagent_works_in_its_own_folder_and_asks_under_its_own_name(editor, 
 
     expand(editor, "Scout")
     assert editor.said() == [
-        *("delegate", "▸ ✓ Delegate", "▾ ✓ Subagent: Scout", "found it"),
+        *("delegate", "▸ ✓ Delegate", "▾ ✓ Subagent: Scout", "  found it"),
         *("  ▸ – Where (allowed, no result)", f"    {folder}", "done"),
     ]
     assert results(agent)[1]["outcome"]["optionId"] == "yes"

@@ -196,7 +196,7 @@ def test_the_bar_keeps_the_step_and_the_time_in_view_and_ticks_only_then(editor,
     editor.command("Reprise")
     assert timers() > 0
     agent.open_gate("end")
-    editor.wait(lambda: re.search("scripted work ─+ idle$", top_line(editor)))
+    editor.wait(lambda: re.search("scripted · work ─+ idle$", top_line(editor)))
     editor.wait(lambda: timers() == 0)
 
 

@@ -101,6 +101,10 @@ def test_colours_links_yanks_folds_and_a_resize(day, agent, project):
     on(day, "Edit src/net/client.py", "<CR>")
     day.wait_text(" 58 +except ConnectionError:")
     wait_coloured(day, "ConnectionError RepriseDiffAddText", "except @keyword")
+    on(day, "+except ConnectionError", "yy")
+    assert day.nvim.call("getreg") == "except ConnectionError:\n"
+    on(day, "Pool.take", "gy")
+    assert day.nvim.call("getreg") == "Pool.take"
     assert "part7.py" not in day.text()
     on(day, "Read 16 files, searched 8 times", "<CR>")
     on(day, "Read src/net/part7.py", "<CR>")
@@ -131,6 +135,7 @@ def test_gf_takes_every_form_from_the_sessions_own_folder(editor, agent, project
         f"{(project / 'my dir/b c.py').as_uri()}#L3": ("file:", "my dir/b c.py", 3),
         "[spaced](<my dir/b c.py:4>)": ("spaced", "my dir/b c.py", 4),
         "(timed.py:72).": ("timed", "deep/timed.py", 72),
+        "`my dir/b c.py:2`": ("c.py:2", "my dir/b c.py", 2),
         "`a.py:5:2`": ("a.py:5", "a.py", 5),
         "`a.py`, line 6": ("a.py, line", "a.py", 6),
         '```\n  File "a.py", line 7, in f\n```': ("File", "a.py", 7),
@@ -157,16 +162,18 @@ def test_a_paste_folds_and_images_are_kept(editor, start, agent):
     shot = tool("t", "Screenshot", content=[{"type": "content", "content": image(b"three")}])
     chunks = [update("agent_message_chunk", content=image(data)) for data in (b"one", b"two")]
     agent.on_prompt(paste, shot, chunks[0], say("\n\nthen "), chunks[1])
+    editor.ask("before")
     session = editor.ask(paste)
-    assert "▸ 892 more lines" in editor.screen()
+    assert "▸ 892 more lines" in editor.screen() and "pasted 0" in editor.screen()
     editor.quit()
+    assert not any(b"images" in data for data in editor.stored("SELECT data FROM entries"))
 
     later = start()
     later.call("open", session)
     later.wait_state("stored")
     assert all(text in later.screen() for text in ("pasted 0", "892 more", "Why **this**?"))
     later.lua("_G.opened = {}; vim.ui.open = function(path) table.insert(opened, path) end")
-    on(later, "then ▣", "gx")
+    on(later, "then", "jgx")
     on(later, "    ▣ image", "<CR>")
     later.wait(lambda: len(later.lua("return opened")) == 2)
     assert [Path(path).read_bytes() for path in later.lua("return opened")] == [b"two", b"three"]

@@ -32,7 +32,7 @@ def test_each_tab_page_has_its_own_panel_and_session(editor, agent, project, oth
     editor.wait(lambda: "+1 waiting" in editor.screen())
     assert (editor.status()["id"], "Answer 1" in editor.text()) == (first, True)
     editor.keys(":Reprise<CR>igW<M-w>")
-    assert (editor.nvim.current.tabpage.number, editor.status()["id"]) == (2, second)
+    editor.wait(lambda: (editor.nvim.current.tabpage.number, editor.status()["id"]) == (2, second))
     editor.keys("<Esc>:Reprise allow<CR>")
     editor.wait_state("idle")
 
@@ -71,6 +71,8 @@ def test_an_empty_draft_follows_the_folder_with_its_chosen_mode(editor, agent, p
     editor.keys("<C-w>h:Reprise<CR>")
     editor.ask("hello")
     assert folders(agent)[-1] == str(project)
+    editor.keys(f"<C-w>h:lcd {other.parent}<CR>:Reprise<CR>gN")
+    assert editor.status()["cwd"] == str(other.parent)
 
 
 @pytest.mark.parametrize("position", ["right", "tab"])

@@ -41,6 +41,14 @@ def marked(block, group):
     ("text", "lines"),
     [
         ("__init__.py, 2*3*4, a_b_c and **bold**", ["__init__.py, 2*3*4, a_b_c and bold"]),
+        ("src/*.py, *.js and **/*.c in **src/**", ["src/*.py, *.js and **/*.c in src/"]),
+        (
+            r"__DEV__ f[0](x) C:\me\.x https://a.test/_b_/c",
+            [r"__DEV__ f[0](x) C:\me\.x https://a.test/_b_/c"],
+        ),
+        ("3. a\n2. b\n1. c", ["3. a", "2. b", "1. c"]),
+        ("1. x\n   ```\n   all:\n\tcc\n   \tld\n   ```", ["1. x", "all:", "\tcc", "\tld"]),
+        ("a[image/png]b", ["a", "▣ image", "b"]),
         ("**注意：**这里", ["注意：这里"]),
         ("Vec<T> &amp; <div>x</div>", ["Vec<T> & <div>x</div>"]),
         ("one\ntwo", ["one", "two"]),
@@ -86,17 +94,24 @@ def test_a_table_fits_and_keeps_every_letter(width):
     assert all(drawn.count(letter) >= body.count(letter) for letter in re.findall(r"\w", body))
 
 
-def test_streamed_text_stays_where_it_first_appears():
-    text = "\n\n".join(part for part in ANSWER.split("\n\n") if not part.startswith("|"))
-    final = whole(text).lines
-    for shown in frames(text):
+@pytest.mark.parametrize("width", [44, 80])
+def test_streamed_text_stays_where_it_first_appears(width):
+    final = whole(ANSWER, width).lines
+    for shown in frames(ANSWER, width):
         for line, last in zip(shown.lines, final, strict=False):
-            assert last.startswith(line.rstrip()) or line.strip().isdigit(), (line, last)
+            is_interim = line.strip().isdigit() or line.startswith("A table is coming")
+            assert last.startswith(line.rstrip()) or is_interim, (line, last)
 
 
-def test_a_table_appears_a_row_at_a_time():
+def test_a_table_counts_its_rows_until_it_is_whole():
     seen = {tuple(shown.lines) for shown in frames("| a | b |\n|---|---|\n| c | d |\n")}
-    assert seen == {(), ("a │ b",), ("a │ b", "──┼──", "c │ d")}
+    waiting = {(), ("A table is coming…",), ("A table is coming… 1",)}
+    assert seen == {*waiting, ("a │ b", "──┼──", "c │ d")}
+
+
+def test_a_path_in_a_cell_breaks_only_at_a_slash():
+    table = "|File|Change|\n|-|-|\n|tests/net/test_pool.py:58|" + "word " * 20 + "|"
+    assert any(line.startswith("test_pool.py:58") for line in whole(table, 36).lines)
 
 
 @pytest.mark.parametrize("unit", ["word\n\n", "- item\n", "a line\n", "```\n" + "code\n" * 300])
@@ -128,6 +143,7 @@ def test_the_source_is_kept_and_gets_standard_groups():
     assert block.lines == ANSWER.splitlines()
     assert marked(block, "@markup.heading.2") == ["## Why the retry loop spins"]
     assert marked(block, "@markup.strong")[:2] == ["**every**", "**Default**"]
+    assert marked(block, "RepriseLink")[-1] == "tests/test_pool.py:58"
     assert marked(block, "@markup.italic") == ["*zero*"]
     assert marked(block, "@markup.link.label")[0] == "[`backoff`]"
     assert marked(block, "@markup.link.url")[0] == "(src/net/retry.py#L27)"

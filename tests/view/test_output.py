@@ -24,14 +24,17 @@ def streamed(pieces):
         ("a 1\nb 1\n\x1b[2A\x1b[2Ka 2\n\x1b[2Kb 2\n", ["a 2", "b 2"]),
         ("\x1b]8;;https://a.test\x1b\\link\x1b]8;;\x1b\\ \x1b]0;title\x07x", ["link x"]),
         ("\x1b[4:3mN\bN\x1b[?25l\x1b[>4;2m!", ["N!"]),
-        ("\x1b[1m⚠️ 界 \u200d done", ["⚠ 界  done"]),
+        ("\x1b[1m⚠️ 界 \u200d done", ["⚠️ 界 \u200d done"]),
+        ("\x1b[1mनमस्ते สวัสดี", ["नमस्ते สวัสดี"]),
+        ("a\x1b[5Jb\x1b[?6h\x1b[3dc", ["ab", "  c"]),
+        ("â\x9dq\n\x1b]0;no end\n\x1b[31mFAILED", ["âq", "", "FAILED"]),
+        ("a\nb\n\x1b[2J\x1b[Hc", ["a", "b", "c"]),
+        ("ac\b\x1b[1@b", ["abc"]),
         ("a\x1b[1;2;3Cb\x1b[?4mc\nd", ["abc", "d"]),
     ],
 )
 def test_escapes_leave_no_bytes_and_cost_no_text(text, lines):
-    assert [
-        line.replace("\ufe0f", "").replace("\u200d", "") for line in output(text, "").lines
-    ] == lines
+    assert output(text, "").lines == lines
 
 
 def test_colours_become_groups_of_the_scheme():

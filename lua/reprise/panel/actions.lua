@@ -12,18 +12,9 @@ local requests = require("reprise.panel.requests")
 local sending = require("reprise.session.sending")
 local switching = require("reprise.session.switching")
 local transcript = require("reprise.panel.transcript")
+local yanking = require("reprise.panel.yanking")
 
 local M = {}
-
----@param register string
----@param lines string[]
-local function yank(register, lines)
-  vim.fn.setreg(register, lines, "l")
-  if register ~= '"' then
-    vim.fn.setreg('"', lines, "l")
-  end
-  notify.info(("%d line%s yanked"):format(#lines, #lines == 1 and "" or "s"))
-end
 
 ---@param session reprise.Session
 ---@param direction 1|-1
@@ -73,23 +64,8 @@ local in_transcript = {
   previous_turn = function(session)
     go_to_turn(session, -1)
   end,
-  yank_code = function(session)
-    local lines = reading.code(session)
-    if lines then
-      return yank(vim.v.register, lines)
-    end
-    notify.warn("the cursor is not in a code block")
-  end,
-  yank_answer = function(session)
-    local register = vim.v.register
-    local key = transcript.under_cursor(session).key
-    host.ask.answer_text({ id = session.id, key = key }, function(answer)
-      if answer == "" then
-        return notify.warn("this turn has no answer")
-      end
-      yank(register, vim.split(answer, "\n"))
-    end)
-  end,
+  yank_code = yanking.code,
+  yank_answer = yanking.answer,
   review = function(session)
     require("reprise.review").open(session)
   end,

@@ -151,7 +151,7 @@ local function above_transcript(status, elapsed, width)
   local time = elapsed and clock(elapsed)
   return {
     { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
-    { roomy and names.title(status) or nil, rank = 6, least = 12, gap = " " },
+    { roomy and names.title(status) or nil, rank = 6, least = 12 },
     folder(status.cwd),
     { status.step, "RepriseHeading", rank = 3, least = math.max(14, width - 44) },
     {
@@ -173,7 +173,7 @@ local function above_prompt(status)
   local cost = (usage.cost or 0) > 0
     and vim.trim(("%.2f %s"):format(usage.cost, usage.currency or ""))
   local parts = {
-    { status.mode, rank = 4, least = 16 },
+    { status.mode, rank = 3, least = 12 },
     { status.model, rank = 8, least = 16 },
     { full and ("%.0f%% full"):format(full) or nil, rank = 6 },
     { cost or nil, rank = 7 },
@@ -189,10 +189,7 @@ local function above_prompt(status)
   if (status.requests or 0) > 0 then
     hint("allow", "allow", 1)
     hint("reject", "reject", 2)
-    hint("explain", "say why", 3)
-    if keys.mode() == "i" then -- in Normal mode, the request shows its keys
-      hint("choose", "option 1", 9)
-    end
+    hint("explain", "say why", 4)
   elseif status.state == "running" then
     hint("cancel", "cancel", 1)
   else

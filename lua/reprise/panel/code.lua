@@ -42,6 +42,13 @@ local function existing(session, name)
   end
 end
 
+---@param session reprise.Session
+---@param name string
+---@return boolean
+function M.exists(session, name)
+  return existing(session, name) ~= nil
+end
+
 ---@param path string
 ---@param place reprise.Target
 ---@param focus? boolean

@@ -17,6 +17,7 @@ end
 ---@param document reprise.Document
 ---@param win integer
 ---@param patch? table[] Only those of the blocks in this.
+---@return boolean any
 function M.fold(document, win, patch)
   local keys = patch and {} or document.pastes
   for _, op in ipairs(patch or {}) do
@@ -25,7 +26,7 @@ function M.fold(document, win, patch)
     end
   end
   if next(keys) == nil or vim.wo[win].foldmethod ~= "manual" then
-    return
+    return false
   end
   vim.api.nvim_win_call(win, function()
     local view = vim.fn.winsaveview()
@@ -38,6 +39,7 @@ function M.fold(document, win, patch)
     end
     vim.fn.winrestview(view)
   end)
+  return true
 end
 
 return M

@@ -1,10 +1,11 @@
--- What the keys do with the text under the cursor: follow it, open it, unfold it, yank it.
+-- What the keys do with the text under the cursor: follow it, open it, unfold it.
 local Document = require("reprise.render.document")
 local code = require("reprise.panel.code")
 local host = require("reprise.host")
 local notify = require("reprise.notify")
 local references = require("reprise.panel.references")
 local transcript = require("reprise.panel.transcript")
+local yanking = require("reprise.panel.yanking")
 
 local M = {}
 
@@ -91,6 +92,10 @@ local function follow_nearest(session, outside)
   if address and written and vim.startswith(written, address .. ":") then
     address = written -- "a.py, line 6"
   end
+  local quoted = not address and yanking.inline_code(session)
+  if quoted and code.exists(session, assert(references.parse(quoted).path)) then
+    address = quoted -- a name with spaces
+  end
   address = address or written or vim.fn.expand("<cfile>")
   if address ~= "" then
     follow(session, address, image, outside)
@@ -131,25 +136,6 @@ function M.open(session)
   else
     address, image = link_at_cursor(session, true)
     return address and follow(session, address, image)
-  end
-end
-
----@param session reprise.Session
----@return string[]? lines The code at the cursor, or next to it. Of a diff, its new side.
-function M.code(session)
-  local block, _, document, row = transcript.under_cursor(session)
-  local top = document:row_of(block)
-  for _, near in ipairs({ 0, 1, -1 }) do
-    local zone, first, last = Document.zone_at(block, row - top + near)
-    if zone and zone.column and zone.style ~= "output" and first <= last then
-      local lines = {}
-      for _, line in ipairs(vim.api.nvim_buf_get_lines(0, top + first, top + last + 1, true)) do
-        if zone.style ~= "diff" or line:sub(zone.column, zone.column) ~= "-" then
-          table.insert(lines, line:sub(zone.column + 1))
-        end
-      end
-      return lines
-    end
   end
 end
 

@@ -1,8 +1,10 @@
 -- Keys that answer a request. They count only for one that the user has had the chance to see.
 local host = require("reprise.host")
+local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local registry = require("reprise.session.registry")
 local transcript = require("reprise.panel.transcript")
+local unsent = require("reprise.session.unsent")
 
 local M = {}
 
@@ -12,8 +14,8 @@ local READING_MS = 400
 local REPEAT_DELAY_MS = 700
 ---Longer than it takes from one repeat to the next.
 local REPEATING_MS = 150
----Longer than it takes from a count to its command.
-local COUNT_MS = 250
+---After a digit, these take no count: the user has answered and goes on.
+local LEAVING = { vim.keycode("<C-w>"), "\t", ":", "q", "i", "a", "A" }
 
 ---@class reprise.Press
 ---@field at number
@@ -24,7 +26,7 @@ local COUNT_MS = 250
 local last_press = { at = -math.huge, pause = 0 }
 ---@type number? When a key was last refused for its haste. A held one is told so once.
 local told_at
----@type table<reprise.Session, { footer: reprise.Block, id?: integer, since: number }>
+---@type table<reprise.Session, { footer: reprise.Block, id?: integer, lines?: string[], since: number, hidden?: boolean }>
 local oldest = setmetatable({}, { __mode = "k" })
 
 ---@return number
@@ -114,17 +116,42 @@ function M.oldest(session)
   return request and request.id
 end
 
----Call after a patch, to know for how long the oldest request has been the oldest.
+---Call after a patch or a scroll, to know for how long the oldest request has been in view as it is.
 ---@param session reprise.Session
 function M.note_drawn(session)
   local document, known = transcript.of(session).document, oldest[session]
   local footer = document.blocks[document.last]
-  if not (known and known.footer == footer) then
-    local id = (next_request(document) or {}).id
-    local since = known and known.id == id and known.since or now()
-    oldest[session] = { footer = footer, id = id, since = since }
+  if known and known.footer == footer and not known.id then
+    return
   end
+  local request = next_request(document)
+  local seen = { footer = footer, since = now() }
+  if request then
+    seen.id = request.id
+    seen.lines = vim.api.nvim_buf_get_lines(document.buf, request.first - 1, request.last, false)
+    seen.hidden = windows_of(session)[1] and not in_view(session, request)
+  end
+  if
+    known
+    and not known.hidden
+    and known.id == seen.id
+    and vim.deep_equal(known.lines, seen.lines)
+  then
+    seen.since = known.since
+  end
+  oldest[session] = seen
 end
+
+vim.api.nvim_create_autocmd("WinScrolled", {
+  group = vim.api.nvim_create_augroup("reprise.requests", {}),
+  callback = function()
+    for session, known in pairs(oldest) do
+      if known.id and session.transcript then
+        M.note_drawn(session)
+      end
+    end
+  end,
+})
 
 ---@return reprise.Press
 local function press()
@@ -136,6 +163,7 @@ end
 ---@param question integer
 ---@return number milliseconds For how long it has stood where it is.
 local function time_drawn(session, question)
+  M.note_drawn(session) -- keys that were typed ahead may have scrolled
   local document, known = transcript.of(session).document, oldest[session]
   local since = known and known.id == question and known.since
     or document.blocks[document.last].replaced_at
@@ -204,18 +232,7 @@ function M.by_key(session, choice, question)
   if_deliberate(session, press(), question, choosing(session, choice))
 end
 
----@param digit string
----@return boolean counts Another key follows at once, as in `2j`. That key stays unread.
-local function starts_a_count(digit)
-  local following = ""
-  vim.wait(COUNT_MS, function()
-    following = vim.fn.getcharstr(1)
-    return following ~= ""
-  end, 5)
-  return following ~= "" and following ~= digit
-end
-
----The key for an option's number. A digit stays a count unless such an option is in view.
+---The key for an option's number. A digit stays a count before a motion, and in a prompt with text.
 ---@param number integer
 ---@param key string
 ---@return fun(session: reprise.Session)|reprise.Conditional
@@ -227,12 +244,14 @@ function M.by_number(number, key)
   end
   return {
     when = function(session)
-      local request = vim.v.count == 0 and next_request(transcript.of(session).document)
-      if not (request and number <= request.options and in_view(session, request)) then
+      local counts = vim.v.count > 0 or (vim.bo.modifiable and unsent.text(session) ~= "")
+      local request = not counts and next_request(transcript.of(session).document)
+      if not (request and number <= request.options) then
         return false
       end
-      press().question = request.id
-      return not starts_a_count(key)
+      press().question = in_view(session, request) and request.id or nil
+      local following = keys.following(key)
+      return not following or vim.list_contains(LEAVING, following)
     end,
     run = function(session)
       if_deliberate(session, last_press, last_press.question, choosing(session, number - 1))

@@ -191,16 +191,17 @@ function M.apply(session, patch)
   end
   own.stale = nil
   document:apply(patch)
+  local folded = false
   if resets then
     tell_width(session, true)
   end
   for _, win in ipairs(vim.fn.win_findbuf(document.buf)) do
-    pastes.fold(document, win, patch)
+    folded = pastes.fold(document, win, patch) or folded
     local at_end = vim.list_contains(following, win)
     spare_wrapping(own, win, at_end and vim.api.nvim_buf_line_count(document.buf) or nil)
   end
   for _, win in ipairs(following) do
-    go_to_end(win, resets or vim.api.nvim_buf_line_count(document.buf) < lines)
+    go_to_end(win, resets or folded or vim.api.nvim_buf_line_count(document.buf) < lines)
   end
   if own.landing then
     try_landing(own)

@@ -66,16 +66,47 @@ local function highlight(buf, row, from, to, group, priority)
   })
 end
 
+---No highlight reaches the indent of a wrapped line's further rows, so it is painted over.
+---@param buf integer
+---@param row integer
+---@param width integer
+---@param group string
+---@param gutter? integer The bytes of a diff's number and sign, which the first row keeps.
+local function paint_indent(buf, row, width, group, gutter)
+  local line = vim.api.nvim_buf_get_text(buf, row, 0, row, width + 1, {})[1]
+  local indent = vim.fn.matchstr(line, vim.bo[buf].formatlistpat .. [[\|^\s*]])
+  if #line <= width or indent == "" or (not gutter and indent:find("%S")) then
+    return
+  end
+  local mark = { virt_text_win_col = 0, ephemeral = true, hl_mode = "combine", priority = COLOUR }
+  mark.virt_text = { { (" "):rep(vim.fn.strdisplaywidth(indent)), group } }
+  mark.virt_text_repeat_linebreak = true
+  vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, mark)
+  if gutter then
+    local sign = line:sub(gutter, gutter)
+    mark.virt_text = {
+      { line:sub(1, gutter - 1), "RepriseLineNumber" },
+      { sign, sign == "+" and "RepriseAdded" or "RepriseRemoved" },
+    }
+    mark.priority, mark.virt_text_repeat_linebreak = MARK, false
+    vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, mark)
+  end
+end
+
 ---@param document reprise.Document
 ---@param block reprise.Block
+---@param width integer
 ---@param first integer
 ---@param last integer
-local function decorate_zones(document, block, first, last)
+local function decorate_zones(document, block, width, first, last)
   local buf, start = document.buf, document:row_of(block)
   for row = first, block.zones and last or -1 do
     local zone = Document.zone_at(block, row)
     if zone and ZONE_GROUPS[zone.style] then
       highlight(buf, start + row, 0, TO_THE_END, ZONE_GROUPS[zone.style], BACKGROUND)
+    end
+    if zone and zone.style == "code" then
+      paint_indent(buf, start + row, width, "RepriseCode")
     end
     local spans = zone and (zone.language or "") ~= "" and code.spans(document, block, row) or {}
     for index = 1, #spans, 3 do
@@ -94,11 +125,15 @@ end
 local function decorate(document, block, width, top, bottom)
   local buf, start = document.buf, document:row_of(block)
   local first, last = math.max(0, top - start), math.min(block.count - 1, bottom - start)
-  decorate_zones(document, block, first, last)
+  decorate_zones(document, block, width, first, last)
   local marks, labels = block.marks or {}, block.labels or {}
   for index = Document.first_from(marks, first), Document.first_from(marks, last + 1) - 1 do
     local row, from, to, group = unpack(marks[index])
     highlight(buf, start + row, from, to, group, to == TO_THE_END and BACKGROUND or MARK)
+    local zone = to == TO_THE_END and Document.zone_at(block, row)
+    if zone and zone.style == "diff" then
+      paint_indent(buf, start + row, width, group, zone.column)
+    end
   end
   for index = Document.first_from(labels, first), Document.first_from(labels, last + 1) - 1 do
     local row, style, words, group = unpack(labels[index])

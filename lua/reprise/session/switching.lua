@@ -93,7 +93,7 @@ function M.start_draft(agent)
     return nil
   end
   agent = agent or config.default_agent()
-  local session = add_draft(agent, vim.fn.getcwd())
+  local session = add_draft(agent, panel.working_folder())
   host.ask.new({ id = session.id, agent = agent, cwd = session.status.cwd }, M.tidy)
   activate(session)
   return session

@@ -3,7 +3,7 @@ local M = {}
 M.links = {
   RepriseUser = "Title",
   RepriseAgent = "Function",
-  RepriseRule = "NonText",
+  RepriseRule = "RepriseFaint",
   RepriseHeading = "Title",
   RepriseMuted = "Comment",
   RepriseNotice = "Comment",
@@ -26,6 +26,7 @@ M.links = {
   RepriseSelected = "Visual",
   RepriseInlineCode = "String",
   RepriseQuiet = "Comment",
+  RepriseFaint = "NonText",
   RepriseLineNumber = "LineNr",
   RepriseAnsiRed = "DiagnosticError",
   RepriseAnsiGreen = "DiagnosticOk",
@@ -49,12 +50,13 @@ local MIXES = {
   RepriseCode = { bg = { "Normal", 0.06 } },
   RepriseInlineCode = { bg = { "Normal", 0.06 }, fg = { "String", 1 } },
   RepriseLink = { fg = { "Directory", 1 } },
-  RepriseQuiet = { fg = { "Normal", 0.6 } },
-  RepriseLineNumber = { fg = { "Normal", 0.5 } },
+  RepriseQuiet = { fg = { "Normal", 0.6, contrast = 3.6 } },
+  RepriseFaint = { fg = { "Normal", 0.3, contrast = 1.7 } },
+  RepriseLineNumber = { fg = { "Normal", 0.5, contrast = 3 } },
   RepriseDiffAdd = { bg = { "Added", 0.14 } },
-  RepriseDiffAddText = { bg = { "Added", 0.34 } },
+  RepriseDiffAddText = { bg = { "Added", 0.26 } },
   RepriseDiffDelete = { bg = { "Removed", 0.14 } },
-  RepriseDiffDeleteText = { bg = { "Removed", 0.34 } },
+  RepriseDiffDeleteText = { bg = { "Removed", 0.26 } },
 }
 
 ---@param group string
@@ -76,6 +78,19 @@ local function mix(base, colour, share)
   return mixed
 end
 
+---@param ... integer Two colours.
+---@return number ratio From 1 to 21, about as WCAG has it.
+local function contrast(...)
+  local lights = vim.tbl_map(function(colour)
+    local light = 0.05
+    for unit, weight in pairs({ [0x10000] = 0.2126, [0x100] = 0.7152, [1] = 0.0722 }) do
+      light = light + weight * (math.floor(colour / unit) % 256 / 255) ^ 2.2
+    end
+    return light
+  end, { ... })
+  return math.max(unpack(lights)) / math.min(unpack(lights))
+end
+
 ---@param group string
 ---@return vim.api.keyset.highlight
 local function default_of(group)
@@ -91,7 +106,11 @@ local function default_of(group)
     if not colour then
       return { link = link }
     end
-    look[part] = mix(base, colour, recipe[2])
+    local share = recipe[2]
+    while share < 0.95 and contrast(base, mix(base, colour, share)) < (recipe.contrast or 1) do
+      share = share + 0.05
+    end
+    look[part] = mix(base, colour, share)
   end
   return look
 end

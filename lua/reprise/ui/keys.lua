@@ -7,6 +7,9 @@ local text = require("reprise.text")
 
 local M = {}
 
+---Longer than it takes from a count to its command.
+local FOLLOWING_MS = 250
+
 ---The actions that a subcommand of the same name does from any window.
 local COMMANDS = {
   allow = true,
@@ -57,8 +60,10 @@ end
 ---What to show for an action of the panel, given the user's present mode and window.
 ---@param name string
 ---@param session? reprise.Session The one that the hint is about. By default this tab page's.
+---@param number? integer Which of its keys, for an action that has one for each number.
 ---@return string? hint A key that does it from here, else a command, else nothing.
-function M.hint(name, session)
+function M.hint(name, session, number)
+  local skipped = 1
   session = session or registry.current
   local owner, scope = registry.owner_of(vim.api.nvim_get_current_buf())
   local mode = M.mode()
@@ -69,7 +74,10 @@ function M.hint(name, session)
     for _, key in ipairs(keys_of(each, name)) do
       local lhs, insert = key:gsub("^i_", "")
       if (insert == 1) == (mode == "i") then
-        return lhs
+        if skipped == (number or 1) then
+          return lhs ~= tostring(number) and lhs or nil -- the number is shown anyway
+        end
+        skipped = skipped + 1
       end
     end
   end
@@ -88,11 +96,10 @@ function M.fill(label, buf, room, pointed)
   local session, phrases = registry.owner_of(buf), {}
   local usable = session and (not pointed or buf == vim.api.nvim_get_current_buf())
   for phrase in vim.gsplit(label, "  ", { plain = true }) do
-    local name = phrase:match("{([%l_]+)}")
+    local before, name, number, after = phrase:match("^(.-){([%l_]+)(%d*)}(.*)$")
     local keys = config.options.keys
     if name and (keys.panel[name] ~= nil or keys.transcript[name] ~= nil) then
-      local hint = usable and M.hint(name, session)
-      local before, after = phrase:match("^(.-){" .. name .. "}(.*)$")
+      local hint = usable and M.hint(name, session, tonumber(number))
       local says_it = hint and vim.startswith(hint, ":Reprise") and after == " " .. name
       phrases[#phrases + 1] = hint and before .. hint .. (says_it and "" or after) or nil
       if hint and room and vim.api.nvim_strwidth(table.concat(phrases, "  ")) > room then
@@ -115,6 +122,24 @@ local function typed_before()
   return once .. register .. (vim.v.count > 0 and vim.v.count or "")
 end
 
+---@param key string
+---@return string? following Another key that comes at once, as in `2j`. It stays unread.
+function M.following(key)
+  local following = ""
+  vim.wait(FOLLOWING_MS, function()
+    following = vim.fn.getcharstr(1)
+    return following ~= ""
+  end, 5)
+  return following ~= "" and following ~= vim.keycode(key) and following or nil
+end
+
+---Through tmux or a slow link, `<Esc>yy` after some typing arrives as `<M-y>y`.
+---@param key string
+---@return boolean
+local function is_escape(key)
+  return key:find("^<M%-.>$") ~= nil and vim.fn.wordcount().words > 0 and M.following(key) ~= nil
+end
+
 ---@param buf integer
 ---@param scope string
 ---@param handlers reprise.Handlers
@@ -132,7 +157,9 @@ function M.map(buf, scope, handlers, ...)
       end
       local options = { buffer = buf, nowait = true, desc = action.desc }
       vim.keymap.set(insert == 1 and "i" or "n", lhs, function()
-        if type(handler) == "function" then
+        if insert == 1 and action.name ~= "steer" and is_escape(lhs) then
+          vim.api.nvim_feedkeys(vim.keycode("<Esc>") .. lhs:sub(4, 4), "in", false)
+        elseif type(handler) == "function" then
           handler(unpack(arguments))
         elseif handler.when(unpack(arguments)) then
           handler.run(unpack(arguments))

@@ -30,7 +30,7 @@ class Joiner:
         self._frame: tuple[bytes, ...] | None = None  # what the chunks' lines have around the text
 
     def take_line(self, line: bytes) -> bool:
-        """In a burst, take a line that differs from the last only in its text, without parsing it."""
+        """In a burst, take a line that differs from the last only in its text, unparsed."""
         if not (self._first and self._texts) or len(line) > _LONGEST_LINE:
             return False
         if self._frame is None:

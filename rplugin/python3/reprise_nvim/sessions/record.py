@@ -45,6 +45,7 @@ UNSENT = Note[Json | None]("unsent", None)
 AT_WORK = Note[Sequence[str]]("at_work", ())  # what would go on without a turn
 WORK_CUT_OFF = Note("work_cut_off", False)  # and its changes are yet to be listed
 OTHER_FOLDERS = Note[Sequence[str]](notes.OTHER_FOLDERS, ())
+IMAGES = "images:"  # and an entry's key
 
 
 class NoSuchSessionError(RepriseError):
@@ -86,6 +87,9 @@ class Record:
     def adopt(self, stored: Stored) -> None:
         self.row, self.revision, self._notes = stored.row, stored.revision, stored.notes
         self.transcript = Transcript(stored.entries or ())
+        if any(name.startswith(IMAGES) for name in stored.notes):
+            for entry in self.transcript.entries:
+                entry.images = stored.notes.get(f"{IMAGES}{entry.key}", ())
         self.assembler, self._unsaved = Assembler(self.transcript), Unsaved()
         # Weakly: in a cycle, a session that was left would keep its text until a full collection.
         report = weakref.WeakMethod(self.changed)
@@ -94,6 +98,8 @@ class Record:
     def changed(self, entry: Entry | None = None) -> None:
         if entry:
             self._unsaved.entries[entry.key] = entry
+            if entry.images and self._notes.get(name := f"{IMAGES}{entry.key}") != entry.images:
+                self._notes[name] = self._unsaved.notes[name] = entry.images
         self._shown(entry)
         if not self._save_due and self._has_work:
             self._save_due = True

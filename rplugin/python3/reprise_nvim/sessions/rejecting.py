@@ -40,11 +40,17 @@ async def _steer(
 ) -> None:
     sending = turn.begin_steering(session, binding, running, reason)
 
-    def take_back(hold: Hold = "") -> bool:
-        """Return False if something has followed it in the transcript."""
-        if sending.prompt in running.steered and sending.requeue(hold):
+    is_back = False
+
+    def take_back(hold: Hold = "") -> None:
+        nonlocal is_back
+        if is_back:
+            return
+        is_back = True
+        if sending.requeue(hold):
             running.steered.remove(sending.prompt)
-        return sending.prompt not in running.steered
+        else:  # something has followed it in the transcript
+            session.queue.put_back(replace(reason, run=new_run_id()), hold)
 
     # Codex ends its turn at a rejection, and forgets what was steered into it.
     running.when_aborted.append(take_back)
@@ -57,7 +63,5 @@ async def _steer(
             return
     except AgentError:
         pass
-    hold: Hold = "user" if running.cancelled.is_set() else ""
-    if not take_back(hold):
-        session.queue.put_back(replace(reason, run=new_run_id()), hold)
+    take_back("user" if running.cancelled.is_set() else "")
     running.cancelled.set()

@@ -27,7 +27,10 @@ class Batch:
 
 
 def pack(entry: Entry) -> bytes:
-    data: bytes = msgpack.packb(to_data(entry))
+    """Without its images, a field that older versions would take for damage. They are notes."""
+    fields = to_data(entry)
+    fields.pop("images", None)
+    data: bytes = msgpack.packb(fields)
     return data
 
 

@@ -25,6 +25,8 @@ class Style:
     width: int = 80
     source: bool = False
     """Markdown is shown as it was written."""
+    aside: bool = False
+    """It is no answer, and is set off like a quote."""
 
 
 class Span(NamedTuple):

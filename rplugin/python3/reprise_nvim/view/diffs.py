@@ -27,6 +27,8 @@ def draw(block: Block, diff: Json, target: Json) -> None:
     first = 1 if diff["old"] is None else diff.get("line")
     ends = (first + max(hunk.old, hunk.new) + len(hunk.lines) for hunk in pieces) if first else ()
     digits = len(str(max(ends, default="")))
+    for change in _unseen_changes(diff["old"], diff["new"]):
+        block.line(INDENT, (change, "RepriseWarning"))
     for index, hunk in enumerate(pieces):
         block.target(**place_of(path, hunk), **target)
         if index:
@@ -43,6 +45,14 @@ def draw(block: Block, diff: Json, target: Json) -> None:
                 at = gutter + 1
                 block.marks += [(row, at + a, at + b, changed) for a, b in words.get(line, ())]
         block.zone()
+
+
+def _unseen_changes(old: str | None, new: str) -> Iterator[str]:
+    """Those that no line of the diff would show."""
+    if old and "\n" in old and "\n" in new and ("\r\n" in old) != ("\r\n" in new):
+        yield "Line endings: " + ("CRLF → LF" if "\r\n" in old else "LF → CRLF")
+    if old and old != new and old.rstrip("\r\n") == new.rstrip("\r\n"):
+        yield "Only the line break at the end changes"
 
 
 def _numbers(hunk: Hunk) -> Iterator[int]:

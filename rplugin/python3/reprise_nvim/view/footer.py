@@ -86,4 +86,6 @@ def _question(question: Question, cwd: str, style: Style, *, is_next: bool) -> B
         block.line("  ", (f"{index + 1}.", "RepriseKey"), " ", one_line(choice.name, 500))
         if hint := hints.pop(choice.kind, None):
             block.label("after", hint, "RepriseKey")
+        elif is_next:
+            block.label("after", f"{{choose{index + 1}}}", "RepriseKey")
     return block

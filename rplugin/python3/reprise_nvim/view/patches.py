@@ -4,6 +4,7 @@ The tail is drawn first, and older entries are filled in above it, so that no pa
 editor however long the transcript is.
 """
 
+import contextlib
 import itertools
 import time
 from dataclasses import dataclass
@@ -209,7 +210,8 @@ class Patcher:
     def _update(self, entry: Entry, page: Page) -> None:
         drawn, growing = self._drawn[entry.key], self._growing.get(entry.key)
         if growing and drawn.revision == entry.revision and not page.run_at(entry.position)[0]:
-            return self._grow(entry, drawn, growing)
+            with contextlib.suppress(Exception):  # drawing it whole says what went wrong
+                return self._grow(entry, drawn, growing)
         block = page.block(entry.position)
         if drawn.look == _look(block):
             self._note(entry, block)

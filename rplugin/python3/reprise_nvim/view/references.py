@@ -14,12 +14,13 @@ _EXTENSIONS = (
 )
 _LINE = r"(?::\d+(?:[-–:]\d+)?|#L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?)"
 _NAME = r"[\w@+.-]*\w"
-_FOLDERS = r"(?:~?/)?(?:[\w@+.-]+/)"
+_FOLDERS = r"(?:~?/)?(?:[\w@+.-]+/|\(\w+\)/|\[[\w.]+\]/)"
 _URL = r"(?:https?|file)://(?:[^\s<>()\"'`，。；：、（）]|\([^\s()]*\))+(?<![.,;:!?*_\]])"
 _IN_PROSE = re.compile(
     rf"(?P<image>\[image/[\w.+-]+\])|{_URL}|(?<![\w@+./~-])(?:"
     rf"{_FOLDERS}+{_NAME}\.(?:{_EXTENSIONS})\b{_LINE}?|"
-    rf"{_FOLDERS}+{_NAME}\.[a-z]\w*{_LINE}|{_NAME}\.(?:{_EXTENSIONS}){_LINE})",
+    rf"{_FOLDERS}+{_NAME}\.[a-z]\w*{_LINE}|{_NAME}\.(?:{_EXTENSIONS}){_LINE}|"
+    rf"{_FOLDERS}*(?:Makefile|Dockerfile){_LINE})",
     re.ASCII,
 )
 _IN_CODE = re.compile(

@@ -48,7 +48,12 @@ class Page:
         if run and run.entries[0] is entry:
             runs.summarise(block, run, self.row.cwd, expanded=is_open, indent=indent)
         if is_open or not run:
-            self._draw(block, entry, indent + "  " * is_open)
+            try:
+                self._draw(block, entry, indent + "  " * is_open)
+            except Exception as error:  # our bug or a library's: it must not hide what follows
+                block = Block(entry.key, entry.kind, [""], head=1)
+                block.line((f"✗ Shown as plain text: {one_line(repr(error))}", "RepriseError"))
+                block.lines += split_lines(str(entry.body))
         return block
 
     def _draw(self, block: Block, entry: e.Entry, indent: str) -> None:
@@ -100,7 +105,8 @@ class Page:
         block.label("rule", self.row.agent, "RepriseAgent")
 
     def _markdown(self, block: Block, entry: e.Entry) -> None:
-        block.grow(markdown.growth(self.style), str(entry.body), unfinished=entry is self.streaming)
+        style = replace(self.style, aside=isinstance(entry, e.Thought | e.Activity))
+        block.grow(markdown.growth(style), str(entry.body), unfinished=entry is self.streaming)
 
     def _folded_text(self, block: Block, entry: e.Entry, expanded: bool) -> None:
         first = entry.body.head(200).strip().partition("\n")[0].lstrip("# ")

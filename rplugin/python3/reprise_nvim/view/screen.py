@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 import pyte
+from wcwidth import wcwidth
 
 from reprise_nvim.view.block import Block, Span
 
@@ -15,22 +16,31 @@ REACH = 200
 
 _HUES = ("Red", "Yellow", "Green", "Cyan", "Blue", "Magenta")
 _NAMED = {hue.lower(): hue for hue in _HUES} | {"brown": "Yellow"}
-_UNKNOWN_TO_PYTE = re.compile(r"\x1b\[[0-9;]*[:<=>][0-?]*[ -/]*[@-~]|\x1b[P_^X][^\x1b]*\x1b\\")
-"""It would print their arguments."""
+_STRING = r"\x1b[\]P_^X][^\x07\x1b\n]*"
+_SKIPPED = re.compile(
+    rf"\x1b\[[0-9;]*[:<=>][0-?]*[ -/]*[@-~]|{_STRING}(?:\x07|\x1b\\)?|[\x80-\x9f]|\x1bc|\x1b#8"
+)
+"""pyte would print their arguments, wait for ever for their end, or wipe the text."""
+_UNFINISHED = re.compile(rf"(?:{_STRING}\x1b?|\x1b\[[0-?]*[ -/]*|\x1b)\Z")
 
 
 class Screen(pyte.Screen):
+    """What is cleared away stays above, as in a terminal's scrollback."""
+
     def __init__(self, columns: int, indent: str) -> None:
-        self._indent, self._top, self._last = indent, 0, 0
+        self._indent, self._top, self._last, self._held = indent, 0, 0, ""
         super().__init__(columns, 1)
         self._stream = pyte.Stream(self)
 
     def write(self, text: str) -> None:
-        text = _UNKNOWN_TO_PYTE.sub("", text).replace("\n", "\r\n")
+        text = self._held + text
+        unfinished = _UNFINISHED.search(text, max(0, len(text) - 2000))
+        self._held = unfinished[0] if unfinished else ""
+        text = _SKIPPED.sub("", text.removesuffix(self._held)).replace("\n", "\r\n")
         for piece in re.split("(?=\x1b)", text):
             try:
                 self._stream.feed(piece)
-            except (TypeError, ValueError):  # a sequence with arguments that pyte does not take
+            except Exception:  # a sequence with arguments that pyte does not take
                 self._stream.feed(piece[2:].lstrip("?0123456789; ")[1:])
 
     def rows(self) -> tuple[int, Block]:
@@ -59,9 +69,36 @@ class Screen(pyte.Screen):
         return [Span("".join(cell.data for cell in run), _groups(*look)) for look, run in runs]
 
     def draw(self, data: str) -> None:
-        """pyte drops the rest of the text at a character that has no width, as in an emoji."""
+        """pyte drops the text from a character that has no width on, as in Thai or an emoji."""
         for piece in [data] if data.isascii() else data:
-            super().draw(piece)
+            line, x = self.buffer[self.cursor.y], self.cursor.x - 1
+            if piece.isascii() or wcwidth(piece) > 0:
+                super().draw(piece)
+            elif x >= 0:
+                line[x] = line[x]._replace(data=line[x].data + piece)
+                self.dirty.add(self.cursor.y)
+
+    def set_mode(self, *_: int, **__: Any) -> None:
+        """Some would move the cursor home, or wipe the text."""
+
+    reset_mode = set_mode
+
+    def cursor_position(self, line: int | None = None, column: int | None = None) -> None:
+        if self.buffer[self.cursor.y]:
+            self.index()
+        self.cursor_to_column(column)
+
+    def cursor_to_line(self, line: int | None = None) -> None:
+        self.cursor_position(line, self.cursor.x + 1)
+
+    def erase_in_display(self, how: int = 0, *_: Any, **__: Any) -> None:
+        if how == 0:
+            super().erase_in_display()
+
+    def insert_characters(self, count: int | None = None) -> None:
+        line, at = self.buffer[self.cursor.y], self.cursor.x
+        line.update({x + (count or 1): line.pop(x) for x in [x for x in line if x >= at]})
+        self.dirty.add(self.cursor.y)
 
     def index(self) -> None:
         self.lines = max(self.lines, self.cursor.y + 2)

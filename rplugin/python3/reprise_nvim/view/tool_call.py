@@ -13,6 +13,7 @@ from reprise_nvim.view.output import Output, output
 from reprise_nvim.view.references import IMAGE, LINK
 
 LIVE_LINES, FAILED_LINES = 3, 6
+LONGEST_LAST_LINE, MOST_SEARCHED_FOR_LINES = 200, 100_000
 GIVEN_UP = ("cancelled", NO_RESULT)
 
 _STATUS = {
@@ -56,21 +57,28 @@ def draw(block: Block, call: ToolCall, cwd: str, *, expanded: bool, indent: str)
         draw_request(block, call, cwd)
         _results(block, call)
     elif call.body and call.status in (*UNFINISHED_STATUSES, NO_RESULT):
-        _last_lines(block, call.body.since(max(0, len(call.body) - 1000)), LIVE_LINES)
+        _last_lines(block, _end_of(call), LIVE_LINES)
     elif _has_failed(call) and not is_quiet(call):
-        recent = call.body.since(max(0, len(call.body) - 3000))
-        _last_lines(block, recent or "\n".join(_texts(call))[-3000:], FAILED_LINES)
+        _last_lines(block, _end_of(call), FAILED_LINES)
 
 
 def _has_failed(call: ToolCall) -> bool:
     return call.decision != "rejected" and (call.status == "failed" or bool(call.exit_code))
 
 
+def _end_of(call: ToolCall) -> str:
+    recent = call.body.since(max(0, len(call.body) - MOST_SEARCHED_FOR_LINES))
+    return (recent or "\n".join(_texts(call))[-MOST_SEARCHED_FOR_LINES:]).rstrip()
+
+
 def _last_lines(block: Block, text: str, count: int) -> None:
-    if text.strip():
-        lines = output(text.rstrip())
+    recent = (line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")[-2 * count :])
+    if text:
+        lines = output("\n".join(line[: 2 * LONGEST_LAST_LINE] for line in recent))
         last = lines.cut(max(0, len(lines.lines) - count), len(lines.lines))
-        last.lines = [line[:200] for line in last.lines]
+        last.lines = [
+            line[:LONGEST_LAST_LINE] + "…" * (len(line) > LONGEST_LAST_LINE) for line in last.lines
+        ]
         block.zone("output")
         block.add(last)
 
@@ -94,9 +102,12 @@ def _headline(block: Block, call: ToolCall, cwd: str, expanded: bool, indent: st
         group = "RepriseQuiet"
         mark = (mark[0], group) if call.status == "completed" else mark
     pieces: list[Piece] = [indent, fold_mark(expanded), mark, " "]
-    if kind := _kind(call, name):
-        pieces.append((kind + " ", "RepriseMuted"))
-    pieces.append((name, group))
+    command = one_line(call.command, 120) if call.action == "execute" else ""
+    if command and set(name.split()).isdisjoint(command.split()):  # the title only describes it
+        pieces += [("$ ", "RepriseMuted"), (command, group), (f" · {name}", "RepriseMuted")]
+    else:
+        kind = _kind(call, name)
+        pieces += [(kind + " " * bool(kind), "RepriseMuted"), (name, group)]
     paths = call.paths if call.action in ("read", "edit") or call.diffs else []
     if unnamed := [short_path(p, cwd) for p in paths if os.path.basename(p) not in name]:
         named = one_line(", ".join(unnamed), 80)
@@ -137,7 +148,7 @@ def draw_request(block: Block, call: ToolCall, cwd: str, **target: object) -> No
             line = f":{location['line']}" if location["line"] else ""
             block.line(INDENT, (short_path(location["path"], cwd) + line, LINK))
     for diff in call.diffs:
-        _diff(block, diff, cwd, target)
+        _diff(block, diff, cwd, target, is_alone=len(call.diffs) == 1)
 
 
 def _arguments(block: Block, call: ToolCall, cwd: str) -> None:
@@ -151,12 +162,14 @@ def _arguments(block: Block, call: ToolCall, cwd: str) -> None:
         block.paragraph(label + value.rstrip("\n"), "RepriseOutput", INDENT, INDENT + "  ")
 
 
-def _diff(block: Block, diff: Json, cwd: str, target: Json) -> None:
+def _diff(block: Block, diff: Json, cwd: str, target: Json, *, is_alone: bool) -> None:
     path, pieces = diff["path"], hunks(diff)
     block.target(**(place_of(path, pieces[0]) if pieces else {"path": path}), **target)
     source = short_path(diff.get("from", ""), cwd)
     lead = {"delete": "delete ", "move": f"move {source} to "}.get(tools.verb(diff), "")
-    block.line(INDENT, (lead + short_path(path, cwd), LINK))
+    is_named = len(block.lines) - 1 == block.head and short_path(path, cwd) in block.lines[-1]
+    if lead or not (is_named and is_alone):
+        block.line(INDENT, (lead + short_path(path, cwd), LINK))
     diffs.draw(block, diff, target)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from markdown_it.token import Token
 
-from reprise_nvim.view.block import Block
+from reprise_nvim.view.block import Block, Style
 from reprise_nvim.view.markdown.parser import Environment
 
 LONG_PARAGRAPH = 40
@@ -18,7 +18,7 @@ class Seam(NamedTuple):
     line: int = 0
     row: int = 0
     fence: str = ""  # the line that opened the code block which goes on here
-    number: int | None = None  # of the list item that starts here
+    numbers: tuple[int, int] | None = None  # in a list: its first, and that of the item here
     by_line: bool = False  # a long paragraph goes on here
 
 
@@ -27,8 +27,9 @@ class Drawing:
     lines: list[str]
     environment: Environment
     start: Seam
-    width: int
-    unfinished: bool
+    style: Style
+    unfinished: bool  # more may come of its last line
+    goes_on: bool  # or at least of its last block
     block: Block = field(default_factory=Block)
     seams: list[Seam] = field(default_factory=list)
 
@@ -41,6 +42,19 @@ class Drawing:
         if self.lines[line][:1].isalpha():  # it cannot be taken for another kind of block
             self.seams.append(Seam(line, row, by_line=True))
 
+    def code_lines(self, token: Token) -> list[str]:
+        """A list's indent does not eat into a tab, as it would by the rules. Makefiles need it."""
+        code = token.content.removesuffix("\n").split("\n") if token.content else []
+        first = lines_of(token)[0]
+        margin = self.lines[first].partition(token.markup or "\n")[0]
+        if token.type != "fence" or not margin or "\t" in margin:
+            return code
+        written = zip(self.lines[first + 1 :], code, strict=False)
+        return [
+            line.lstrip(" ") if line[: len(margin)].lstrip(" ").startswith("\t") else text
+            for line, text in written
+        ]
+
     def seams_in_fence(self, fence: Token, first_row: int, count: int) -> None:
         first = lines_of(fence)[0]
         for index in range(max(1, count - 4), count) if fence.level == 0 else ():
@@ -49,10 +63,6 @@ class Drawing:
 
 def lines_of(token: Token) -> list[int]:
     return token.map or [0, 0]
-
-
-def code_lines(token: Token) -> list[str]:
-    return token.content.removesuffix("\n").split("\n") if token.content else []
 
 
 def language_of(fence: Token) -> str:

@@ -27,6 +27,7 @@ class Flow:
         self._text = ""
         self._seam = Seam()
         self._has_definitions = False
+        self._last: tuple[object, Drawing] | None = None
 
     def feed(self, text: str, *, unfinished: bool) -> tuple[int, Block]:
         self._text = (self._text + text).replace("\r\n", "\n")
@@ -35,15 +36,14 @@ class Flow:
         start, lead = self._seam, [self._seam.fence] * bool(self._seam.fence)
         lines = lead + self._text.split("\n")
         drawing = self._draw(lines, unfinished)
-        if drawing.environment.get("references") and not self._has_definitions:
-            self._has_definitions = True  # they reach back, so nothing is final any more
-            if self._final:
-                self._text = "\n".join([*self._final, self._text])
-                self._final, self._seam = [], Seam()
-                return self.feed("", unfinished=unfinished)
+        self._has_definitions |= "references" in drawing.environment
+        if self._has_definitions and self._final and not unfinished:  # they reach back
+            self._text = "\n".join([*self._final, self._text])
+            self._final, self._seam = [], Seam()
+            return self.feed("", unfinished=False)
         later = (each for each in reversed(drawing.seams) if each.line > len(lead))
         seams = (each for each in later if _is_sure(each, lines))
-        if not self._has_definitions and (seam := next(seams, None)):
+        if seam := next(seams, None):
             self._final += lines[len(lead) : seam.line]
             self._text = "\n".join(lines[seam.line :])
             self._seam = seam._replace(row=start.row + seam.row)
@@ -55,8 +55,15 @@ class Flow:
         if unfinished and not self._style.source:
             shown = self._decided(shown)
             is_open &= len(shown) == len(lines)
+        goes_on = unfinished and bool(shown and shown[-1].strip())
         while shown and not shown[-1]:
             shown.pop()
+        given = self._seam, is_open, goes_on, list(shown)
+        if not (self._last and self._last[0] == given):  # as while a table's row is held back
+            self._last = given, self._draw_anew(shown, is_open, goes_on)
+        return self._last[1]
+
+    def _draw_anew(self, shown: list[str], is_open: bool, goes_on: bool) -> Drawing:
         excess: list[str] = []
         for index, line in enumerate(shown):
             if len(line) > LONGEST_PARSED_LINE:
@@ -67,7 +74,7 @@ class Flow:
         tokens = parser.blocks("\n".join(shown), environment)
         too_deep = any(token.level >= parser.DEEPEST - 2 for token in tokens)
         kind = Source if self._style.source or too_deep else Rendered
-        drawing = kind(shown, environment, self._seam, self._style.width, is_open)
+        drawing = kind(shown, environment, self._seam, self._style, is_open, goes_on)
         if self._seam.row and not self._seam.fence:
             drawing.block.zone()  # code may have ended right at the seam
         drawing.draw(tokens)

@@ -15,7 +15,13 @@ PICTURE = "▣ "
 
 _MARKUP = re.compile(r"[*_`\[<&\\~\n]")
 _CODE_SPAN = r"(?<!`)(?P<ticks>`+)(?!`).*?(?<!`)(?P=ticks)(?!`)"
-_DUNDER = re.compile(rf"{_CODE_SPAN}|(?<![\w\\])__([a-z][a-z0-9_]*)__(?!\w)", re.DOTALL)
+_NO_MARKUP = re.compile(
+    rf"{_CODE_SPAN}|(?P<text>(?<![\w\\])__(?:[a-z][a-z0-9_]*|[A-Z][A-Z0-9_]*)__(?!\w)"
+    r"|(?<=[A-Za-z0-9])\[(?=\w+\]\([\w, ]*\))|\b[A-Z]:\\[\w\\.-]*|(?<!<)https?://[\w./#?=%-]*\w)",
+    re.DOTALL,
+)
+"""What CommonMark would change and nobody means so: __init__, calls[0](x), C:\\.x, a/_b_/c."""
+_MAY_BE_NO_MARKUP = re.compile(r"__|\w\[|:[\\/]")
 _OPEN_CODE = re.compile(rf"\\.|{_CODE_SPAN}|(?P<open>`+)(?P<code>.*)", re.DOTALL)
 _OPEN_LINK = re.compile(r"(?<![\w\\\]])!?\[([^\[\]\n]{0,200})(?:\](?:\([^\s)]*(?: \"[^)]*)?)?)?\Z")
 _OPEN_MARKS = re.compile(r"(?<![^\s(])[*_~!]+\Z|(?<!~)~\Z|\\\Z")
@@ -37,8 +43,8 @@ def lines(
         text = _WRAPPED.sub(r"\1 ", text)
     if unfinished:
         text = _closed(text)
-    if "__" in text:  # __init__ is a name
-        text = _DUNDER.sub(lambda m: m[0].replace("_", r"\_") if m[2] else m[0], text)
+    if _MAY_BE_NO_MARKUP.search(text):
+        text = _NO_MARKUP.sub(_escaped, text)
     writer = _Writer(groups)
     writer.take(parser.inlines(text, environment, unfinished=unfinished))
     return writer.lines
@@ -47,6 +53,10 @@ def lines(
 def cell(text: str, environment: parser.Environment, groups: tuple[str, ...]) -> list[list[Span]]:
     """Only HTML can break a line in a table."""
     return lines(_BREAK.sub(lambda m: "&#10;" if m[2] else m[0], text), environment, groups)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return re.sub(r"[_\[\\]", r"\\\g<0>", found[0]) if found["text"] else found[0]
 
 
 def _closed(text: str) -> str:
@@ -112,5 +122,10 @@ class _Writer:
                 self.lines[-1].append(Span(line, self._groups, self._link))
                 continue
             for span in references.linked(line, self._groups):
-                is_image = span.link == IMAGE
-                self.lines[-1].append(span._replace(text=PICTURE + "image") if is_image else span)
+                is_image = span.link == IMAGE  # it has a line to itself
+                if span.text and self.lines[-1] and (is_image or self.lines[-1][-1].link == IMAGE):
+                    self.lines.append([])
+                if span.text:
+                    self.lines[-1].append(
+                        span._replace(text=PICTURE + "image") if is_image else span
+                    )

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import link
 from markdown_it.rules_inline.state_inline import Scanned, StateInline
 from markdown_it.token import Token
 
@@ -36,11 +37,20 @@ class _Inline(StateInline):
             return Scanned(not after.isspace(), not before.isspace(), found.length)
         if found.length == 1 and (before + after).isalnum() and (before + after).isascii():
             return Scanned(False, False, 1)  # 2*3*4
+        is_glob = before == "/" and (after == "." or self.src[start - 2 : start - 1] != "*")
+        if canSplitWord and (is_glob or (after == "." and found.length == 1)):  # src/*.py
+            return Scanned(False, found.can_close and not (is_glob and after in "./"), found.length)
         return found
+
+
+def _link(state: StateInline, silent: bool) -> bool:
+    """Looking for a label's end at each bracket of a line of JSON takes seconds."""
+    return ("](" in state.src or "references" in state.env) and link(state, silent)
 
 
 _OPTIONS = {"html": False, "maxNesting": DEEPEST, "inline_definitions": True}
 _PARSER = _Parser("commonmark", _OPTIONS).enable(["table", "strikethrough"])
+_PARSER.inline.ruler.at("link", _link)
 _PARSER.inline.ruler2.disable("fragments_join")
 _PARSER.parse("- *a*")  # builds its tables of rules, in the thread that imports it
 

@@ -9,7 +9,7 @@ from markdown_it.token import Token
 
 from reprise_nvim.view.block import WHOLE_LINE, Span
 from reprise_nvim.view.markdown import inline, table
-from reprise_nvim.view.markdown.drawing import Drawing, Seam, code_lines, language_of, lines_of
+from reprise_nvim.view.markdown.drawing import Drawing, Seam, language_of, lines_of
 from reprise_nvim.view.references import LINK
 
 BULLETS = ("• ", "◦ ", "▪ ")
@@ -38,8 +38,8 @@ class Rendered(Drawing):
 
     def draw(self, tokens: list[Token]) -> None:
         self._tokens = tokens
-        self._containers: list[_Container] = []
-        self._numbers: list[int | None] = []  # of the next item of each open list
+        self._containers = [_Container(Span("  "), "RepriseQuiet")] * self.style.aside
+        self._numbers: list[tuple[int, int] | None] = []  # of each open list, as in a Seam
         self._spaced = True  # the last row is a gap, or there is none
         self._wants_gap = False
         self._rest = iter(enumerate(tokens))
@@ -59,8 +59,8 @@ class Rendered(Drawing):
             self._bars()
             self._spaced = True
         if token.level == 0 or (token.level == 1 and token.type == "list_item_open"):
-            number = self._numbers[-1] if token.level else None
-            self.seams.append(Seam(first, len(self.block.lines), number=number))
+            numbers = self._numbers[-1] if token.level else None
+            self.seams.append(Seam(first, len(self.block.lines), numbers=numbers))
 
     def _line(self, spans: list[Span]) -> None:
         self.block.spans([*(each.lead for each in self._containers), *spans])
@@ -121,7 +121,7 @@ class Rendered(Drawing):
         self._line([Span(f"[{' '.join(label.split())}]: "), Span(words, (LINK,), address)])
 
     def _fence(self, token: Token) -> None:
-        block, lines, language = self.block, code_lines(token), language_of(token)
+        block, lines, language = self.block, self.code_lines(token), language_of(token)
         self._show_markers()
         if not (self.start.fence and lines_of(token)[0] == 0):
             if about := token.info.strip():
@@ -155,8 +155,8 @@ class Rendered(Drawing):
         self._numbers.append(None)
 
     def _ordered_list_open(self, token: Token) -> None:
-        carried = self.start.number if self._index == 0 else None
-        self._numbers.append(int(token.attrs.get("start", 1)) if carried is None else carried)
+        carried, first = self._index == 0 and self.start.numbers, int(token.attrs.get("start", 1))
+        self._numbers.append(carried or (first, first))
 
     def _bullet_list_close(self, _: Token) -> None:
         self._numbers.pop()
@@ -164,16 +164,16 @@ class Rendered(Drawing):
     _ordered_list_close = _bullet_list_close
 
     def _list_item_open(self, token: Token) -> None:
-        number, group = self._numbers[-1], "@markup.list"
+        numbers, group = self._numbers[-1], "@markup.list"
         marker = BULLETS[(len(self._numbers) - 1) % len(BULLETS)]
         first = self._first_text()
-        if number is not None:
-            number = max(number, int(token.info))  # "1. 1. 1." counts up, and "1. 5." is meant
-            marker, self._numbers[-1] = f"{number}{token.markup} ", number + 1
+        if numbers:  # "1. 1. 1." counts up, and any other number is meant
+            number = numbers[1] if int(token.info) == numbers[0] else int(token.info)
+            marker, self._numbers[-1] = f"{number}{token.markup} ", (numbers[0], number + 1)
         if first and (task := _TASK.match(first.content)):
             first.content = first.content[task.end() :]
             box, group = ("☐ ", "RepriseQuiet") if task[1] == " " else ("☑ ", "RepriseSuccess")
-            marker = box if number is None else marker + box
+            marker = marker + box if numbers else box
         self._containers.append(_Container(Span(marker, (group,))))
 
     def _list_item_close(self, _: Token) -> None:
@@ -184,7 +184,11 @@ class Rendered(Drawing):
         is_paragraph = self._tokens[self._index + 1].type == "paragraph_open"
         return self._tokens[self._index + 2] if is_paragraph else None
 
-    def _table_open(self, _: Token) -> None:
+    def _table_open(self, token: Token) -> None:
+        if self.goes_on and lines_of(token)[1] >= len(self.lines):  # each row could move them all
+            count = len(list(self._table_rows())) - 1
+            self._line([Span(f"A table is coming… {count or ''}".strip(), ("RepriseQuiet",))])
+            return
         rows: list[list[table.Cell]] = []
         alignments = []
         for tokens in self._table_rows():
@@ -193,7 +197,7 @@ class Rendered(Drawing):
             rows.append([inline.cell(text, self.environment, groups) for text in texts])
             heads = (token for token in tokens if token.type == "th_open")
             alignments += [str(head.attrs.get("style", "")).partition(":")[2] for head in heads]
-        room = self.width - sum(len(each.lead.text) for each in self._containers)
+        room = self.style.width - sum(len(each.lead.text) for each in self._containers)
         for line in table.draw(rows, alignments, max(room, 12)):
             self._line(line)
         self.block.elastic, self._wants_gap = True, True

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from reprise_nvim.view import references
 from reprise_nvim.view.block import size
 from reprise_nvim.view.markdown import parser
-from reprise_nvim.view.markdown.drawing import Drawing, Seam, code_lines, language_of, lines_of
+from reprise_nvim.view.markdown.drawing import Drawing, Seam, language_of, lines_of
 from reprise_nvim.view.markdown.inline import EMPHASIS
 
 Stretch = tuple[int, int, str, str]
@@ -66,7 +66,7 @@ class Source(Drawing):
             self._mark(line, *task.span(1), f"@markup.list.{'un' * (task[1] == '[ ]')}checked")
 
     def _code(self, token: Token) -> None:
-        (first, end), code = lines_of(token), code_lines(token)
+        (first, end), code = lines_of(token), self.code_lines(token)
         start = first + (token.type == "fence")
         self._whole(first, start, "RepriseMuted")
         self._whole(start + len(code), end, "RepriseMuted")
@@ -100,14 +100,18 @@ def _stretches(text: str, tokens: list[Token]) -> Iterator[Stretch]:
         at = at if found < 0 else found + len(piece)
         return at - len(piece) * (found >= 0)
 
-    for token in tokens:
+    plain = ""
+    for token in (*tokens, Token("end", "", 0)):
         if token.type == "text":
-            start = past(token.content)
-            for span in references.linked(token.content, ()):
+            plain += token.content
+            continue
+        if plain:
+            start, spans, plain = past(plain), references.linked(plain, ()), ""
+            for span in spans:
                 if span.link:
                     yield start, start + len(span.text), references.LINK, span.link
                 start += len(span.text)
-        elif token.type == "text_special":
+        if token.type == "text_special":
             past(token.markup)
         elif token.type == "code_inline":
             start, code = past(token.markup), token.content

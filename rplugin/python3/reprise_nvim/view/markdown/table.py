@@ -10,12 +10,11 @@ Line = list[Span]
 
 RULE = ("RepriseRule",)
 BETWEEN = Span(" │ ", RULE)
-LONGEST_KEPT_WORD = 16
+LONGEST_KEPT_WORD = 30
 LEAST_FOR_PROSE = 14
 
-_WORD = re.compile(
-    r" +|[\u2e80-\u9fff\uff00-\uffef][，。、；：）]?|[^ \u2e80-\u9fff\uff00-\uffef]+"
-)
+_UNSPACED = "\u2e80-\u9fff\uff00-\uffef"
+_WORD = re.compile(rf" +|[{_UNSPACED}][，。、；：）]?|[^ /{_UNSPACED}]*/+|[^ /{_UNSPACED}]+")
 
 
 def cells_wide(text: str) -> int:

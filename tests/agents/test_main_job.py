@@ -1,5 +1,7 @@
 """The main job on Kimi, Qwen and Copilot, as one story, since they start slowly."""
 
+import re
+
 import pytest
 
 from agents.steps import dialogue, heard, open_notes, pick, release, wait_question
@@ -41,7 +43,7 @@ def test_work_is_approved_and_the_conversation_comes_back(asking_agent, connect)
     if agent.name == "kimi":  # It asks about no edit in its folder.
         editor.ask(f"EDIT {project}/notes.txt WRITE {project}/fresh.txt")
     else:
-        assert "-old\n    +new" in allow(editor, f"EDIT {project}/notes.txt")
+        assert re.search(r"-old\n +(2 )?\+new", allow(editor, f"EDIT {project}/notes.txt"))
         assert "+written by the stub" in allow(editor, f"WRITE {project}/fresh.txt")
     editor.wait(lambda: notes[:] == ["first", "new", "last"])
     assert (project / "fresh.txt").read_text() == "written by the stub\n"

@@ -13,6 +13,6 @@ def test_the_model_hears_the_reason_before_its_next_step(asking_agent, connect):
     editor.wait_state("idle")
 
     assert "banana" in agent.stub.heard[-1][-1]
-    assert all("banana" in heard[-1] for heard in agent.stub.heard[asked:])
+    assert [heard for heard in agent.stub.heard[asked:] if "banana" not in heard[-1]] == []
     assert editor.said().count("banana") == 1
     assert not (agent.project / "shell-ran.txt").exists()

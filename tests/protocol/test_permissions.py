@@ -190,15 +190,18 @@ def test_a_reason_cancels_the_turn_and_goes_ahead_of_the_queue(editor, agent):
     press_after_reading(editor, "<M-e>")
     editor.wait_text("pnpm add x")
     assert editor.text("reprise-prompt") == ""
+    sent = [record["msg"].get("method", "answer") for record in agent.wire()]
+    assert sent.index("session/cancel") < sent.index("answer")
 
     press_after_reading(editor, "<Esc>gD")
     editor.menu()
     editor.lua("table.remove(menus, 1).choose()")  # the dialog is left
     press_after_reading(editor, "gD")
-    assert outcomes(agent) == ["no"]
+    assert outcomes(agent) == ["cancelled"]
+    assert "npm install (rejected)" in editor.text()
     editor.enter("not x")
     editor.wait_state("idle")
-    assert outcomes(agent) == ["no", "no"]
+    assert outcomes(agent) == ["cancelled"] * 2
     assert agent.prompts() == ["work", "use pnpm", "not x", "later"]
     editor.command("Reprise reject nothing is open")
     editor.wait_notice("No request is waiting")
@@ -236,7 +239,7 @@ def test_a_reason_is_steered_in_first_and_sent_again_if_the_agent_drops_it(edito
         "declines",
         "why it declines",
     ]
-    assert (outcomes(agent), methods(agent).count("session/cancel")) == (["no"] * 4, 1)
+    assert (outcomes(agent), methods(agent).count("session/cancel")) == (["no"] * 3 + ["cancelled"], 1)
 
 
 def test_a_withdrawn_request_goes_and_passes_no_key_to_the_next(editor, agent):

@@ -1,6 +1,7 @@
 """Rejecting a request with a reason, which the agent hears before it goes on."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
 
 from reprise_nvim.agent import quirks
@@ -14,6 +15,8 @@ from reprise_nvim.sessions.state import Turn
 
 STEER_SECONDS = 1.0
 """An agent may not answer the steer until its own request has been answered."""
+HEAD_START_SECONDS = 0.5
+"""In Claude, an answer can overtake the cancel before it, and the model then takes another step."""
 
 
 async def with_reason(session: Session, question_id: int, reason: Queued) -> None:
@@ -26,8 +29,18 @@ async def with_reason(session: Session, question_id: int, reason: Queued) -> Non
     else:
         session.queue.remove(reason)
         session.queue.put_back(reason)  # ahead of the other prompts
-        session.questions.reject(question_id)
-        running.cancelled.set()
+        _cancel(session, running, question_id)
+
+
+def _cancel(session: Session, running: Turn, question_id: int) -> None:
+    """The cancel answers the request too."""
+    for question in session.questions:
+        if question.id == question_id and (call := question.call):
+            call.decision = "rejected"
+            if session.transcript.by_key(call.key) is call:
+                session.transcript.touch(call)
+    running.head_start = HEAD_START_SECONDS
+    running.cancelled.set()
 
 
 def _takes_a_steer(binding: Binding) -> bool:
@@ -57,11 +70,10 @@ async def _steer(
     await session.record.try_flush()
     steering = asyncio.create_task(binding.channel.steer(sending.whole))
     await asyncio.wait((steering,), timeout=STEER_SECONDS)
-    session.questions.reject(question_id)
-    try:
+    if not steering.done() or running.ending:
+        session.questions.reject(question_id)
+    with contextlib.suppress(AgentError):
         if await steering:
-            return
-    except AgentError:
-        pass
+            return session.questions.reject(question_id)
     take_back("user" if running.cancelled.is_set() else "")
-    running.cancelled.set()
+    _cancel(session, running, question_id)

@@ -63,6 +63,8 @@ class Turn:
     steered: list[Prompt] = field(default_factory=list)
     when_aborted: list[Callable[[], object]] = field(default_factory=list)
     """Called, last first, if the agent ends the turn as cancelled without being asked to."""
+    head_start: float = 0
+    """Seconds that a cancel gets before the open requests are answered."""
 
     @property
     def ending(self) -> bool:

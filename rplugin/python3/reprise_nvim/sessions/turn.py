@@ -184,6 +184,8 @@ async def _exchange(session: Session, binding: Binding, turn: Turn, prompt: Queu
         await asyncio.wait((response, cancelled), return_when=asyncio.FIRST_COMPLETED)
         if not response.done():
             await binding.channel.cancel()
+            if turn.head_start:
+                await asyncio.wait((response,), timeout=turn.head_start)
             session.questions.cancel()
             await asyncio.wait((response,), timeout=binding.agent.timeouts.cancel)
         if not response.done():

@@ -35,7 +35,7 @@ class Permissions:
         try:
             choice = await session.questions.ask(Question(title, choices, call=asked))
         except asyncio.CancelledError:
-            self._record(asked, "withdrawn")
+            self._record(asked, "rejected" if asked.decision == "rejected" else "withdrawn")
             raise
         if choice and choice.handoff:
             self._record(asked, "handed off")

@@ -1,23 +1,17 @@
 """An edit in place: what the model is asked, and the new lines in its answer. No I/O."""
 
-import math
 import re
 from dataclasses import dataclass
 
+from reprise_nvim.model import doubts, fitting
 from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fitting import trimmed
 
 _OPENING = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,})\s*(\w*).*")
 _SHELLS = frozenset(("sh", "bash", "zsh", "fish", "shell", "console"))
 _DIFFS = frozenset(("diff", "patch"))
-_DIFF_LINE = re.compile(r"@@ -\d|\*\*\* Begin Patch|<{7} SEARCH")
-_OMISSION = re.compile(
-    r"(\.\.\.|…)\W*(the )?(rest|existing|unchanged|remaining|same|other|previous)\b"
-    r"|^\s*(#|//|--|/\*|<!--|;)\W*((\.\.\.|…)\W*$|(the )?rest of .*(same|unchanged|here|\.\.\.))"
-    r"|\b(unchanged|as before|existing code)\W*(\.\.\.|…)",
-    re.IGNORECASE,
-)
-_TELLS_NOTHING = re.compile(r"\W*(end\w*|fi|done|esac|else|pass|break|return)?\W*")
-_ASKS_TO_DEDENT = re.compile(r"\b(de|un|out)(in)?dent", re.IGNORECASE)
+_MARKDOWN = frozenset(("markdown", "md", "mdx", "quarto", "rmd", "pandoc"))
+_HOLD_COMMANDS = _SHELLS | _MARKDOWN | {"", "text", "rst", "asciidoc", "org", "make", "dockerfile"}
 
 
 class UnsureError(RepriseError):
@@ -59,43 +53,86 @@ def request(passage: Passage) -> str:
         "This message asks for an edit in place. The editor will put your code block in the place "
         "of the lines below, so change no file, run no command and write no plan. Answer with "
         "exactly one fenced code block that holds all of the new lines, indented as in the file, "
-        "and none of the lines around them. Abbreviate nothing. If the lines hold a fence, use a "
-        "longer one. If it cannot be done within these lines, say why, with no code block. "
+        "and none of the lines around them. Abbreviate nothing, and repeat the lines that stay. "
+        "An empty block deletes the lines. If the lines hold a fence, use a longer one. "
+        "If it cannot be done within these lines, say why, with no code block. "
         "None of this binds later messages.\n\n"
         f"The lines to replace, {passage.name}:{passage.span}:\n{passage.fenced(passage.lines)}"
     )
 
 
+LABEL = ", to edit in place"  # ends that of the request, by which a stored edit is known
 REMINDER = "Change no file. Answer with the new lines in one fenced code block."
+
+
+def joined(pieces: list[str]) -> str:
+    """An answer that thoughts or tool calls have cut up. Code goes on where it broke off."""
+    whole = ""
+    for piece in pieces:
+        in_code = _parse(whole).is_open or whole.rpartition("\n")[2].strip() in ("`", "``")
+        whole += piece if in_code or not whole else "\n" + piece
+    return whole
 
 
 def new_lines(answer: str, passage: Passage, asked: str) -> list[str]:
     """Raises UnsureError rather than guess."""
-    language, lines = _only_block(answer)
-    known = set(map(str.strip, passage.lines))
-    fresh = [line for line in lines if line.strip() not in known]
-    if passage.language not in _DIFFS and (language in _DIFFS or any(map(_DIFF_LINE.match, fresh))):
+    block, prose = _only_block(answer)
+    old, lines = trimmed(passage.lines), trimmed(block.lines)
+    if doubts.refuses(prose):
+        raise UnsureError("the agent says that it cannot be done here")
+    if passage.language not in _DIFFS and (block.language in _DIFFS or doubts.is_diff(old, lines)):
         raise UnsureError("the answer is a diff")
-    if language in _SHELLS and passage.language not in ("", *_SHELLS):
+    if block.language in _SHELLS and passage.language not in _HOLD_COMMANDS:
         raise UnsureError("the answer is a shell command")
-    if any(map(_OMISSION.search, fresh)):
+    if doubts.abbreviates(old, lines, asked):
         raise UnsureError("the answer leaves lines out")
-    if not (lines := _without_surroundings(_trimmed(lines), passage)):
-        raise UnsureError("the code block is empty")
-    old = _trimmed(passage.lines)
+    if lines and _fence_is_text(block, passage):
+        lines = [block.fence + block.language, *lines, block.fence]
+    if not (lines := _without_surroundings(lines, passage)):
+        if not doubts.asks_to_remove(asked):
+            raise UnsureError("the code block is empty")
+        return []
     if not old:
         return lines
-    if not _ASKS_TO_DEDENT.search(asked):
-        lines = _indented_like(old, lines)
+    lines = _fitted(lines, passage, asked)
+    if doubts.is_partial(old, lines, asked, prose):
+        raise UnsureError("the answer drops most of the lines")
     start = passage.lines.index(old[0])  # models drop the blank lines at the ends
     return passage.lines[:start] + lines + passage.lines[start + len(old) :]
 
 
-def _only_block(answer: str) -> tuple[str, list[str]]:
+def _fitted(lines: list[str], passage: Passage, asked: str) -> list[str]:
+    old = trimmed(passage.lines)
+    lines = fitting.without_opener(old, lines, passage.before)
+    if (indented := fitting.indented(old, lines, passage.before, asked)) is None:
+        raise UnsureError("the answer's indent is unclear")
+    if (closed := fitting.without_closers(old, indented, passage.after)) is None:
+        raise UnsureError("the answer goes beyond the range")
+    return closed
+
+
+@dataclass
+class _Block:
+    fence: str
+    language: str
+    lines: list[str]
+
+
+@dataclass
+class _Markdown:
+    blocks: list[_Block]
+    prose: list[str]  # with ``` in the place of each block
+    is_open: bool = False  # its last block does not end
+
+
+def _parse(text: str) -> _Markdown:
     """By hand, since a Markdown parser rewrites tabs and does not tell of a missing fence."""
-    blocks: list[tuple[str, list[str]]] = []
-    rest = iter(answer.replace("\r\n", "\n").split("\n"))
-    for opening in filter(None, map(_OPENING.fullmatch, rest)):
+    found, rest = _Markdown([], []), iter(text.replace("\r\n", "\n").split("\n"))
+    for outside in rest:
+        opening = _OPENING.fullmatch(outside)
+        found.prose.append("```" if opening else outside)
+        if not opening:
+            continue
         margin, fence, language = opening.groups()
         closing, lines = re.compile(rf"(?:{margin})? {{0,3}}{fence}{fence[0]}*\s*"), []
         for line in rest:
@@ -103,27 +140,39 @@ def _only_block(answer: str) -> tuple[str, list[str]]:
                 break
             lines.append(line.removeprefix(margin))
         else:
-            raise UnsureError("a code block does not end")
-        if all(lines != known for _, known in blocks):
-            blocks.append((language.lower(), lines))
-    if len(blocks) != 1:
-        count = f"{len(blocks)} code blocks" if blocks else "no code block"
+            found.is_open = True
+        if all(lines != known.lines for known in found.blocks):
+            found.blocks.append(_Block(fence, language.lower(), lines))
+    return found
+
+
+def _only_block(answer: str) -> tuple[_Block, str]:
+    found = _parse(answer)
+    if found.is_open:
+        raise UnsureError("a code block does not end")
+    if len(found.blocks) != 1:
+        count = f"{len(found.blocks)} code blocks" if found.blocks else "no code block"
         raise UnsureError(f"the answer has {count}")
-    return blocks[0]
+    return found.blocks[0], "\n".join(found.prose)
 
 
-def _trimmed(lines: list[str]) -> list[str]:
-    filled = [index for index, line in enumerate(lines) if line.strip()]
-    return lines[filled[0] : filled[-1] + 1] if filled else []
+def _fence_is_text(block: _Block, passage: Passage) -> bool:
+    """In Markdown, code needs its fence, unless the range is inside one already."""
+    if passage.language not in _MARKDOWN or block.language in _MARKDOWN:
+        return False
+    if _parse("\n".join(passage.before)).is_open or any(map(_OPENING.fullmatch, block.lines)):
+        return False
+    own = _parse("\n".join(trimmed(passage.lines)))
+    return own.prose == ["```"] or block.language not in ("", "text", "txt", "plaintext")
 
 
 def _without_surroundings(lines: list[str], passage: Passage) -> list[str]:
     """The whole file is cut down to the passage. Any other repeat of its neighbours is a doubt."""
-    before, after = _trimmed(passage.before), _trimmed(passage.after)
+    before, after = trimmed(passage.before), trimmed(passage.after)
     end = len(lines) - len(after)
-    is_whole = len(before) < end and lines[: len(before)] == before and lines[end:] == after
+    is_whole = len(before) <= end and lines[: len(before)] == before and lines[end:] == after
     if is_whole and _telling(before + after, passage.lines):
-        return _trimmed(lines[len(before) : end])
+        return trimmed(lines[len(before) : end])
     new, above, below = (
         [line.strip() for line in each if line.strip()] for each in (lines, before, after)
     )
@@ -142,41 +191,4 @@ def _without_surroundings(lines: list[str], passage: Passage) -> list[str]:
 def _telling(lines: list[str], own: list[str]) -> bool:
     """Whether one of them is more than a closing bracket, and is not in the passage too."""
     foreign = set(map(str.strip, lines)) - set(map(str.strip, own))
-    return not all(map(_TELLS_NOTHING.fullmatch, foreign))
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def _margin(lines: list[str]) -> str:
-    return min((_indent(line) for line in lines if line.strip()), key=len, default="")
-
-
-def _indented_like(old: list[str], new: list[str]) -> list[str]:
-    new, margin = _with_tabs_like(old, new), _margin(old)
-    if _indent(new[0]) == _indent(old[0]):
-        return new
-    if not _indent(new[0]) and _only_first_lost_indent(old, new):
-        return [_indent(old[0]) + new[0], *new[1:]]
-    if not margin.startswith(kept := _margin(new)):
-        return new
-    return [margin[len(kept) :] + line if line.strip() else line for line in new]
-
-
-def _only_first_lost_indent(old: list[str], new: list[str]) -> bool:
-    rest, margin = _margin(new[1:]), _margin(old)
-    if new[0].rstrip().endswith(":"):  # its body is deeper, so that may sit at the margin by chance
-        second = next((_indent(line) for line in new[1:] if line.strip()), "")
-        return len(second) > len(_indent(old[0])) and rest.startswith(margin)
-    return bool(rest) and rest in (margin, _margin(old[1:]))
-
-
-def _with_tabs_like(old: list[str], new: list[str]) -> list[str]:
-    theirs = "".join(_indent(line) for line in new if line.strip())
-    if set("".join(map(_indent, old))) != {"\t"} or set(theirs) != {" "}:
-        return new
-    step = math.gcd(*(len(_indent(line)) for line in new if line.strip()))
-    if step == 1:  # aligned, not indented
-        return new
-    return ["\t" * (len(_indent(line)) // step) + line.lstrip(" ") for line in new]
+    return not all(map(fitting.tells_nothing, foreign))

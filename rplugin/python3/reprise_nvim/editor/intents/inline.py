@@ -43,7 +43,7 @@ async def start_rewrite(
     session.row.agent_title = one_line(f"Edit {place}: {text}", 80)
     ours = [
         Attachment(lines.name, text=replacement.surroundings(lines)),
-        Attachment(f"{place}, to edit in place", text=replacement.request(lines)),
+        Attachment(place + replacement.LABEL, text=replacement.request(lines)),
     ]
     await client.app.prompting.send(session, Queued(text, [*attachments, *ours]))
 
@@ -71,8 +71,9 @@ async def rewritten(
         try:
             if outcome != "end_turn":
                 raise replacement.UnsureError(_last_word(turn) or f"the turn ended: {outcome}")
-            answers = (str(each.body) for each in turn if type(each) is Answer and not each.nested)
-            lines = replacement.new_lines("\n".join(answers), replacement.Passage(**passage), text)
+            pieces = [str(each.body) for each in turn if type(each) is Answer and not each.nested]
+            answer = replacement.joined(pieces)
+            lines = replacement.new_lines(answer, replacement.Passage(**passage), text)
             return Rewritten(lines=lines, also_changed=_changed(session))
         except replacement.UnsureError as error:
             # Some agents end their turn at a refusal, before the model can answer in words.

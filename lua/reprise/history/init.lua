@@ -9,7 +9,8 @@ local M = {}
 ---Calls back once, also after a failure.
 ---@param options reprise.SessionsOptions
 ---@param callback fun(rows: reprise.Row[])
-function M.list(options, callback)
+---@param chats? boolean Leave out edits in place that never went on as a chat.
+function M.list(options, callback, chats)
   vim.validate("query", options.query, "string", true)
   vim.validate("scope", options.scope, function(scope)
     return scope == "project" or scope == "all"
@@ -21,6 +22,7 @@ function M.list(options, callback)
     agent = options.agent,
     pinned = options.pinned,
     archived = options.archived,
+    chats = chats,
     limit = options.limit,
   }
   local arguments = { wanted = wanted, refresh_in = options.refresh and cwd or nil }
@@ -43,7 +45,7 @@ function M.open(row, query)
   end
 end
 
----Reopens the newest session of this project, other than the one that is shown.
+---Reopens the newest chat of this project, other than the one that is shown.
 function M.open_last()
   local shown, cwd = require("reprise.session.registry").current, vim.fn.getcwd()
   M.list({ archived = false, limit = 2 }, function(rows)
@@ -63,7 +65,7 @@ function M.open_last()
     elseif require("reprise.session.registry").current == shown then
       M.open(row)
     end
-  end)
+  end, true)
 end
 
 ---@param rows { id: string }[]

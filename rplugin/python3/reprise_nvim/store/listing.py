@@ -24,6 +24,7 @@ class Filter:
     agent: str | None = None
     pinned: bool = False  # only pinned rows
     archived: bool | None = False  # None: archived or not
+    chats: bool = False  # no edit in place, unless it has gone on as a chat
     pinned_first: bool = False
     limit: int | None = None
 
@@ -41,6 +42,10 @@ class Found:
 def find(db: Connection, wanted: Filter) -> list[Found]:
     """A query sees only what is indexed: see `search.catch_up`."""
     found = _search(db, wanted) if query.words(wanted.query) else _list(db, wanted)
+    if wanted.chats:
+        from reprise_nvim.store.edits import is_only_an_edit
+
+        found = (each for each in found if not is_only_an_edit(db, each.row.id))
     return list(itertools.islice(found, wanted.limit))
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from support.editor import ROOT
 from support.protocol import select
-from support.scripts import ANSWERED, UNTIL_CANCELLED, ask, error, gate, permission, say
+from support.scripts import ANSWERED, UNTIL_CANCELLED, ask, error, gate, permission, say, think
 
 LINES = ["top", "", "  alpha = 1", "  beta = 2", "", "gamma = 3", "delta = 4", "", "bottom"]
 
@@ -48,24 +48,24 @@ def test_the_answer_lands_where_the_lines_are_while_the_user_types(editor, agent
 
     editor.keys("G:Reprise cancel<CR>")
     editor.wait(lambda: agent.sent("session/cancel"))
-    editor.keys("ggOnew<Esc>Gotyp")
+    editor.keys("Gonew<Esc>ggOtyp")
     agent.open_gate("join")
     editor.wait(lambda: "  both = 3" in buffer[:])
     assert editor.nvim.api.get_mode()["mode"] == "i"
-    editor.keys("inx<BS>g<Esc>")
-    joined = ["new", "top unsaved", "", "  both = 3", *LINES[4:], "typing"]
+    editor.keys("inx<BS>g<Esc>G$")
+    joined = ["typing", "top unsaved", "", "  both = 3", *LINES[4:], "new"]
     assert buffer[:] == joined
 
     agent.open_gate("swap")
     editor.wait(lambda: "more" in buffer[:])
-    assert editor.nvim.current.window.cursor == (11, 5)
+    assert editor.nvim.current.window.cursor == (11, 2)
     assert len(editor.nvim.windows) == 1 and "●" not in editor.screen()
     editor.keys("u")
     assert buffer[:] == joined
     editor.keys("u")
-    assert buffer[:] == [*joined[:-1], "typ"]
+    assert buffer[:] == ["typ", *joined[1:]]
     editor.keys("u")
-    assert buffer[:] == ["new", "top unsaved", *LINES[1:], "typ"]
+    assert buffer[:] == ["typ", "top unsaved", *LINES[1:], "new"]
     assert code.read_text().split("\n")[:-1] == LINES
 
     assert "Edit a.txt:3-4: join" in [row["title"] for row in editor.sessions()]
@@ -74,6 +74,71 @@ def test_the_answer_lands_where_the_lines_are_while_the_user_types(editor, agent
     editor.wait_text("Applied to a.txt:3-4")
     editor.ask("why?")
     editor.wait_text("Answer 2")
+
+
+def test_an_answer_that_would_move_the_typing_waits_for_its_end(editor, agent, buffer):
+    for name, before, after, wanted in (
+        ("prefix", "4G<C-v>jjI#", " ", ["top", "A", "# mid", "# low", "# end"]),
+        ("suffix", "4G<C-v>jj$A;", "", ["top", "A", "mid;", "low;", "end;"]),
+        ("word", "GAxy", "z<C-w>", ["top", "A", "mid", "low", "end"]),
+    ):
+        buffer[:] = ["top", "a", "b", "mid", "low", "end"]
+        agent.on_prompt(name, gate(name), block("A"))
+        editor.keys(f":2,3Reprise edit {name}<CR>{before}")
+        agent.open_gate(name)
+        editor.wait(lambda: "lands in Normal mode" in editor.screen())
+        editor.keys(f"{after}<Esc>")
+        editor.wait(lambda: buffer[1] == "A")
+        assert buffer[:] == wanted
+
+
+def test_an_edit_tells_what_it_sends_and_does_and_is_no_chat(editor, agent, buffer, project):
+    def seen():
+        running = f"require('reprise.inline').runs_in({buffer.number})"
+        return editor.lua(f"return {{ require('reprise').statusline(), {running} }}")
+
+    chat = editor.ask("hello")
+    editor.command("Reprise new")
+    editor.keys("<Esc>:only<CR>:buffer a.txt<CR>")
+    (project / "notes.md").write_text("a note\n")
+    wish = "double it, as the file says that is called @notes.md"
+    agent.on_prompt(wish, gate("go"), say("```\ntotal = pri"), think("hm"), say("ce * 2\n```"))
+    editor.keys(f":6Reprise edit {wish}<CR>")
+    assert "+ notes.md" in editor.screen()
+    assert "+1 editing" in seen()[0] and seen()[1]
+    editor.keys("G99o<Esc>")
+    agent.open_gate("go")
+    editor.wait_notice("edited a.txt:6")
+    assert buffer[5] == "total = price * 2"
+    assert "editing" not in seen()[0] and not seen()[1]
+
+    agent.on_prompt("Remove this", say("```\n```"))
+    editor.lua("notices = {}")
+    editor.keys("gg:3,4Reprise edit Remove this<CR>")
+    editor.wait(lambda: buffer[:4] == ["top", "", "", "total = price * 2"])
+    assert editor.notices() == [], "it was in view"
+
+    editor.command("Reprise last")
+    editor.wait(lambda: editor.status()["id"] == chat)
+    editor.keys("<Esc>:Reprise edits<CR>")
+    editor.choose("double it")
+    editor.wait_text("Applied to")
+    gone_on = editor.ask("why?")
+    editor.command("Reprise new")
+    editor.command("Reprise last")
+    editor.wait(lambda: editor.status()["id"] == gone_on)
+
+
+def test_a_message_is_folded_for_a_notifier_that_would_cut_it(bare):
+    shown = bare.lua("""
+        _G.Snacks, vim.o.columns = { config = { notifier = { enabled = true } } }, 80
+        local shown
+        vim.notify = function(text) shown = text end
+        local aside = require("reprise.notify").aside
+        aside("not edited: the answer has no code block. See :Reprise edits")
+        return shown
+    """)
+    assert shown == "reprise: not edited: the\nanswer has no code block. See\n:Reprise edits"
 
 
 def test_what_the_user_has_changed_is_never_replaced(editor, agent, buffer):

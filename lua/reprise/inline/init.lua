@@ -7,6 +7,7 @@ local items = require("reprise.context.items")
 local notify = require("reprise.notify")
 local registry = require("reprise.session.registry")
 local saved = require("reprise.context.saved")
+local status = require("reprise.session.status")
 local text = require("reprise.text")
 
 local M = {}
@@ -40,10 +41,19 @@ local function has_cursor(edit)
 end
 
 ---@param edit reprise.inline.Edit
+---@param state "running"|"waiting"|"applied"|"not applied"|"cancelled"
+local function set_state(edit, state)
+  edit.state = state
+  if not is_open(edit) then
+    edit.range:release()
+  end
+  status.set_edits(#vim.tbl_filter(is_open, edits))
+end
+
+---@param edit reprise.inline.Edit
 ---@param problem? string Why nothing was replaced.
 local function finish(edit, problem)
-  edit.range:release()
-  edit.state = problem and "not applied" or "applied"
+  set_state(edit, problem and "not applied" or "applied")
   local note = problem and ("Not applied to %s: %s."):format(edit.place, problem)
     or ("Applied to %s in the editor."):format(edit.place)
   host.ask.end_rewrite({ id = edit.id, note = note })
@@ -70,22 +80,33 @@ local function apply(edit, result)
   elseif vim.deep_equal(result.lines, range.lines) then
     return "the answer has the same lines"
   end
+  local seen = range:in_view(row)
   local replaced, failure = pcall(range.replace, range, row, result.lines)
-  return not replaced and (tostring(failure):gsub("^.-:%d+: ", "")) or nil
+  if not replaced then
+    return (tostring(failure):gsub("^.-:%d+: ", ""))
+  elseif not seen then
+    local last = row + math.max(#result.lines, 1)
+    local now = { buf = range.buf, line1 = row + 1, line2 = last, cwd = vim.fn.getcwd() }
+    notify.aside("edited " .. context.place(now), nil, notify.info)
+  end
 end
 
 ---A selection, a pending operator, a command line and a completion all count on the text as it is.
----@param buf integer
+---@param range reprise.inline.Range
+---@param lines? string[] The new ones.
 ---@param action fun()
-local function when_safe(buf, action)
+local function when_safe(range, lines, action)
   local mode = vim.api.nvim_get_mode().mode
-  if vim.api.nvim_get_current_buf() ~= buf or mode == "n" or mode == "i" then
+  local may_type_on = mode == "i" and not (lines and range:would_disturb_typing(lines))
+  if vim.api.nvim_get_current_buf() ~= range.buf or mode == "n" or may_type_on then
     return action()
+  elseif lines then
+    range:label("● ready, lands in Normal mode", "RepriseMuted")
   end
   vim.api.nvim_create_autocmd("ModeChanged", {
     once = true,
     callback = vim.schedule_wrap(function()
-      when_safe(buf, action)
+      when_safe(range, lines, action)
     end),
   })
 end
@@ -95,8 +116,7 @@ end
 local function on_failure(edit)
   return function(message)
     if is_open(edit) then
-      edit.range:release()
-      edit.state = "not applied"
+      set_state(edit, "not applied")
       notify.error(vim.trim(("not edited (%s). %s"):format(text.cut(edit.text, 200), message)))
     end
   end
@@ -109,13 +129,13 @@ local function await(edit, told)
   host.ask.rewritten(arguments, function(result)
     if result.question then
       if is_open(edit) then
-        edit.state = "waiting"
+        set_state(edit, "waiting")
         edit.range:label("? needs an answer:" .. SHOW, "RepriseQuestion")
         notify.aside("an edit needs an answer. See" .. SHOW, SHOW)
       end
       return await(edit, result.question)
     end
-    when_safe(edit.range.buf, function()
+    when_safe(edit.range, result.lines, function()
       if edit.state == "cancelled" then
         return host.ask.end_rewrite({ id = edit.id, note = "" })
       end
@@ -181,6 +201,10 @@ local function send(range, wish)
     state = "running",
   }
   table.insert(edits, 1, edit)
+  set_state(edit, "running")
+  range.attached = vim.tbl_map(function(item)
+    return item.label
+  end, attachments)
   range:label(("● %s: %s"):format(edit.agent, text.cut(wish, 40)), "RepriseMuted")
   host.ask.start_rewrite({
     id = edit.id,
@@ -249,6 +273,14 @@ function M.any_running()
   return vim.iter(edits):any(is_open)
 end
 
+---@param buf integer
+---@return boolean
+function M.runs_in(buf)
+  return vim.iter(edits):any(function(edit)
+    return is_open(edit) and edit.range.buf == buf
+  end)
+end
+
 ---Cancels the edit at the cursor; else any edit, unless the session shown is at work.
 ---@return boolean found
 function M.cancel()
@@ -261,8 +293,7 @@ function M.cancel()
   if #among > 0 then
     choose(among, "Cancel which edit?", function(edit)
       if is_open(edit) then
-        edit.state = "cancelled"
-        edit.range:release()
+        set_state(edit, "cancelled")
         host.ask.cancel_rewrite({ id = edit.id })
         notify.info("cancelled the edit of " .. edit.place)
       end

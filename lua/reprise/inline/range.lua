@@ -1,5 +1,6 @@
 -- Lines of a buffer that wait for their replacement: marked, and followed through other edits.
 local edit = require("reprise.files.edit")
+local text = require("reprise.text")
 require("reprise.ui.highlights")
 
 local namespace = vim.api.nvim_create_namespace("reprise.inline")
@@ -7,6 +8,7 @@ local namespace = vim.api.nvim_create_namespace("reprise.inline")
 ---@class reprise.inline.Range
 ---@field buf integer
 ---@field lines string[] As they were sent.
+---@field attached string[] What else went to the agent. The mark names it.
 ---@field private mark integer
 ---@field private was_unique boolean
 ---@field package on_disk string
@@ -40,7 +42,7 @@ end
 ---@param last integer
 ---@return reprise.inline.Range
 function Range.new(buf, first, last)
-  local self = setmetatable({ buf = buf, on_disk = stamp(buf) }, Range)
+  local self = setmetatable({ buf = buf, attached = {}, on_disk = stamp(buf) }, Range)
   self.saves = vim.fn.undotree(buf).save_last
   self.lines = vim.api.nvim_buf_get_lines(buf, first - 1, last, true)
   self.was_unique = only_place(buf, self.lines) ~= nil
@@ -70,6 +72,9 @@ function Range:draw(top, bottom, label)
     hl_eol = true,
     priority = 90, -- under the syntax
     virt_text = label and { label },
+    virt_lines = vim.tbl_map(function(name) -- the end of a long line can be out of view
+      return { { "+ " .. text.one_line(name), "RepriseMuted" } }
+    end, self.attached),
     hl_mode = "combine",
   })
 end
@@ -87,12 +92,12 @@ function Range:marked()
   return not (details.invalid or is_empty) and mark[1] or nil, bottom
 end
 
----@param text string
+---@param words string
 ---@param group string
-function Range:label(text, group)
+function Range:label(words, group)
   local top, bottom = self:marked()
   if top then
-    self:draw(top, bottom, { text, group })
+    self:draw(top, bottom, { words, group })
   end
 end
 
@@ -101,6 +106,34 @@ function Range:has_cursor()
   local top, bottom = self:marked()
   local row = vim.fn.line(".") - 1
   return vim.api.nvim_get_current_buf() == self.buf and top ~= nil and row >= top and row < bottom
+end
+
+---@param row integer Where the lines are.
+---@return boolean
+function Range:in_view(row)
+  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):any(function(win)
+    return vim.api.nvim_win_get_buf(win) == self.buf
+      and row < vim.fn.line("w$", win)
+      and row + #self.lines >= vim.fn.line("w0", win)
+      and vim.api.nvim_win_call(win, function()
+        return vim.fn.foldclosedend(row + 1) < row + #self.lines
+      end)
+  end)
+end
+
+---Insert mode remembers by line number where it began, and which lines a block covers. Neovim does
+---not adjust those, so they must stay where they are.
+---@param lines string[] The new ones.
+---@return boolean
+function Range:would_disturb_typing(lines)
+  local row = self:find()
+  if not row then
+    return false
+  elseif #lines == #self.lines then
+    return vim.fn.line(".") > row and vim.fn.line(".") <= row + #lines
+  end
+  local block_end = vim.fn.visualmode() == "\22" and vim.fn.line("'>") or 0
+  return row < math.max(vim.fn.line("."), block_end)
 end
 
 ---@return boolean

@@ -8,9 +8,12 @@ local M = {}
 ---@class reprise.Status: reprise.SessionStatus
 ---@field background { running: integer, waiting: integer, finished: integer } The other sessions.
 ---@field progress? string Of a running import.
+---@field edits? integer How many edits in place are running, if any.
 
 ---@type string?
 local progress
+---@type integer?
+local edits
 
 ---@return reprise.Status status Only `background` is certain: there may be no session yet.
 function M.get()
@@ -24,6 +27,7 @@ function M.get()
   end
   local live =
     { state = current and registry.state(current), background = background, progress = progress }
+  live.edits = edits
   return vim.tbl_extend("keep", live, current and vim.deepcopy(current.status) or {})
 end
 
@@ -36,6 +40,7 @@ function M.elsewhere(status)
       table.insert(notes, ("+%d %s"):format(status.background[state], state))
     end
   end
+  notes[#notes + 1] = status.edits and ("+%d editing"):format(status.edits)
   notes[#notes + 1] = status.progress
   return notes
 end
@@ -75,6 +80,12 @@ end
 ---@param step? string Of an import or an install.
 function M.set_progress(step)
   progress = step
+  M.changed()
+end
+
+---@param count integer Of running edits in place.
+function M.set_edits(count)
+  edits = count > 0 and count or nil
   M.changed()
 end
 

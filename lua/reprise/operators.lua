@@ -1,5 +1,6 @@
 -- The operators for ask, add and edit. They work on whole lines, and `.` repeats their text too.
 local context = require("reprise.context")
+local input = require("reprise.context.input")
 
 local M = {}
 
@@ -21,6 +22,7 @@ local function text_for(verb, lines)
       vim.keymap.set("c", "<C-s>", "<CR>")
     end
     local asking = { prompt = ("%s %s: "):format(verb, place), cancelreturn = vim.NIL }
+    input.begin()
     local answered, typed = pcall(vim.fn.input, asking)
     if sends then
       vim.keymap.del("c", "<C-s>")

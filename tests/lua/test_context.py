@@ -127,7 +127,7 @@ def test_mentions_name_only_what_exists(context, project, path, edit):
     for text, labels in {
         "fix @my notes%.txt, then @my thing": [path.name, "my"],
         '@"my notes%.txt" @my\\ notes%.txt': [path.name],
-        "(@src/a.c:12) and @src.": ["src/a.c", "src/"],
+        "(@src/a.c:1:5) and @src. @my:2nd": ["src/a.c:1", "src/", "my"],
         "この@資料.mdを見て": ["資料.md"],
         "@new.c": ["new.c (unsaved)"],
         "me@src @nobody @src.old @ src @. @/ @*": [],
@@ -140,4 +140,5 @@ def test_mentions_name_only_what_exists(context, project, path, edit):
     }.items():
         assert [item.label for item in context.resolve(text=text)] == labels, text
     assert context.resolve(text=f"@{path.name}:2-3")[0].text == "two\nthree\n"
+    assert context.resolve(text=f"@{path.name}:2, why?")[0].text == "two\n"
     assert "from 1 to 3" in context.resolve(text=f"@{path.name}:4-5")

@@ -108,6 +108,74 @@ def test_a_pasted_mention_stays_text(editor, start, agent):
     assert sends(editor, agent, "<CR>") == ["-d @.env "]
 
 
+def test_a_mention_pasted_outside_the_prompt_stays_text(editor, start, agent):
+    def paste(before):
+        editor.nvim.input(before)
+        editor.wait(lambda: editor.nvim.api.get_mode()["mode"] in "ci")
+        editor.nvim.api.paste("-d @.env ", False, -1)
+        editor.wait(lambda: "@.env" in editor.nvim.eval("getcmdline() . getline('.')"))
+
+    def leaks(keys):
+        return "SECRET=1\n" in sends(editor, agent, keys)
+
+    editor.command("edit a.txt | nmap ga <Plug>(reprise-ask)| nmap ge <Plug>(reprise-edit)")
+    paste(":Reprise send ")  # the plugin's first use
+    assert sends(editor, agent, "@b.txt<CR>") == ["-d @.env @b.txt", "other\n"]
+    assert leaks(":Reprise send @.env<CR>")
+    paste("gaj")
+    assert not leaks("<CR>") and not leaks(".")
+    assert not leaks("gaj<Up> again<CR>")
+    assert leaks("gaj-d @.env<CR>")
+    editor.nvim.funcs.setreg("a", "-d @.env ")
+    assert not leaks(":Reprise prompt explain <C-r>a@b.txt<CR>") and not leaks("@:")
+    assert not leaks(':Reprise ask @b.txt <C-f>$"ap<CR>')
+
+    paste("gej")
+    editor.keys("@b.txt<CR>")
+    editor.wait_notice("not edited")
+    editor.keys(":Reprise edit<CR>")
+    editor.command("new | set buftype=nofile")  # as a stand-in for `vim.ui.input`
+    paste("i")
+    editor.keys("@b.txt<Esc>:quit<CR>")
+    editor.enter("-d @.env @b.txt")
+    editor.wait(lambda: len(agent.prompts()) == 11)
+    assert all("SECRET" not in str(each) for each in agent.sent("session/prompt")[-2:])
+
+    editor.quit()
+    editor = start()
+    editor.keys(":Reprise<CR><Up>")
+    lists(editor, "+ b.txt")
+    assert sends(editor, agent, "<CR>") == ["-d @.env @b.txt", "other\n"]
+
+
+def test_a_draft_is_left_alone_and_shows_all_that_it_attaches(editor, agent, project):
+    editor.command("set columns=80 lines=24 | edit a.txt")
+    editor.keys(":Reprise add b.txt<CR>:Reprise ask<CR>draft<Esc><C-w>pG")
+    assert sends(editor, agent, ":2Reprise ask what<CR>") == ["what", "two\n"]
+    _, place = sends(editor, agent, ":Reprise ask where<CR>")
+    assert "line 5 of" in place
+    text, whole = sends(editor, agent, ":Reprise prompt explain<CR>")
+    assert text.startswith("Explain @buffer") and whole.endswith("four\n")
+    editor.keys(":1,2Reprise prompt fix<CR>")
+    editor.wait_notice("no diagnostics")
+    assert editor.text("reprise-prompt") == "draft"
+    lists(editor, "+ b.txt", "+ cursor at a.txt:1")
+
+    names = [f"f{number}" for number in range(20)]
+    for name in names:
+        (project / name).touch()
+    editor.keys(":Reprise<CR>A " + "".join(f"@{name} " for name in names[:7]))
+    editor.wait(lambda: "+ f6" in editor.screen() and "9 attached" in editor.screen())
+    editor.keys("".join(f"@{name} " for name in names[7:]))
+    editor.wait(lambda: "22 attached" in editor.screen())
+
+    editor.keys("<Esc>cc/test ")
+    editor.wait(lambda: "+ a.txt" in listed(editor))
+    editor.keys("<Esc>dd<C-w>p")  # With no text, what is attached waits for any question.
+    assert sends(editor, agent, ":2Reprise ask and<CR>") == ["and", "other\n", "two\n"]
+    lists(editor)
+
+
 def test_an_image_is_pasted_or_dropped(start, agent, tmp_path):
     (tools := tmp_path / "bin").mkdir()
     (shot := tmp_path / "my shot.png").write_bytes(PNG)

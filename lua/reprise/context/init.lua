@@ -274,8 +274,9 @@ end
 ---@param cwd string
 ---@return string
 local function label_of(mention, cwd)
-  local span = mention.first and (":%d-%d"):format(mention.first, mention.last) or ""
-  return items.label(assert(mention.path), cwd) .. span
+  local first = mention.first and (":%d"):format(mention.first) or ""
+  local last = mention.last ~= mention.first and ("-%d"):format(mention.last) or ""
+  return items.label(assert(mention.path), cwd) .. first .. last
 end
 
 ---It waits for git, so that no later prompt, cancel or quit can overtake this one.
@@ -283,7 +284,7 @@ end
 ---@param origin reprise.context.Origin
 ---@return reprise.context.Attachment?
 ---@return string? message
-local function gather_now(source, origin)
+function M.gather_now(source, origin)
   local attachment, message
   M.gather(source, origin, function(...)
     attachment, message = ...
@@ -294,7 +295,7 @@ local function gather_now(source, origin)
   if not (has_come() or vim.wait(GIT_WAIT_MS, has_come, 5)) then
     message = "git did not finish."
   end
-  return attachment, message and ("@%s: %s"):format(source, message)
+  return attachment, message
 end
 
 ---@param mention reprise.context.Mention
@@ -303,7 +304,8 @@ end
 ---@return string? message
 local function of_mention(mention, origin)
   if mention.source then
-    return gather_now(mention.source, origin)
+    local attachment, message = M.gather_now(mention.source, origin)
+    return attachment, message and ("@%s: %s"):format(mention.source, message)
   end
   local path, label = assert(mention.path), label_of(mention, origin.cwd)
   if mention.first then
@@ -380,6 +382,15 @@ function M.resolve(attachments, text, cwd, origin)
   return resolved
 end
 
+---How a source's label looks, whatever the source held at the time.
+local LABELS = {
+  buffer = ".",
+  selection = ":[%d-]+$",
+  diagnostics = "^Diagnostics",
+  quickfix = "^Quickfix list",
+  diff = "^git diff$",
+}
+
 ---For a prompt of which only the record is left.
 ---@param labels string[] of the items that were sent with `text`
 ---@param text string
@@ -387,14 +398,16 @@ end
 ---@return string[] missing the labels that the text alone would not attach again
 ---@return table<string, integer> plain the mentions that attached nothing
 function M.compare(labels, text, origin)
-  local mentioned, plain, counts = {}, {}, mentions.count(text, origin.cwd)
+  local mentioned, plain = {}, mentions.count(text, origin.cwd)
   for _, each in ipairs(M.list({}, text, origin)) do
     local key, unsaved = assert(each.key), items.unsaved(each.label)
     local was_sent = vim.list_contains(labels, each.label) or vim.list_contains(labels, unsaved)
-    if was_sent or (mentions.SOURCES[key] and #labels > 0) then
+    local function is_of_source(label)
+      return LABELS[key] ~= nil and label:find(LABELS[key]) ~= nil
+    end
+    if was_sent or vim.iter(labels):any(is_of_source) then
       mentioned[each.label], mentioned[unsaved] = true, true
-    else
-      plain[key] = counts[key]
+      plain[key] = nil
     end
   end
   return vim.tbl_filter(function(label)

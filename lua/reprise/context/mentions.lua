@@ -109,6 +109,8 @@ local function read(rest, cwd, exists)
     local path = items.absolute(name, cwd)
     if exists(path) then
       local one, other = rest:match("^:(%d+)%-(%d+)", all[index].stop)
+      one = one or rest:match("^:(%d+)%f[%W]", all[index].stop)
+      other = other or one
       if not one then
         return { key = path, path = path }
       end

@@ -1,22 +1,33 @@
 -- Tells when text comes into a prompt by a paste, from the terminal or from a register.
-local images = require("reprise.context.images")
-
 local M = {}
 
 ---@class reprise.context.PasteListener
----@field pasting fun(replaces: boolean): fun() Gives what to call once the text is in.
----@field dropped fun(path: string) An image's path was pasted, and is not inserted.
+---@field pasting fun(replaces: boolean): fun(pasted?: string) Gives what to call once it is in.
+---@field dropped? fun(path: string) An image's path was pasted, and is not inserted.
+---@field typed? fun(key: string)
 
 ---@type table<integer, reprise.context.PasteListener>
 local listeners = {}
+---@type reprise.context.PasteListener? For the command line, and other plugins' input boxes.
+local of_input
 ---@type fun()? Set while a register is being put.
 local put_done
 local awaits_register = false
 
 local PUTS = { p = true, P = true, [vim.keycode("<MiddleMouse>")] = true }
 local CTRL_R = vim.keycode("<C-r>")
+local CTRL_W = vim.keycode("<C-w>") -- after CTRL-R it gives a word, which has no "@"
 local HOW_TO_INSERT =
   { [CTRL_R] = true, [vim.keycode("<C-o>")] = true, [vim.keycode("<C-p>")] = true }
+
+---@return reprise.context.PasteListener?
+local function listener_here()
+  if vim.fn.getcmdtype() ~= "" then
+    return of_input
+  end
+  local is_box = of_input and (vim.bo.buftype == "nofile" or vim.bo.buftype == "prompt")
+  return listeners[vim.api.nvim_get_current_buf()] or is_box and of_input or nil
+end
 
 local function settle()
   local done = put_done
@@ -33,16 +44,18 @@ local function on_key(key, typed)
   if typed ~= "" then
     settle()
   end
-  local listener = listeners[vim.api.nvim_get_current_buf()]
+  local listener = listener_here()
   if not listener then
     return
+  elseif listener.typed then
+    listener.typed(typed)
   end
   local mode = vim.api.nvim_get_mode().mode
-  local inserting = mode:find("^[iR]") ~= nil
+  local inserting = mode:find("^[iRc]") ~= nil
   local names_register = awaits_register and not HOW_TO_INSERT[key]
   awaits_register = inserting and (key == CTRL_R or (awaits_register and not names_register))
   local puts = PUTS[key] and (#key > 1 or not inserting)
-  if (names_register or puts) and not put_done then
+  if (names_register and key ~= CTRL_W or puts) and not put_done then
     put_done = listener.pasting(mode:find("^[vV\22]") ~= nil)
     vim.schedule(settle)
   end
@@ -52,7 +65,7 @@ local function watch_terminal()
   local paste, held = vim.paste, nil ---@type function, string[]?
   ---@diagnostic disable-next-line: duplicate-set-field
   vim.paste = function(lines, phase)
-    local listener = vim.fn.getcmdtype() == "" and listeners[vim.api.nvim_get_current_buf()]
+    local listener = listener_here()
     if phase == -1 or phase == 1 then
       held = listener and {} or nil
     end
@@ -65,7 +78,8 @@ local function watch_terminal()
     end
     local whole = table.concat(held)
     held = nil
-    local paths = listener and images.dropped(whole) or {}
+    local paths = listener and listener.dropped and require("reprise.context.images").dropped(whole)
+      or {}
     if listener and #paths > 0 then
       vim.iter(paths):each(listener.dropped)
       return true
@@ -73,7 +87,7 @@ local function watch_terminal()
     local done = listener and listener.pasting(vim.fn.mode():find("^[vV\22]") ~= nil)
     local result = paste(vim.split(whole, "\n", { plain = true }), -1)
     if done then
-      done()
+      done(whole)
     end
     return result
   end
@@ -81,14 +95,24 @@ end
 
 local watching = false
 
----@param buf integer
----@param listener reprise.context.PasteListener
-function M.watch(buf, listener)
+local function start()
   if not watching then
     watching = true
     vim.on_key(on_key, vim.api.nvim_create_namespace("reprise.pasting"))
     watch_terminal()
   end
+end
+
+---@param listener? reprise.context.PasteListener
+function M.watch_input(listener)
+  start()
+  of_input = listener
+end
+
+---@param buf integer
+---@param listener reprise.context.PasteListener
+function M.watch(buf, listener)
+  start()
   listeners[buf] = listener
   vim.api.nvim_create_autocmd("BufWipeout", {
     buffer = buf,

@@ -1,6 +1,7 @@
 -- Where the panel's two windows go.
 local buffers = require("reprise.ui.buffers")
 local config = require("reprise.config")
+local registry = require("reprise.session.registry")
 
 local M = {}
 
@@ -144,12 +145,14 @@ function M.keep_size(windows)
 end
 
 ---@param windows reprise.Windows
----@return integer height For the prompt's text and winbar, up to 40% of the panel.
+---@return integer height For the prompt's text and winbar, up to 40% of the panel. With a list of
+---attachments, up to 60%.
 function M.prompt_height(windows)
   local least = math.floor(config.options.panel.prompt_height)
   local whole = vim.api.nvim_win_get_height(windows.transcript)
     + vim.api.nvim_win_get_height(windows.prompt)
-  local most = math.max(least, math.floor(whole * 0.4))
+  local listed = registry.current and registry.current.prompt.listed or 0
+  local most = math.max(least, math.floor(math.min(whole * 0.4 + listed, whole * 0.6)))
   local lines = vim.api.nvim_buf_line_count(vim.api.nvim_win_get_buf(windows.prompt))
   local needed = lines > most and most or vim.api.nvim_win_text_height(windows.prompt, {}).all
   return math.max(least, math.min(needed, most)) + 1

@@ -17,8 +17,25 @@ local M = {}
 
 local namespace = vim.api.nvim_create_namespace("reprise.prompt")
 
----@type table<string, table<string, integer>> By sent text, its mentions that were only text.
+---@type table<string, table<string, integer>> Of texts that have left a prompt, the mentions that
+---were only text.
 local was_plain = {}
+
+---@param session reprise.Session
+---@param value string
+---@return string key In another folder, the same mentions mean other files.
+local function key_of(session, value)
+  return session.status.cwd .. "\0" .. value
+end
+
+---For when the prompt's text is recalled.
+---@param session reprise.Session
+local function note_plain(session)
+  local typed = unsent.text(session)
+  if typed:find("@", 1, true) then
+    was_plain[key_of(session, typed)] = select(2, context.split(session.prompt.attachments))
+  end
+end
 
 local SLOW_NS, PAUSE_MS = 10e6, 300
 ---@type table<reprise.Session, { listed: reprise.context.Listed[] }>
@@ -28,7 +45,7 @@ local slow = setmetatable({}, { __mode = "k" })
 ---@return string text As it would be sent.
 function M.wording(session)
   local typed = unsent.text(session)
-  return saved.expand(typed, session.commands) or typed
+  return saved.expand(typed, session.commands, origin.get(session.status.cwd)) or typed
 end
 
 ---@param session reprise.Session
@@ -62,7 +79,12 @@ local function draw(session, listed)
     virt_text_pos = hint and "overlay" or nil,
     virt_lines = below,
   })
+  local recounted = #listed ~= (session.prompt.listed or 0)
+  session.prompt.listed = #listed
   hooks.prompt_drawn()
+  if recounted then
+    hooks.status_changed()
+  end
 end
 
 ---Where listing is slow, as in a huge paste, it waits for a pause in the typing.
@@ -139,8 +161,7 @@ end
 function M.take(session)
   pasting.settle()
   local typed = { text = unsent.text(session), attachments = session.prompt.attachments }
-  local _, plain = context.split(typed.attachments)
-  was_plain[typed.text] = next(plain) and plain or nil
+  note_plain(session)
   session.prompt.recall = nil
   set_text(session, "")
   M.set_attachments(session, {})
@@ -164,6 +185,28 @@ function M.restore(session, stored)
   end
 end
 
+---A text from another Neovim attaches nothing but what the record says that it did.
+---@param session reprise.Session
+---@param recalled string
+local function show_recalled(session, recalled)
+  local function set_plain(plain)
+    M.set_attachments(session, context.with_plain(session.prompt.attachments, vim.deepcopy(plain)))
+  end
+  local cwd, known = session.status.cwd, was_plain[key_of(session, recalled)]
+  local plain = known or mentions.count(recalled, cwd)
+  set_text(session, recalled)
+  set_plain(plain)
+  if not known and next(plain) then
+    host.ask.attached_to({ text = recalled }, function(labels)
+      local _, unsent_then = context.compare(labels, recalled, origin.get(cwd))
+      was_plain[key_of(session, recalled)] = unsent_then
+      if unsent.text(session) == recalled then
+        set_plain(unsent_then)
+      end
+    end)
+  end
+end
+
 ---Steps through earlier prompts, as a shell does. What was typed comes back at the near end.
 ---@param session reprise.Session
 ---@param step 1|-1
@@ -172,11 +215,9 @@ function M.recall(session, step)
   local function move()
     local recall = own.recall
     if recall and recall.texts[recall.at + step] then
+      note_plain(session)
       recall.texts[recall.at], recall.at = unsent.text(session), recall.at + step
-      set_text(session, recall.texts[recall.at])
-      local real, plain = context.split(own.attachments)
-      plain = vim.tbl_extend("force", plain, was_plain[recall.texts[recall.at]] or {})
-      M.set_attachments(session, context.with_plain(real, plain))
+      show_recalled(session, recall.texts[recall.at])
     end
   end
   if own.recall or step < 0 then
@@ -302,6 +343,7 @@ end
 ---@param session reprise.Session
 function M.discard(session)
   local buf = session.prompt.buf
+  note_plain(session)
   session.prompt.buf = nil
   buffers.wipe(buf)
 end

@@ -1,6 +1,7 @@
 -- Sending prompts, attaching context to them, and taking them back.
 local context = require("reprise.context")
 local host = require("reprise.host")
+local input = require("reprise.context.input")
 local items = require("reprise.context.items")
 local mentions = require("reprise.context.mentions")
 local notify = require("reprise.notify")
@@ -19,18 +20,23 @@ local M = {}
 ---@type table<reprise.Session, reprise.Typed> The last prompt with attachments: the record has only labels.
 local last_attached = setmetatable({}, { __mode = "k" })
 
----Whatever goes wrong, the text ends up in the session's queue or in a prompt buffer.
+---Once it is accepted, the text ends up in the session's queue or in a prompt buffer.
 ---@param session reprise.Session
 ---@param typed reprise.Typed
 ---@param steer? boolean|integer Or a request's id: the prompt is the reason for rejecting it.
 ---@param from? reprise.context.Origin
-local function submit(session, typed, steer, from)
+---@param left? reprise.context.Attachment[] What the prompt buffer has attached from then on.
+---@return boolean accepted If not, the user has been told why, and nothing has changed.
+local function submit(session, typed, steer, from, left)
   local cwd = session.status.cwd
-  local text = saved.expand(typed.text, session.commands) or typed.text
-  local resolved, problem = context.resolve(typed.attachments, text, cwd, from or origin.get(cwd))
+  from = from or origin.get(cwd)
+  local text = saved.expand(typed.text, session.commands, from) or typed.text
+  local resolved, problem = context.resolve(typed.attachments, text, cwd, from)
   if not resolved then
     notify.error(problem --[[@as string]])
-    return prompt.put(session, typed)
+    return false
+  elseif left then
+    prompt.set_attachments(session, left)
   end
   local function settle()
     session.sending = session.sending - 1
@@ -47,20 +53,61 @@ local function submit(session, typed, steer, from)
   end)
   unsent.save(session)
   status.changed()
+  return true
 end
 
----Sends this text, and leaves what is typed in the prompt buffer.
+---Sends this text with what is attached, and leaves what is typed in the prompt buffer.
 ---@param session reprise.Session
 ---@param text string
----@param steer? boolean|integer Or a request's id: the prompt is the reason for rejecting it.
----@param from? reprise.context.Origin What its mentions mean, if not the code window.
-function M.send(session, text, steer, from)
+---@param steer? boolean
+function M.send(session, text, steer)
   if not text:find("%S") then
     return notify.warn("there is nothing to send")
   end
+  local pasted = input.pasted(text, session.status.cwd)
   local attachments, plain = context.split(session.prompt.attachments)
-  prompt.set_attachments(session, context.with_plain({}, plain))
-  submit(session, { text = text, attachments = attachments }, steer, from)
+  local typed = { text = text, attachments = vim.list_extend(attachments, pasted) }
+  if not submit(session, typed, steer, nil, context.with_plain({}, plain)) then
+    prompt.put(session, { text = text, attachments = pasted })
+  end
+end
+
+---Sends a prompt that was written elsewhere. A draft that has text keeps its attachments. Those
+---of one that has none were meant for this, but for an earlier place of the cursor.
+---@param session reprise.Session
+---@param typed reprise.Typed
+---@param from? reprise.context.Origin What its mentions mean, if not the code window.
+---@param question? integer A request's id: the prompt is the reason for rejecting it.
+---@return boolean accepted
+function M.send_aside(session, typed, from, question)
+  if unsent.text(session):find("%S") then
+    return submit(session, typed, question, from)
+  end
+  local waiting = vim.tbl_filter(function(attachment)
+    return not (
+      attachment.cursor
+      or attachment.plain
+      or vim.iter(typed.attachments):any(function(own)
+        return vim.deep_equal(own, attachment)
+      end)
+    )
+  end, session.prompt.attachments)
+  local attachments = vim.list_extend(waiting, typed.attachments)
+  return submit(session, { text = typed.text, attachments = attachments }, question, from, {})
+end
+
+---As `send_aside`, for the user's own words: if they cannot be sent, they go to the prompt buffer.
+---@param session reprise.Session
+---@param text string
+---@param question? integer
+---@param about? reprise.context.Attachment
+---@param from? reprise.context.Origin
+function M.say(session, text, question, about, from)
+  local attachments = vim.list_extend({ about }, input.pasted(text, session.status.cwd))
+  local typed = { text = text, attachments = attachments }
+  if not M.send_aside(session, typed, from, question) then
+    prompt.put(session, typed)
+  end
 end
 
 ---Sends what is in the prompt buffer.
@@ -69,7 +116,10 @@ end
 function M.send_typed(session, steer)
   if unsent.text(session):find("%S") then
     require("reprise.panel.transcript").follow(session)
-    submit(session, prompt.take(session), steer)
+    local typed = prompt.take(session)
+    if not submit(session, typed, steer) then
+      prompt.put(session, typed)
+    end
   end
 end
 

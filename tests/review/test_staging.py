@@ -3,6 +3,8 @@
 import random
 import subprocess
 
+import pytest
+
 from checkpoints.folders import state, write
 from review.test_inline import LINES, wait_in, wait_screen
 from support.reviewing import answered, run, wait_at
@@ -115,6 +117,55 @@ def test_every_kind_of_file_is_staged_as_git_would(editor, project, turn):
     assert git(project, "show", ":moved") == LINES.replace("line 9", "nine")
     assert "\r" not in git(project, "show", ":crlf")
     assert on_disk.items() <= state(project).items()
+
+
+def test_only_kept_lines_change_whatever_the_repository_is_in_the_middle_of(start, project, turn):
+    def lines(name, end="\n"):
+        return LINES.replace("line", name).replace("\n", end)
+
+    crlf = ("auto", "config", "filtered", "told")
+    files = {name: lines(name, "\r\n") for name in crlf}
+    files |= {name: lines(name) for name in ("assumed", "both", "mode", "rot", "skipped")}
+    commit(project, {".gitattributes": "rot filter=rot\n"})
+    for way in ("clean", "smudge"):
+        git(project, "config", f"filter.rot.{way}", "tr a-z n-za-m")
+    git(project, "config", "filter.same.clean", "cat")
+    commit(project, {f"sub/{name}": text for name, text in files.items()})
+    for branch in ("theirs", "ours"):
+        git(project, "checkout", "-qb", branch, *["HEAD~"] * (branch == "ours"))
+        commit(project, {"sub/both": files["both"] + branch})
+    with pytest.raises(subprocess.CalledProcessError):
+        git(project, "merge", "theirs")
+    write(project, {"sub/.gitattributes": "auto text=auto\ntold text\nfiltered filter=same\n"})
+    git(project, "config", "core.autocrlf", "input")
+    git(project, "update-index", "--skip-worktree", "sub/skipped")
+    git(project, "update-index", "--assume-unchanged", "sub/assumed")
+    editor = start(cwd=project / "sub")
+    turn(editor, "sed -i 's/ 5/ five/' *; chmod +x mode")
+    editor.command("Reprise review")
+    wait_at(editor, "assumed", "assumed five")
+    for count in range(1, len(files) + 1):
+        editor.keys("dP")
+        editor.wait(lambda count=count: editor.text("reprise-review").count("✓") == count)
+
+    editor.command("tabnew other")
+    assert "no session is open in this tab page" in run(editor, "stage")
+    editor.command("Reprise new")
+    assert "staged" not in run(editor, "stage")
+    editor.command("tabprevious")
+    assert run(editor, "stage").split("\n") == [
+        *("reprise: staged 5 files", "Not staged:"),
+        *("assumed", "  is marked assume-unchanged"),
+        *("both", "  has a merge conflict"),
+        *("skipped", "  is marked skip-worktree"),
+        *("told", "  git would rewrite its other lines"),
+    ]
+    for name in ("auto", "config", "filtered", "mode"):
+        assert git(project, "show", f":sub/{name}") == files[name].replace(" 5", " five")
+    assert git(project, "show", ":sub/rot") == lines("ebg").replace(" 5", " svir")
+    assert git(project, "ls-files", "-s", "sub/mode").startswith("100755")
+    assert git(project, "ls-files", "-v", "sub/assumed", "sub/skipped").split()[::2] == ["h", "S"]
+    assert (project / ".git/MERGE_HEAD").exists()
 
 
 def test_hunks_are_carried_to_the_index_exactly_and_once(bare):

@@ -37,6 +37,7 @@ class File:
         self._top = next(folder for folder in path.parents if folder.is_dir())
         self._top = Path(os.fsdecode(self._git("rev-parse", "--show-toplevel")[:-1]))
         self._name = os.path.relpath(path, self._top)
+        self._keeps_crlf = False
         self.entry = self._read_entry()
 
     def text(self, like: bytes) -> bytes | None:
@@ -44,6 +45,8 @@ class File:
         if not self.entry:
             return None
         data = self._git("cat-file", "--filters", f"--path={self._name}", self.entry.oid)
+        if not self.holds(data):
+            raise NotStagedError("git would rewrite its other lines")
         plain = data.replace(b"\r\n", b"\n")
         alike = plain.replace(b"\n", b"\r\n") if b"\r\n" in like else plain
         return alike if alike != data and self.holds(alike) else data
@@ -53,8 +56,10 @@ class File:
 
     def put(self, data: bytes, mode: str, instead_of: "File | None" = None) -> bool:
         """Whether that changed the index."""
-        entry = Entry(mode, self._hash(data, mode, "-w"))
         gone = instead_of if instead_of and instead_of.entry else None
+        if gone and not self.entry:
+            self._keeps_crlf = gone._keeps_crlf
+        entry = Entry(mode, self._hash(data, mode, "-w"))
         if gone and gone._top != self._top:
             raise NotStagedError("moved between repositories")
         if changed := entry != self.entry or gone is not None:
@@ -78,13 +83,20 @@ class File:
         return _RUNNABLE if self._path.stat().st_mode & stat.S_IXUSR else _PLAIN
 
     def _read_entry(self) -> Entry | None:
-        for row in self._git("ls-files", "--stage", "-z", "--", self._name).split(b"\0")[:-1]:
-            fields, _, name = os.fsdecode(row).partition("\t")
-            mode, oid, stage = fields.split()
+        rows = self._git("ls-files", "--stage", "-v", "--eol", "-z", "--", self._name)
+        for row in rows.split(b"\0")[:-1]:
+            fields, line_ends, name = os.fsdecode(row).split("\t", 2)
+            tag, mode, oid, stage = fields.split()
             if name != self._name:
                 raise NotStagedError("a folder in the index")
             if stage != "0":
                 raise NotStagedError("has a merge conflict")
+            if tag != "H":  # A new entry would lose the mark.
+                mark = "skip-worktree" if tag in "Ss" else "assume-unchanged"
+                raise NotStagedError(f"is marked {mark}")
+            in_index, _, attribute, *_ = line_ends.split()
+            is_guessed = attribute in ("attr/", "attr/text=auto")
+            self._keeps_crlf = is_guessed and in_index in ("i/crlf", "i/mixed")
             return Entry(mode, oid)
         return None
 
@@ -95,8 +107,18 @@ class File:
         self._git("update-index", "-z", "--index-info", stdin=os.fsencode(rows))
 
     def _hash(self, data: bytes, mode: str, *options: str) -> str:
-        filters = "--no-filters" if mode == _SYMLINK else f"--path={self._name}"
-        return self._git("hash-object", *options, filters, "--stdin", stdin=data).decode().strip()
+        """`git add` leaves the line ends of a file that has CRLF in the index, unless told that it
+        is text. `hash-object` does not look there."""
+        as_it_is = mode == _SYMLINK or (self._keeps_crlf and not self._has_filter())
+        filters = "--no-filters" if as_it_is else f"--path={self._name}"
+        config = ("-c", "core.autocrlf=false") if self._keeps_crlf else ()
+        found = self._git(*config, "hash-object", *options, filters, "--stdin", stdin=data)
+        return found.decode().strip()
+
+    def _has_filter(self) -> bool:
+        names = ("filter", "ident", "working-tree-encoding")
+        values = self._git("check-attr", "-z", *names, "--", self._name).split(b"\0")[2::3]
+        return not set(values) <= {b"unspecified", b"unset"}
 
     def _git(self, *args: str, stdin: bytes = b"") -> bytes:
         try:

@@ -4,6 +4,8 @@ import pytest
 
 from checkpoints.folders import state, write
 from support.reviewing import answered, told
+from support.scripts import gate, say
+from ui.test_snippets import LUA
 
 LINES = "".join(f"line {number}\n" for number in range(1, 31))
 LONG = "\t" + "".join(f"word{number:02} " for number in range(20)) + "深\x01end"
@@ -87,25 +89,22 @@ def test_new_deleted_binary_and_moved_files_are_stepped_through(editor, project,
     wait_in(editor, "gone", "bye")
     assert marked(editor, "RepriseDiffDelete") == ["bye"] and "1/5 gone" in editor.screen()
     editor.keys("do")
-    wait_screen(editor, "reverted")
-    editor.keys("]c")
     wait_in(editor, "moved", "nine")
     assert "was old · 2 hunks" in editor.screen()
     editor.keys("do")
     wait_in(editor, "moved", "twenty")
     assert (project / "moved").read_text() == LINES.replace("line 20", "twenty")
     editor.keys("dO")
-    wait_in(editor, "old", "line 20")
-    editor.keys("]c")
+    wait_in(editor, "new", "hi")
+    editor.keys("[f")
+    wait_screen(editor, "reverted")
+    assert editor.nvim.funcs.bufname().endswith("old")
+    editor.keys("]f")
     wait_in(editor, "new", "hi")
     assert marked(editor, "RepriseDiffAdd") == ["hi"] and "new file" in editor.screen()
     editor.keys("do")
-    wait_screen(editor, "reverted")
-    editor.keys("]c")
     wait_screen(editor, "Binary file, 2 bytes")
     editor.keys("do")
-    wait_screen(editor, "reverted")
-    editor.keys("]c")
     wait_in(editor, "twin", "as it was")
     assert "nothing else is left" in answered(editor, lambda: editor.keys("dp"))
     editor.keys("[f")
@@ -114,6 +113,33 @@ def test_new_deleted_binary_and_moved_files_are_stepped_through(editor, project,
     assert editor.nvim.funcs.bufname() == "notes"
     before["twin"] = before.pop("same")
     assert state(project) == before and editor.errors() == []
+
+
+def test_the_user_is_led_back_and_keeps_the_files_that_they_worked_in(editor, agent, project, turn):
+    write(project, {"a": LINES, "b": "b\n", "c": "c\n", "d": "d\n", "notes": LINES})
+    turn(editor, "sed -i 's/^line 5$/five/' a; echo 1 | tee -a b c d")
+    editor.lua(next(snippet for snippet in LUA if "<Leader>ar" in snippet))
+    editor.keys(":edit notes<CR>:setlocal bufhidden=wipe<CR>12GA!<Esc>\\ar")
+    wait_in(editor, "a", "five")
+    editor.keys("do")
+    wait_in(editor, "b", "1")
+    editor.keys("q")
+    assert editor.nvim.eval(LOOK) == ["notes", "line 12!"]
+    assert editor.nvim.eval("[&bufhidden, bufloaded('a'), bufloaded('b')]") == ["wipe", 0, 0]
+
+    agent.on_prompt("shout", gate("answer"), say("```\nONE\n```"))
+    editor.keys("\\ar")
+    wait_in(editor, "b", "1")
+    editor.keys("omine<Esc>:write<CR>dd:write<CR>]f")
+    wait_in(editor, "c", "1")
+    editor.keys(":Reprise edit shout<CR>]f")
+    wait_in(editor, "d", "1")
+    agent.open_gate("answer")
+    editor.wait(lambda: editor.nvim.eval("getbufline('^c$', 2)") == ["ONE"])
+    editor.keys("2[f")
+    wait_in(editor, "b", "1")
+    editor.keys("uq")
+    assert editor.nvim.current.buffer[:] == ["b", "1", "mine"] and editor.errors() == []
 
 
 @pytest.mark.parametrize("layout", ["inline", "tab"])

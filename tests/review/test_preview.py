@@ -33,6 +33,7 @@ def test_an_edit_is_previewed_and_answered_and_changes_nothing(editor, agent, pr
     ]
     agent.on_prompt("edit", *(step for each in requests for step in (each, ANSWERED)), END_TURN)
     editor.command("set columns=160 | edit a | call setline(30, 'unsaved') | 12")
+    editor.command("setlocal bufhidden=wipe")
     buffer, tick = editor.nvim.current.buffer, editor.nvim.eval("b:changedtick")
     editor.call("send", "edit")
     editor.go_to("1. Yes")
@@ -76,5 +77,15 @@ def test_an_edit_is_previewed_and_answered_and_changes_nothing(editor, agent, pr
         "always",
     ]
     assert "No edit is waiting" in run(editor, "preview")
+
+    agent.on_prompt("again", permission("4", title="Last", content=twice), ANSWERED, END_TURN)
+    editor.call("send", "again")
+    editor.wait_state("waiting")
+    editor.command("Reprise preview")
+    wait_screen(editor, "excerpt")
+    press_when_read(editor, "gD")
+    editor.enter("too blunt")
+    editor.wait(lambda: "too blunt" in str(agent.prompts()))
+    editor.wait(lambda: editor.nvim.windows[0].buffer == buffer)
     assert editor.nvim.windows[0].cursor[0] == 12 and buffer.api.get_changedtick() == tick
     assert state(project) == before and editor.errors() == []

@@ -2,6 +2,7 @@
 local Change = require("reprise.review.change")
 local ask = require("reprise.review.ask")
 local hunks = require("reprise.review.hunks")
+local input = require("reprise.context.input")
 local items = require("reprise.context.items")
 local kept = require("reprise.review.kept")
 local keys = require("reprise.ui.keys")
@@ -12,6 +13,23 @@ local undo = require("reprise.review.undo")
 local M = {}
 
 local MOST_TOLD_BYTES = 4000
+
+---@param review reprise.review.Review
+local function move_on(review)
+  if not review:step(1) and not review:step(-1) then
+    notify.info("nothing else is left to review")
+  end
+end
+
+---With no list of files to pick from, a revert leads on as keeping does.
+---@param review reprise.review.Review
+---@param file reprise.review.File
+local function after_revert(review, file)
+  local is_shown = review:shown() and file == review.files[review.index]
+  if is_shown and not review.windows.list and not review:is_done() then
+    move_on(review)
+  end
+end
 
 ---@param review reprise.review.Review
 ---@param change reprise.review.Change
@@ -27,8 +45,8 @@ local function set_kept(review, change, chosen, keep)
   review:draw(not is_shown)
   local here = is_shown and review:hunk_at_cursor()
   local stays = not (keep and is_shown) or (here and not review:is_kept(here))
-  if not stays and not review:step(1) and not review:step(-1) then
-    notify.info("nothing else is left to review")
+  if not stays then
+    move_on(review)
   end
 end
 
@@ -60,7 +78,9 @@ end
 local function revert_file(review)
   local file = review.files[review.index]
   local paths = { file.id, file.source }
-  undo.run(review.session, "undo", { file = { runs = review.runs, paths = paths } })
+  undo.run(review.session, "undo", { file = { runs = review.runs, paths = paths } }, function()
+    after_revert(review, file)
+  end)
 end
 
 ---@param review reprise.review.Review
@@ -89,6 +109,9 @@ local function revert_hunk(review, pair, hunk)
         return each.old.first > hunk.old.first
       end)
       review:land(following and review:lines_of(following) or line)
+      if not following and (open[1] or pair.file.reverted or pair.file.kept) then
+        after_revert(review, pair.file)
+      end
     end
   end, undo.refused)
 end
@@ -108,10 +131,12 @@ local function quote(review)
   if not item then
     return notify.warn(problem --[[@as string]])
   end
-  vim.ui.input({ prompt = ("Comment on %s: "):format(place) }, function(comment)
+  input.ask(("Comment on %s: "):format(place), function(comment)
     if comment then
       local text = comment ~= "" and ("%s: %s"):format(place, comment) or ""
-      prompt.put(review.session, { text = text, attachments = { (items.ready(item)) } })
+      local attachments = input.pasted(comment, review.session.status.cwd)
+      table.insert(attachments, (items.ready(item)))
+      prompt.put(review.session, { text = text, attachments = attachments })
       vim.cmd.redraw()
       notify.info("added to the next prompt")
     end

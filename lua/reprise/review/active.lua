@@ -51,10 +51,13 @@ end
 
 ---@param own reprise.review.Active
 local function unload_unused(own)
+  local inline = package.loaded["reprise.inline"] and require("reprise.inline")
   for buf in pairs(own.loaded) do
     if not vim.api.nvim_buf_is_loaded(buf) or vim.bo[buf].buflisted then
       own.loaded[buf] = nil
     elseif vim.bo[buf].modified or (own.review.closed and vim.fn.win_findbuf(buf)[1]) then
+      own.loaded[buf], vim.bo[buf].buflisted = nil, true
+    elseif inline and inline.runs_in(buf) then
       own.loaded[buf], vim.bo[buf].buflisted = nil, true
     elseif not vim.fn.win_findbuf(buf)[1] then
       own.loaded[buf] = nil
@@ -138,6 +141,15 @@ local function watch(own)
       review.layout:tend()
     end
   end)
+  on({ "TextChanged", "TextChangedI", "BufWritePost" }, function(event)
+    local buf = event.buf
+    if event.event == "BufWritePost" or vim.bo[buf].modified then
+      review.wandered = review.wandered or (review.pair and review.pair.front == buf)
+      if own.loaded[buf] then -- Its undo history is the user's now.
+        own.loaded[buf], vim.bo[buf].buflisted = nil, true
+      end
+    end
+  end)
   on("BufWinLeave", function(event)
     if review.pair and event.buf == review.pair.front then
       release(own)
@@ -182,6 +194,7 @@ function M.open(session, listing, inline, path, place)
   own.handlers = actions.of(review, M.close, function()
     local line = review:shown() and vim.api.nvim_win_get_cursor(review.windows.after)[1]
     M.open(session, listing, not inline, review.files[review.index].path, line)
+    assert(active).review.wandered = review.wandered
   end)
   function review.display(old)
     display(own, old)

@@ -18,6 +18,7 @@ local HINTS = {
   done = { { "stage", "stage" }, { "close", "close" }, { "help", "keys" } },
   preview = {
     { "next_hunk", "next" },
+    { "explain", "say why" },
     { "allow", "allow" },
     { "reject", "reject" },
     { "help", "keys" },

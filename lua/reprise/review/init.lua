@@ -63,13 +63,13 @@ function M.open(session, words)
   end)
 end
 
----Stages what is kept in the open review, or else in the one that `open` would show.
+---Stages what is kept in the session's open review, or else in the one that `open` would show.
 ---@param session reprise.Session
 ---@param whole boolean
 function M.stage(session, whole)
   local stage, open = require("reprise.review.stage"), require("reprise.review.active").review()
-  if open and not whole then
-    return stage.run(open.session, open)
+  if open and open.session == session and not whole then
+    return stage.run(session, open)
   end
   with_listing(session, whole, function(listing)
     stage.run(session, listing)

@@ -81,7 +81,7 @@ function Inline:tend()
     return
   elseif buf ~= pair.front then
     if self.strayed ~= buf then
-      self.strayed = buf
+      self.strayed, review.wandered = buf, true
       marks.clear(pair.front)
       self:release()
       local index = review:index_of(buf)
@@ -99,8 +99,10 @@ function Inline:tend()
   self.cursor, self.strayed = cursor, nil
 end
 
+---Who was only led through the files is led back.
 function Inline:close()
-  self.window:give_back()
+  local led = not self.review.wandered
+  self.window:give_back(led, led)
 end
 
 return Inline

@@ -144,21 +144,30 @@ end
 ---@param own reprise.review.Preview
 ---@return reprise.Handlers
 local function handlers_of(own)
-  local function answering(choice)
+  ---@param act fun(question: integer)
+  local function once_read(act)
     return function()
       requests.note_press()
       if vim.uv.hrtime() / 1e6 - own.shown_at < READING_MS then
         return notify.info("not answered: too soon. Read the edit, then press again")
       end
       look_again(own, function()
-        host.ask.answer({ id = own.session.id, question = own.proposal.question, choice = choice })
-        M.close()
+        act(own.proposal.question)
       end)
     end
+  end
+  local function answering(choice)
+    return once_read(function(question)
+      host.ask.answer({ id = own.session.id, question = question, choice = choice })
+      M.close()
+    end)
   end
   local handlers = {
     allow = answering("allow_once"),
     reject = answering("reject_once"),
+    explain = once_read(function(question) -- The edit stays in view until its request ends.
+      require("reprise.session.rejecting").ask_why(own.session, question)
+    end),
     close = M.close,
     help = function()
       keys.show_help("preview")

@@ -27,6 +27,7 @@ local marks = require("reprise.review.marks")
 ---@field began integer The file that was shown first.
 ---@field pair? reprise.review.Pair
 ---@field closed? boolean
+---@field wandered? boolean The user has edited a file, or gone to one by themselves.
 ---@field display fun(old?: string) Puts the file at `index` in the windows.
 local Review = {}
 Review.__index = Review

@@ -1,4 +1,5 @@
 -- A review as a tab page: the list of files, and diff mode below it.
+local Window = require("reprise.review.window")
 local bar = require("reprise.review.bar")
 local buffers = require("reprise.ui.buffers")
 local keys = require("reprise.ui.keys")
@@ -56,7 +57,7 @@ end
 function Tab:show(pair)
   local windows = self.review.windows
   for win, buf in pairs({ [windows.before] = pair.before, [windows.after] = pair.after }) do
-    run_in(win, "keepalt keepjumps hide buffer " .. buf)
+    Window.put(win, buf)
     run_in(win, "diffthis")
   end
 end

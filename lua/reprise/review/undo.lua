@@ -84,7 +84,8 @@ end
 ---@param session reprise.Session
 ---@param name "undo"|"redo"
 ---@param arguments? table
-function M.run(session, name, arguments)
+---@param done? fun() Once files have changed.
+function M.run(session, name, arguments, done)
   local answers = { yes = {}, no = {}, pass_over = false }
   local function attempt()
     local unsaved = modified_buffers()
@@ -110,6 +111,9 @@ function M.run(session, name, arguments)
       require("reprise.files").reload_changed()
       vim.cmd.redraw()
       report(name, outcome)
+      if done and #outcome.ready > 0 then
+        done()
+      end
     end, M.refused)
   end
   attempt()

@@ -45,13 +45,29 @@ function Window.take()
   return self
 end
 
+---The buffer that leaves stays loaded, whatever its 'bufhidden' says: the user did not leave it.
+---@param win integer
+---@param buf integer
+function Window.put(win, buf)
+  local old = vim.api.nvim_win_get_buf(win)
+  local bufhidden = vim.bo[old].buftype == "" and vim.bo[old].bufhidden
+  if bufhidden then
+    vim.bo[old].bufhidden = "hide"
+  end
+  local shown, problem = pcall(vim.api.nvim_win_call, win, function()
+    vim.cmd("keepalt keepjumps hide buffer " .. buf)
+  end)
+  if bufhidden and vim.api.nvim_buf_is_valid(old) then
+    vim.bo[old].bufhidden = bufhidden
+  end
+  assert(shown, problem)
+end
+
 ---@param buf integer
 function Window:show(buf)
   if vim.api.nvim_win_get_buf(self.id) ~= buf then
     self:remove_bar()
-    vim.api.nvim_win_call(self.id, function()
-      vim.cmd("keepalt keepjumps hide buffer " .. buf)
-    end)
+    Window.put(self.id, buf)
   end
 end
 
@@ -80,13 +96,14 @@ end
 
 ---A file stays in the window, and keeps the focus. A buffer of ours makes way for the earlier one.
 ---@param go_back? boolean The focus returns to where it came from.
-function Window:give_back(go_back)
+---@param file_too? boolean A file makes way as well.
+function Window:give_back(go_back, file_too)
   self:remove_bar()
   local open = vim.api.nvim_win_is_valid(self.id)
   local here = not open
     or vim.api.nvim_win_get_tabpage(self.id) == vim.api.nvim_get_current_tabpage()
   local focused, before = vim.api.nvim_get_current_win(), self.before
-  local ours = open and vim.bo[vim.api.nvim_win_get_buf(self.id)].buftype == "nofile"
+  local ours = open and (file_too or vim.bo[vim.api.nvim_win_get_buf(self.id)].buftype == "nofile")
   if ours and before then
     self:show(vim.api.nvim_buf_is_valid(before.buf) and before.buf or vim.fn.bufadd(""))
     vim.api.nvim_win_call(self.id, function()

@@ -40,6 +40,15 @@ for plug, name in pairs({ ask = "ask", edit = "edit", ["add-operator"] = "add" }
   end
 end
 
+-- What is pasted after `:Reprise ask` attaches nothing, also if that is the plugin's first use.
+vim.api.nvim_create_autocmd("CmdlineEnter", {
+  group = vim.api.nvim_create_augroup("reprise.first_input", {}),
+  once = true,
+  callback = function()
+    return vim.fn.has("nvim-0.11") == 1 and require("reprise.context.input").begin()
+  end,
+})
+
 local group = vim.api.nvim_create_augroup("reprise.session", {})
 
 -- Session managers write from an autocommand at exit, where SessionWritePost does not fire.

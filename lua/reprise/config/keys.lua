@@ -83,6 +83,7 @@ return {
   preview = {
     key("allow", "ga", "Allow this edit, once"),
     key("reject", "gd", "Reject this edit, once"),
+    key("explain", "gD", "Reject it, and say why"),
     key("next_hunk", "]c", "Next hunk, also in the next file"),
     key("previous_hunk", "[c", "Previous hunk, also in the previous file"),
     key("next_file", "]f", "Next file"),

@@ -3,6 +3,7 @@ local Range = require("reprise.inline.range")
 local config = require("reprise.config")
 local context = require("reprise.context")
 local host = require("reprise.host")
+local input = require("reprise.context.input")
 local items = require("reprise.context.items")
 local notify = require("reprise.notify")
 local registry = require("reprise.session.registry")
@@ -175,9 +176,10 @@ local function send(range, wish)
   if not row then
     return "the lines have changed meanwhile"
   end
+  local pasted = input.pasted(wish, cwd)
   wish = saved.expand(wish, {}) or wish
   local origin = { buf = buf, line1 = row + 1, line2 = row + #range.lines, cwd = cwd }
-  local attachments, problem = context.resolve({}, wish, cwd, origin)
+  local attachments, problem = context.resolve(pasted, wish, cwd, origin)
   if not attachments then
     return problem
   end
@@ -246,7 +248,7 @@ function M.start(first, last, wish)
     return go(wish)
   end
   local place = context.place({ buf = buf, line1 = first, line2 = last, cwd = vim.fn.getcwd() })
-  vim.ui.input({ prompt = ("Edit %s: "):format(place) }, go)
+  input.ask(("Edit %s: "):format(place), go)
 end
 
 ---@param among reprise.inline.Edit[]

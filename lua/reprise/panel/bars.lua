@@ -2,6 +2,7 @@
 local hooks = require("reprise.hooks")
 local keys = require("reprise.ui.keys")
 local names = require("reprise.panel.names")
+local registry = require("reprise.session.registry")
 local session_status = require("reprise.session.status")
 local text = require("reprise.text")
 
@@ -172,7 +173,9 @@ local function above_prompt(status)
   local full = usage.used and (usage.size or 0) > 0 and 100 * usage.used / usage.size
   local cost = (usage.cost or 0) > 0
     and vim.trim(("%.2f %s"):format(usage.cost, usage.currency or ""))
+  local listed = registry.current and registry.current.prompt.listed or 0 -- they may not all fit
   local parts = {
+    { listed > 0 and listed .. " attached" or nil, "RepriseAttachment", rank = 0 },
     { status.mode, rank = 3, least = 12 },
     { status.model, rank = 8, least = 16 },
     { full and ("%.0f%% full"):format(full) or nil, rank = 6 },

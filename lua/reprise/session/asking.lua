@@ -1,5 +1,6 @@
 -- Prompts that start in the code: a question about some lines, and the saved prompts.
 local context = require("reprise.context")
+local input = require("reprise.context.input")
 local mentions = require("reprise.context.mentions")
 local notify = require("reprise.notify")
 local origin = require("reprise.context.origin")
@@ -13,33 +14,49 @@ local M = {}
 
 ---@alias reprise.Lines { line1: integer, line2: integer }
 
+---@param session reprise.Session
+local function start_typing(session)
+  switching.show({ focus = true })
+  if vim.api.nvim_get_current_buf() == session.prompt.buf then
+    vim.fn.cursor(vim.fn.line("$"), 1)
+    vim.cmd.startinsert({ bang = true })
+  end
+end
+
+---@param from reprise.context.Origin
+---@return reprise.context.Attachment? attachment Without one, the user has been told why.
+local function selection(from)
+  local attachment, problem = context.gather_now("selection", from)
+  if problem then
+    notify.error(problem)
+  end
+  return attachment
+end
+
 ---@param lines? reprise.Lines Of the current buffer. Without any, the cursor's place is attached.
 ---@param question? string Without one, the user goes to the prompt to type it.
 function M.ask(lines, question)
+  if lines and not question then
+    return sending.add("selection", lines, start_typing)
+  end
   local win, buf = origin.window(), vim.api.nvim_get_current_buf()
-  ---@param session reprise.Session
-  local function go_on(session)
-    if question then
-      local cwd = session.status.cwd
-      local from = lines and { buf = buf, line1 = lines.line1, line2 = lines.line2, cwd = cwd }
-      return sending.send(session, question, false, from)
-    end
-    switching.show({ focus = true })
-    if vim.api.nvim_get_current_buf() == session.prompt.buf then
-      vim.fn.cursor(vim.fn.line("$"), 1)
-      vim.cmd.startinsert({ bang = true })
-    end
-  end
-  if lines then
-    return sending.add("selection", lines, go_on)
-  end
   local session = switching.show()
+  local cwd = session.status.cwd
+  if lines and question then
+    local from = { buf = buf, line1 = lines.line1, line2 = lines.line2, cwd = cwd }
+    local about = selection(from)
+    return about and sending.say(session, question, nil, about, from)
+  end
+  local cursor = win and context.cursor(win, cwd)
+  if question then
+    return sending.say(session, question, nil, cursor)
+  end
   local attachments = vim.tbl_filter(function(attachment)
     return not attachment.cursor
   end, session.prompt.attachments)
-  attachments[#attachments + 1] = win and context.cursor(win, session.status.cwd)
+  attachments[#attachments + 1] = cursor
   prompt.set_attachments(session, attachments)
-  go_on(session)
+  start_typing(session)
 end
 
 ---@param name? string Without one, the user picks.
@@ -52,7 +69,7 @@ function M.saved(name, lines, more)
   end
   ---@param chosen? string
   local function use(chosen)
-    local wording = chosen and saved.text(chosen)
+    local wording = chosen and saved.text(chosen, from)
     if not wording then
       local names = table.concat(saved.names(), ", ")
       return chosen and notify.error(("no prompt is named %s. There are: %s"):format(chosen, names))
@@ -62,12 +79,16 @@ function M.saved(name, lines, more)
     local function is_selection(mention)
       return mention.source == "selection" and not mention.in_code
     end
+    local attachments = more and input.pasted(more, from.cwd) or {}
     if lines and not vim.iter(mentions.find(wording, from.cwd)):any(is_selection) then
-      context.gather("selection", from, function(attachment)
-        prompt.put(session, { text = "", attachments = { attachment } })
-      end)
+      local about = selection(from)
+      if not about then
+        return
+      end
+      table.insert(attachments, about)
     end
-    sending.send(session, wording .. (more and "\n\n" .. more or ""), false, from)
+    wording = wording .. (more and "\n\n" .. more or "")
+    sending.send_aside(session, { text = wording, attachments = attachments }, from)
   end
   if name then
     return use(name)

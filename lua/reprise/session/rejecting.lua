@@ -1,5 +1,6 @@
 -- Rejecting a request with a reason. The reason is a prompt, and is kept as safely as any other.
 local host = require("reprise.host")
+local input = require("reprise.context.input")
 local prompt = require("reprise.panel.prompt")
 local registry = require("reprise.session.registry")
 local requests = require("reprise.panel.requests")
@@ -11,16 +12,17 @@ local M = {}
 
 ---@param session reprise.Session
 ---@param question integer
-local function ask_why(session, question)
-  vim.ui.input({ prompt = "Reject, and tell the agent: " }, function(reason)
+function M.ask_why(session, question)
+  input.ask("Reject, and tell the agent: ", function(reason)
     if not reason then
       return
     elseif not reason:find("%S") then
       host.ask.answer({ id = session.id, question = question, choice = "reject_once" })
     elseif registry.all[session.id] == session then
-      sending.send(session, reason, question)
+      sending.say(session, reason, question)
     else
-      prompt.put(switching.show(), { text = reason, attachments = {} })
+      local shown = switching.show()
+      prompt.put(shown, { text = reason, attachments = input.pasted(reason, shown.status.cwd) })
     end
   end)
 end
@@ -32,7 +34,7 @@ function M.explain(session, in_prompt)
     if in_prompt and unsent.text(session):find("%S") then
       sending.send_typed(session, question)
     else
-      ask_why(session, question)
+      M.ask_why(session, question)
     end
   end)
 end
@@ -45,7 +47,7 @@ function M.by_command(reason)
   local session = switching.shown()
   local question = session and requests.oldest(session)
   if session and question then
-    sending.send(session, reason, question)
+    sending.say(session, reason, question)
   end
 end
 

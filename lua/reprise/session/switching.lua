@@ -230,7 +230,10 @@ end
 ---@return reprise.Session? session The session shown; if there is none, the user is told.
 function M.shown()
   if not registry.current then
-    notify.warn("no session is open. :Reprise starts one, and :Reprise history finds one.")
+    local open = next(registry.all) and "open in this tab page" or "open"
+    notify.warn(
+      ("no session is %s. :Reprise starts one, and :Reprise history finds one."):format(open)
+    )
   end
   return registry.current
 end

@@ -26,6 +26,7 @@ local NOTHING = { text = "", attachments = {} }
 ---@field failing? boolean The last save failed, and the user has been told.
 ---@field awaits_stored? boolean The store's text has not come yet, and must not be overwritten.
 ---@field restored_text? string Finding it in the buffer again is not typing.
+---@field listed? integer How many attachments are listed under its text.
 ---@field recall? { texts: string[], at: integer } Going through earlier prompts; 1 is what was typed.
 
 ---@param session reprise.Session

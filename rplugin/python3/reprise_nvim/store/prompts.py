@@ -4,11 +4,12 @@ from dataclasses import asdict
 
 import msgpack
 
+from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import homes, notes, rows
+from reprise_nvim.store import homes, notes, rows, transcripts
 from reprise_nvim.store.database import Connection
 
 RECALLED = 500
@@ -87,3 +88,18 @@ def recall(db: Connection, draft: SessionId) -> list[str]:
     """Newest first, each text once, without what is being typed in `draft`."""
     query = "SELECT text FROM prompts WHERE id != ? ORDER BY num DESC LIMIT ?"
     return list(dict.fromkeys(text for (text,) in db.execute(query, (draft, RECALLED))))
+
+
+def attached_to(db: Connection, text: str) -> list[str]:
+    """The labels of what was attached when `text` was last sent."""
+    query = "SELECT id, session_id FROM prompts WHERE text = ? ORDER BY num DESC"
+    for run, session_id in db.execute(query, (text,)).fetchall():
+        for prompt in queued(db, session_id):
+            if prompt.run == run:
+                return [item.label for item in prompt.attachments]
+        query = """SELECT CAST(data AS BLOB), key, position FROM entries
+                   WHERE session = ? AND instr(CAST(data AS BLOB), ?)"""
+        for found in db.execute(query, (rows.number(db, session_id), run.encode())).fetchall():
+            if isinstance(entry := transcripts.unpack(*found), Prompt) and entry.run == run:
+                return entry.attachments
+    return []

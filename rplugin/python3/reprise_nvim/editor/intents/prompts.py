@@ -101,6 +101,12 @@ async def recall(client: Client, id: SessionId, typed: str) -> list[str]:
     return earlier
 
 
+@after_all
+async def attached_to(client: Client, text: str) -> list[str]:
+    labels = await client.app.db.read(prompts.attached_to, text)
+    return [label for label in labels if label not in OUR_LABELS]
+
+
 @intent
 def answer(client: Client, id: SessionId, choice: int | str, question: int | None) -> None:
     client.app.sessions[id].questions.answer(question, choice)

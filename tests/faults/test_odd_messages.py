@@ -101,7 +101,9 @@ def test_any_string_is_stored_shown_and_found_and_stays_text(start, agent):
     assert later.text() == text
     later.call("setup", {"markdown": "rendered"})
     later.wait_text(f"reply {' '.join(whole.replace('`', '').split(chr(10))[:2])}")
-    later.screen()
+    later.go_to("reply")
+    later.keys("gY")
+    later.wait_notice("yanked")
     later.command("doautocmd BufRead | Reprise history reply")
     later.wait_text("heading", "reprise-history")
     later.screen()

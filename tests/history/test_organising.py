@@ -31,7 +31,7 @@ def test_the_users_title_wins_over_the_agents(editor, agent):
     editor.ask("two")
 
     assert [row["title"] for row in editor.sessions(refresh=True)] == ["100% %#mine#"]
-    assert "scripted 100% %#mine#" in editor.screen()
+    assert "scripted · 100% %#mine#" in editor.screen()
 
 
 def test_an_export_holds_everything_and_overwrites_only_with_a_bang(editor, agent, project):

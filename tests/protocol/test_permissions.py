@@ -239,7 +239,10 @@ def test_a_reason_is_steered_in_first_and_sent_again_if_the_agent_drops_it(edito
         "declines",
         "why it declines",
     ]
-    assert (outcomes(agent), methods(agent).count("session/cancel")) == (["no"] * 3 + ["cancelled"], 1)
+    assert (outcomes(agent), methods(agent).count("session/cancel")) == (
+        ["no"] * 3 + ["cancelled"],
+        1,
+    )
 
 
 def test_a_withdrawn_request_goes_and_passes_no_key_to_the_next(editor, agent):

@@ -187,7 +187,7 @@ class Editor:
 
     def quit(self):
         """`:qa!`, then wait until the host has cleaned up."""
-        assert self.errors() == []
+        assert not (errors := self.errors()), errors
         host = self.host_pid()
         self.nvim.command("qa!", async_=True)
         self._ended(host)

@@ -10,6 +10,9 @@ local M = {}
 ---@param lines string[]
 ---@param kind "l"|"c"
 local function fill(register, lines, kind)
+  lines = vim.tbl_map(function(line)
+    return (line:gsub("%z", "\n")) -- which is how a register holds a NUL
+  end, lines)
   vim.fn.setreg(register, lines, kind)
   if register ~= '"' then
     vim.fn.setreg('"', lines, kind)

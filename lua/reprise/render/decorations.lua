@@ -73,9 +73,9 @@ end
 ---@param group string
 ---@param gutter? integer The bytes of a diff's number and sign, which the first row keeps.
 local function paint_indent(buf, row, width, group, gutter)
-  local line = vim.api.nvim_buf_get_text(buf, row, 0, row, width + 1, {})[1]
-  local indent = vim.fn.matchstr(line, vim.bo[buf].formatlistpat .. [[\|^\s*]])
-  if #line <= width or indent == "" or (not gutter and indent:find("%S")) then
+  local line = vim.api.nvim_buf_get_text(buf, row, 0, row, width + 1, {})[1]:gsub("%z", " ")
+  local indent = #line > width and vim.fn.matchstr(line, vim.bo[buf].formatlistpat .. [[\|^\s*]])
+  if not indent or indent == "" or (not gutter and indent:find("%S")) then
     return
   end
   local mark = { virt_text_win_col = 0, ephemeral = true, hl_mode = "combine", priority = COLOUR }

@@ -191,6 +191,7 @@ def test_a_stream_ends_as_it_is_stored_and_a_subagent_moves_no_reader(editor, st
     steps = [begin]
     for n, (a, b) in enumerate(zip(cuts, [*cuts[1:], None], strict=True)):
         steps += [gate(str(n)), say(workday.ANSWER[a:b], "m"), step(n)]
+    steps.append(update("subagent_update", sessionId="sub", state={"state": "idle"}))
     agent.on_prompt("go", *steps, say("So **open", "m"), UNTIL_CANCELLED)
     editor.call("send", "go")
     for n in range(len(cuts)):

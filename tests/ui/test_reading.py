@@ -59,6 +59,7 @@ def day(editor, agent, project):
 @pytest.mark.parametrize(("columns", "lines"), [(80, 24), (200, 50)])
 def test_a_days_turn_looks_as_recorded(day, agent, columns, lines):
     """UPDATE_SCREENS=1 records them anew."""
+    day.command("set noruler")  # its place depends on the version
     resize(day, columns, lines)
     day.call("send", "Why does it spin?")
     day.wait(lambda: day.status().get("step") == "3/3 Run the tests")

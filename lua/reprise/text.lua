@@ -1,4 +1,4 @@
--- Text from users and agents, made fit for one line of the screen.
+-- Text from users and agents, made fit for one line of the screen, or compared.
 local M = {}
 
 ---@alias reprise.Chunk { [1]: string, [2]: string? } A text, and its highlight group.
@@ -39,6 +39,15 @@ function M.fit(text, width)
   text = M.cut(text, width)
   return text .. (" "):rep(width - vim.api.nvim_strwidth(text))
 end
+
+---@param bytes string
+---@return string key
+function M.digest(bytes)
+  return vim.fn.sha256(vim.base64.encode(bytes)):sub(1, 16) -- It takes no NUL.
+end
+
+---@diagnostic disable-next-line: deprecated
+M.diff = vim.text.diff or vim.diff -- the latter is Neovim 0.11's name
 
 ---@param chunks reprise.Chunk[]
 ---@return string line, { [1]: integer[], [2]: string }[] highlights Each a byte range and a group.

@@ -1,4 +1,6 @@
 -- Images: what kind their bytes are, and getting one from the clipboard or from a dropped path.
+local digest = require("reprise.text").digest
+
 local M = {}
 
 local KEPT_SECONDS = 30 * 24 * 3600
@@ -91,8 +93,7 @@ local function keep(bytes, mime)
       vim.uv.fs_unlink(folder .. "/" .. name)
     end
   end
-  local digest = vim.fn.sha256(vim.base64.encode(bytes)):sub(1, 16)
-  local path = ("%s/%s.%s"):format(folder, digest, mime:match("%a+$"))
+  local path = ("%s/%s.%s"):format(folder, digest(bytes), mime:match("%a+$"))
   local file = io.open(path, "wb")
   if file and file:write(bytes) and file:close() then
     return path

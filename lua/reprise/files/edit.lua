@@ -4,8 +4,7 @@ local buffers = require("reprise.files.buffers")
 
 local M = {}
 
----@diagnostic disable-next-line: deprecated
-local diff = vim.text.diff or vim.diff -- the latter is Neovim 0.11's name
+local diff = require("reprise.text").diff
 
 ---Past this many changed lines, a hunk is replaced whole: every change wakes the buffer's listeners.
 local MOST_LINE_EDITS = 500

@@ -194,7 +194,7 @@ local function send(range, wish)
   local shown = registry.current and registry.current.status.agent
   ---@type reprise.inline.Edit
   local edit = {
-    id = vim.text.hexencode(assert(vim.uv.random(16))):lower(),
+    id = registry.new_id(),
     agent = config.agents()[shown] and shown or config.default_agent(),
     text = wish,
     place = context.place(origin),

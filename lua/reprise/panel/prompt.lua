@@ -64,15 +64,14 @@ local function draw(session, listed)
   local buf = assert(session.prompt.buf)
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   local last = vim.api.nvim_buf_line_count(buf)
-  local hint = last == 1
-    and unsent.text(session) == ""
-    and "Ask anything. @ for files, / for commands"
+  local typed, wording = unsent.text(session), M.wording(session)
+  local hint = typed == "" and "Ask anything. @ for files, / for commands"
   local below = vim.tbl_map(function(each)
     local line = (each.problem and "! " or "+ ") .. text.one_line(each.label)
     return { { line, each.problem and "RepriseWarning" or "RepriseAttachment" } }
   end, listed)
-  if M.wording(session) ~= unsent.text(session) then
-    table.insert(below, 1, { { "= " .. text.cut(M.wording(session), 200), "RepriseMuted" } })
+  if wording ~= typed then
+    table.insert(below, 1, { { "= " .. text.cut(wording, 200), "RepriseMuted" } })
   end
   vim.api.nvim_buf_set_extmark(buf, namespace, last - 1, 0, {
     virt_text = hint and { { hint, "RepriseMuted" } } or nil,

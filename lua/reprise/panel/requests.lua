@@ -10,6 +10,7 @@ local M = {}
 
 ---How long a request must have stood where it is, and the least pause between two answers.
 local READING_MS = 400
+M.READING_MS = READING_MS
 ---Longer than a keyboard waits before it repeats a key that is held.
 local REPEAT_DELAY_MS = 700
 ---Longer than it takes from one repeat to the next.

@@ -55,7 +55,7 @@ local FOOTER = 0
 local BY_ROW = { "marks", "links", "labels", "targets", "zones" }
 local MOST_DIFFED_LINES = 2000
 
-local diff = vim.text.diff or vim.diff ---@diagnostic disable-line: deprecated
+local diff = require("reprise.text").diff
 
 ---As tables, the details of 10,000 turns would make each garbage collection a stall.
 local unpacked_on_demand = {

@@ -55,9 +55,11 @@ local function unload_unused(own)
   for buf in pairs(own.loaded) do
     if not vim.api.nvim_buf_is_loaded(buf) or vim.bo[buf].buflisted then
       own.loaded[buf] = nil
-    elseif vim.bo[buf].modified or (own.review.closed and vim.fn.win_findbuf(buf)[1]) then
-      own.loaded[buf], vim.bo[buf].buflisted = nil, true
-    elseif inline and inline.runs_in(buf) then
+    elseif
+      vim.bo[buf].modified
+      or (own.review.closed and vim.fn.win_findbuf(buf)[1])
+      or (inline and inline.runs_in(buf))
+    then
       own.loaded[buf], vim.bo[buf].buflisted = nil, true
     elseif not vim.fn.win_findbuf(buf)[1] then
       own.loaded[buf] = nil

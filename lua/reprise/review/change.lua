@@ -81,7 +81,7 @@ function Change:hunks()
   end
   local stat = not self.new and vim.uv.fs_lstat(self.path)
   local stamp = stat and ("%d %d.%d"):format(stat.size, stat.mtime.sec, stat.mtime.nsec)
-  local key = hunks.digest(mode_on_disk(self.path) .. " " .. (self.new or stamp or ""))
+  local key = text.digest(mode_on_disk(self.path) .. " " .. (self.new or stamp or ""))
   return { { old = { first = 1, count = 0 }, new = { first = 1, count = 0 }, key = key } }
 end
 
@@ -89,7 +89,7 @@ end
 function Change:own_key()
   local file = self.file
   if self.textual and self.id == file.id and (file.source or not self:has_old_mode()) then
-    return hunks.digest(("%s %s"):format(file.source or "", mode_on_disk(self.path)))
+    return text.digest(("%s %s"):format(file.source or "", mode_on_disk(self.path)))
   end
 end
 

@@ -1,6 +1,7 @@
 -- Hunks between two versions of a file. They are cut from its bytes, so that reverting one changes
 -- no other line's end or encoding.
 local files = require("reprise.files")
+local text = require("reprise.text")
 
 local M = {}
 
@@ -53,12 +54,6 @@ function M.is_ended(line)
   return line:find("\n%z?$") ~= nil
 end
 
----@param bytes string
----@return string key
-function M.digest(bytes)
-  return vim.fn.sha256(vim.base64.encode(bytes)):sub(1, 16) -- It takes no NUL.
-end
-
 ---@param old string[]
 ---@param new string[]
 ---@return { old: reprise.review.Range, new: reprise.review.Range }[]
@@ -74,8 +69,7 @@ function M.ranges(old, new)
       return numbers[line]
     end, lines))
   end
-  local diff = vim.text.diff or vim.diff ---@diagnostic disable-line: deprecated
-  local found = diff(numbered(old), numbered(new), {
+  local found = text.diff(numbered(old), numbered(new), {
     result_type = "indices",
     algorithm = vim.o.diffopt:match("algorithm:(%a+)"),
     indent_heuristic = vim.o.diffopt:find("indent-heuristic", 1, true) ~= nil,
@@ -119,7 +113,7 @@ function M.between(old, new)
       table.insert(parts, bare(old[row]))
     end
     vim.list_extend(parts, vim.tbl_map(bare, M.slice(new, hunk.new)))
-    hunk.key = M.digest(table.concat(parts, "\n"))
+    hunk.key = text.digest(table.concat(parts, "\n"))
   end
   return found
 end

@@ -16,8 +16,6 @@ local text = require("reprise.text")
 local M = {}
 
 local GROUP = "reprise.preview"
----For how long an edit must have been shown before a key answers it.
-local READING_MS = 400
 
 ---@class reprise.review.Preview
 ---@field session reprise.Session
@@ -148,7 +146,7 @@ local function handlers_of(own)
   local function once_read(act)
     return function()
       requests.note_press()
-      if vim.uv.hrtime() / 1e6 - own.shown_at < READING_MS then
+      if vim.uv.hrtime() / 1e6 - own.shown_at < requests.READING_MS then
         return notify.info("not answered: too soon. Read the edit, then press again")
       end
       look_again(own, function()

@@ -104,6 +104,11 @@ setmetatable(M, {
   end,
 })
 
+---@return string id For a session that starts here.
+function M.new_id()
+  return vim.text.hexencode(assert(vim.uv.random(16))):lower()
+end
+
 ---@param id string
 ---@param known { agent: string, title: string, cwd: string } Until the host tells more.
 ---@return reprise.Session

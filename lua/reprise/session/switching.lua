@@ -69,7 +69,7 @@ end
 ---@return reprise.Session
 local function add_draft(agent, cwd)
   host.start()
-  local id = vim.text.hexencode(assert(vim.uv.random(16))):lower()
+  local id = registry.new_id()
   local session = registry.add(id, { agent = agent, title = "", cwd = cwd })
   session.status.draft, session.started_in = true, panel.working_folder()
   return session

@@ -33,12 +33,14 @@ def test_the_view_follows_only_from_the_end_and_never_takes_the_cursor(editor, a
 def test_thoughts_and_tool_output_expand_and_keys_move_and_yank(editor, agent):
     call = tool("t", "List files", status="completed", content=text_content("a.py\nb.py"))
     answer = "Use this:\n\n```lua\nprint(1)\nprint(2)\n```\n\nThat is all."
-    agent.on_prompt("first", think("Hmm {open}.\n\nDeep down."), call, say(answer))
+    agent.on_prompt(
+        "first", think("**Hmm** {open}: 2**63 in a/**/b.\n\nDeep down."), call, say(answer)
+    )
     editor.ask("first")
     editor.ask("second")
     assert editor.said()[:4] == ["first", "▸ Thought", "▸ ✓ List files", "Use this:"]
 
-    assert "▸ Thought · Hmm {open}." in editor.screen()
+    assert "▸ Thought · Hmm {open}: 2**63 in a/**/b." in editor.screen()
 
     for head, hidden in (("Thought", "Deep down."), ("List files", "b.py")):
         editor.go_to(head)

@@ -1,5 +1,6 @@
 """One entry as a block. Who speaks is virtual text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +18,8 @@ FOLDED = (e.Thought, e.ToolCall, e.Activity, e.Unknown, e.Changes)
 LISTED_CHANGES = 12
 LONG_PASTE, SHOWN_OF_PASTE = 20, 6
 
+_SUMMARY_MARKUP = re.compile(r"`|(?<![^\s(])\*\*(?=[^\s/])|(?<=[^\s/])\*\*(?![^\s.,:;!?)])")
+"""Stars inside a word or between spaces are text: 2**63, a ** b, src/**/x."""
 _SEVERITY = {"error": ("✗ ", "RepriseError"), "warning": ("! ", "RepriseWarning")}
 
 
@@ -112,7 +115,7 @@ class Page:
         first = entry.body.head(200).strip().partition("\n")[0].lstrip("# ")
         if expanded and entry.body:
             self._markdown(block, entry)
-        elif summary := one_line(first.replace("**", "").replace("`", ""), 80):
+        elif summary := one_line(_SUMMARY_MARKUP.sub("", first), 80):
             block.label("after", summary, "RepriseMuted")
 
 

@@ -22,6 +22,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from reprise_nvim.checkpoints import text, traces
@@ -65,8 +66,12 @@ class Checkpoints:
         self._store = Path(data_dir).absolute() / "checkpoints"
         self._limits = limits or Limits()
 
-    def session(self, session_id: str, root: str | Path) -> "SessionCheckpoints":
-        return SessionCheckpoints(self._store, self._limits, session_id, Path(root).absolute())
+    def session(
+        self, session_id: str, root: str | Path, ancestors: Sequence[str] = ()
+    ) -> "SessionCheckpoints":
+        """It can also read the snapshots of its `ancestors`, the sessions that it branched from."""
+        folder = Path(root).absolute()
+        return SessionCheckpoints(self._store, self._limits, session_id, folder, ancestors)
 
     def drop(self, session_id: str) -> None:
         """Delete a session's snapshots, and every file version that only they held."""
@@ -100,6 +105,7 @@ class SessionCheckpoints:
     _limits: Limits
     _session_id: str
     _root: Path
+    _ancestors: Sequence[str] = ()
 
     def warm_up(self) -> None:
         """Do the slow first read of the root ahead of time. It serves every session."""
@@ -161,8 +167,7 @@ class SessionCheckpoints:
     def names(self) -> set[str]:
         """The snapshots that exist. Pruning can take a turn's first and leave its second."""
         with self._open() as (repository, _):
-            prefix = _ref_prefix(self._session_id)
-            return {_decode(ref.removeprefix(prefix)) for ref in repository.refs(prefix)}
+            return {_decode(r.removeprefix(p)) for p in self._prefixes for r in repository.refs(p)}
 
     def changes(self, before: str, after: str) -> list[Change]:
         """What differs, in path order. A path that either snapshot left out is not listed."""
@@ -261,10 +266,15 @@ class SessionCheckpoints:
 
     def _repository_path(self, root: Path) -> Path:
         shared = self._store / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:20]}.git"
-        refs = _ref_prefix(self._session_id)
-        if (shared / refs).exists():
-            return shared
-        return next((path for path in self._store.glob("*.git") if (path / refs).exists()), shared)
+        for refs in self._prefixes:
+            for path in chain([shared], self._store.glob("*.git")):
+                if (path / refs).exists():
+                    return path
+        return shared
+
+    @property
+    def _prefixes(self) -> list[str]:
+        return [_ref_prefix(each) for each in (self._session_id, *self._ancestors)]
 
     def _begin_span(self, *, listening: bool = False) -> Span:
         with _as_checkpoint_error():
@@ -279,7 +289,8 @@ class SessionCheckpoints:
         return self._ref(name)
 
     def _load(self, repository: Repository, name: str) -> Snapshot:
-        oid = repository.read_ref(self._ref(name))
+        refs = (prefix + _encode(name) for prefix in self._prefixes)
+        oid = next(filter(None, map(repository.read_ref, refs)), None)
         if not oid:
             raise CheckpointError(f"There is no checkpoint {name!r}; it may have been pruned.")
         return Snapshot(repository, oid)

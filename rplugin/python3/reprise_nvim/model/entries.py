@@ -176,3 +176,12 @@ def from_data(data: dict[str, Any], key: int = 0, position: int = 0) -> Entry:
     values = dict(data)
     cls, body = _BY_KIND[values.pop("kind")], Body(values.pop("text"))
     return cls(key=key, position=position, body=body, **values)
+
+
+def copy_of(entry: Entry) -> Entry:
+    """With its position and no key. It shares nothing that is changed in place."""
+    data = to_data(entry)
+    for name, value in data.items():
+        if type(value) is list:
+            data[name] = [dict(item) if type(item) is dict else item for item in value]
+    return from_data(data, position=entry.position)

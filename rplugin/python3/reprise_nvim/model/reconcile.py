@@ -8,6 +8,7 @@ from itertools import takewhile
 from reprise_nvim.model.align import align
 from reprise_nvim.model.attribute import NEARBY, Part, attribute
 from reprise_nvim.model.complete import complete_turn, grow, label
+from reprise_nvim.model.cutting import after_turns
 from reprise_nvim.model.damage import awaits_recovery
 from reprise_nvim.model.entries import (
     REPLAYED,
@@ -29,17 +30,20 @@ _Additions = dict[int, list[Entry]]
 """New entries, by the position of the stored entry that they go before."""
 
 
-def merge_replay(transcript: Transcript, entries: Sequence[Entry], merged: str = "") -> int:
+def merge_replay(
+    transcript: Transcript, entries: Sequence[Entry], merged: str = "", handed: int = 0
+) -> int:
     """Return how many turns were added. The transcript takes over the entries that it lacked.
 
     `merged` is the fingerprint of an earlier replay. What that one had is not judged again.
+    The first `handed` turns reached the agent only as the text of a later prompt.
     """
     length = int(merged.partition(":")[0] or 0)
     if fingerprint(entries[:length]) != merged:
         length = 0
     if length == len(entries):
         return 0
-    stored = split(transcript.entries)
+    stored = split(after_turns(transcript.entries, handed))
     replayed = join_pieces(split(entries), stored)
     # The first turn that is new, or has grown.
     judged = sum(_start(turn) <= entries[length].position for turn in replayed[1:])

@@ -14,8 +14,7 @@ from reprise_nvim.model.entries import (
     Prompt,
     Thought,
     ToolCall,
-    from_data,
-    to_data,
+    copy_of,
 )
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.fold import Assembler
@@ -117,11 +116,7 @@ class ReplayBuilder:
 
 
 def _at_rest(entry: Entry) -> Entry:
-    data = to_data(entry)
-    for name, value in data.items():
-        if type(value) is list:
-            data[name] = [dict(item) if type(item) is dict else item for item in value]
-    copy = from_data(data, position=entry.position)
+    copy = copy_of(entry)
     if isinstance(copy, ToolCall | Activity) and copy.status in UNFINISHED_STATUSES:
         copy.status = "cancelled"
     return copy

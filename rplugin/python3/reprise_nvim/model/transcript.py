@@ -30,7 +30,7 @@ class Transcript:
 
     def find(self, cls: type[E], ref: str) -> E | None:
         entry = self._by_ref.get((cls.kind, ref))
-        return entry if isinstance(entry, cls) else None
+        return entry if isinstance(entry, cls) and entry.ref == ref else None
 
     def by_key(self, key: int) -> Entry | None:
         return next((entry for entry in reversed(self.entries) if entry.key == key), None)

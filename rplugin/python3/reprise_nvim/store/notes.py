@@ -9,6 +9,8 @@ from reprise_nvim.store.database import Connection
 
 OTHER_FOLDERS = "other_folders"
 """The additional directories that the agent lists for a session."""
+SENT = "sent:"
+"""With a run, that prompt's attachments. They can be large, so `get_all` leaves them out."""
 
 
 def put(db: Connection, session_id: SessionId, name: str, value: object) -> None:
@@ -26,7 +28,8 @@ def get(db: Connection, session_id: SessionId, name: str) -> Any:
 
 def get_all(db: Connection, session_id: SessionId) -> dict[str, Any]:
     query = "SELECT name, value FROM notes JOIN sessions ON num = session WHERE id = ?"
-    found = {name: unpack(value) for name, value in db.execute(query, (session_id,))}
+    every = db.execute(f"{query} AND name NOT GLOB '{SENT}*'", (session_id,))
+    found = {name: unpack(value) for name, value in every}
     return {name: value for name, value in found.items() if value is not None}
 
 

@@ -11,6 +11,10 @@ local LIVE = {
   running = { "●", "RepriseRunning" },
   waiting = { "?", "RepriseWarning" },
 }
+local DEEPEST = 4
+
+---@type table<reprise.Row, integer> How many of a row's forebears are listed above it.
+local depths = setmetatable({}, { __mode = "k" })
 
 ---@param time number
 ---@return string
@@ -49,16 +53,60 @@ local function snippet_of(row, width)
   return vim.list_extend(chunks, { { snippet:sub(from + 1), "RepriseMuted" } })
 end
 
+---Puts the branches, forks and hand-offs under their parent, where the newest of them stood.
+---A pinned row stays among the pinned.
+---@param rows reprise.Row[] Pinned ones first, then by age.
+---@return reprise.Row[] rows
+---@return integer first Where the first row is now.
+function M.in_families(rows)
+  local by_id, children, placed, ordered, first = {}, {}, {}, {}, 1
+  local function parent_of(row)
+    local parent = by_id[row.parent]
+    return parent and parent.pinned == row.pinned and parent or nil
+  end
+  local function place(row, depth)
+    placed[row], depths[row] = true, depth
+    table.insert(ordered, row)
+    first = row == rows[1] and #ordered or first
+    for _, child in ipairs(children[row] or {}) do
+      place(child, depth + 1)
+    end
+  end
+  for _, row in ipairs(rows) do
+    by_id[row.id] = row
+  end
+  for _, row in ipairs(rows) do
+    local parent = parent_of(row)
+    if parent then
+      children[parent] = children[parent] or {}
+      table.insert(children[parent], row)
+    end
+  end
+  for _, row in ipairs(rows) do
+    if not placed[row] then
+      while parent_of(row) do
+        row = by_id[row.parent]
+      end
+      place(row, 0)
+    end
+  end
+  return ordered, first
+end
+
 ---@param picker reprise.Picker
 ---@param row reprise.Row
 ---@param width integer
 ---@param agent_width integer
 ---@return reprise.Chunk[]
 local function headline(picker, row, width, agent_width)
+  local depth = depths[row] or 0
+  -- Under its parent, a branch's title need not repeat the family's.
+  local title = depth > 0 and row.title:match(" › (.+)") or row.title
   local folder = picker.everywhere and " " .. text.cut(vim.fs.basename(row.cwd), 16) or ""
   local agent = text.fit(row.agent, agent_width)
   local right = ("%s  %s %4s "):format(folder, agent, age(row.updated_at))
-  local tags = (row.pinned and "★ " or "") .. (row.parent and "↳ " or "")
+  local indent = ("  "):rep(math.max(0, math.min(depth, DEEPEST) - 1))
+  local tags = (row.pinned and "★ " or "") .. indent .. (row.parent and "↳ " or "")
   local room = width - 3 - vim.api.nvim_strwidth(tags .. right)
   local doing = vim.tbl_get(registry.all, row.id, "status", "doing")
   doing = doing and " " .. text.cut(doing, math.max(4, math.floor(room / 2))) or ""
@@ -68,7 +116,7 @@ local function headline(picker, row, width, agent_width)
     sign(row),
     { " " .. tags, "RepriseKey" },
     {
-      text.fit(row.title == "" and "(untitled)" or row.title, math.max(4, room)),
+      text.fit(title == "" and "(untitled)" or title, math.max(4, room)),
       (row.archived or not row.stored) and "RepriseMuted" or nil,
     },
     { doing, "RepriseRunning" },

@@ -14,6 +14,9 @@ local M = {}
 ---Resting sessions beyond this many lose their buffers. They come back from the store.
 local KEPT_SESSIONS = 10
 
+---@type string? The one draft that stays when it is left, for a look at its original.
+local last_rewound
+
 ---@param session reprise.Session
 ---@param seat? reprise.Seat By default this tab page's.
 local function activate(session, seat)
@@ -52,7 +55,8 @@ end
 function M.tidy()
   local list = registry.sorted_by("used")
   for index, session in ipairs(list) do
-    local spare = session.status.draft or index <= #list - KEPT_SESSIONS
+    local spare = (session.status.draft and session.id ~= last_rewound)
+      or index <= #list - KEPT_SESSIONS
     if spare and not registry.seats_of(session)[1] then
       local used = session.used
       host.ask.forget({ id = session.id }, function(forgotten)
@@ -147,6 +151,19 @@ function M.branch(how, agent)
   host.ask.branch(arguments, M.tidy, on_failure(session))
   activate(session)
   M.show({ focus = true })
+end
+
+---Goes on in a branch of `source`, as that was before one of its prompts.
+---@param source reprise.Session
+---@param key integer The prompt's.
+---@param typed reprise.Typed What the branch's prompt starts with.
+function M.rewind(source, key, typed)
+  local session = add_draft(source.status.agent, source.status.cwd)
+  session.source, session.before, last_rewound = source.id, key, session.id
+  host.ask.rewind({ id = session.id, source = source.id, key = key }, M.tidy, on_failure(session))
+  activate(session)
+  M.show({ focus = true })
+  prompt.put(session, typed)
 end
 
 ---Goes on in a new session that is told only the plan which the user has just approved.

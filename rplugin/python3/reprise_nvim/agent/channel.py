@@ -68,6 +68,20 @@ class Channel:
         self._begin_replay()
         return await self._create("session/fork", {**self._place(cwd), "sessionId": source})
 
+    async def fork_at(self, source: ProviderSessionId, cwd: str, message: str) -> ProviderSessionId:
+        """Ask for a copy that ends with this message. Only its replay shows whether it does."""
+        self.unroute()
+        self._begin_replay()
+        params = {**self._place(cwd), "sessionId": source}
+        params["_meta"] = fields.child(params, "_meta") | extensions.fork_point(message)
+        return await self._create("session/fork", params)
+
+    async def leave(self) -> None:
+        """Close the provider session, so that this channel can open one again."""
+        await self.close_on_agent()
+        self.opened = False
+        self.unroute()
+
     async def reopen(self, provider_id: ProviderSessionId, cwd: str) -> None:
         self._begin_replay()
         self._route(provider_id)

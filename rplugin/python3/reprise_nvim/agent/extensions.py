@@ -40,6 +40,11 @@ def session_meta(capabilities: Json) -> Json:
     return {"_meta": {"claudeCode": {"emitRawSDKMessages": wanted}}}
 
 
+def fork_point(message: str) -> Json:
+    """For the `_meta` of a fork. `quirks.cuts_forks` says who heeds it."""
+    return {"jetbrains": {"air": {"fork": {"version": 1, "messageId": message}}}}
+
+
 def raw_as_update(params: Json) -> Json:
     """So that it keeps its place among the updates, and against the response."""
     return {**params, "update": {"sessionUpdate": RAW_MESSAGE, "message": params.get("message")}}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from typing import Literal
 from urllib.parse import unquote
 
 from reprise_nvim.model import fields, tools
@@ -67,6 +68,14 @@ def most_restricted(offered: Settings, options: Mapping[str, Value]) -> Mapping[
 def pins_folders(initialized: Json) -> bool:
     """OpenCode loads a session in any `cwd`, and goes on working in the one that it began in."""
     return "opencode" in _name(initialized)
+
+
+def cuts_forks(initialized: Json) -> Literal["", "at the message", "after its turn"]:
+    """Nothing advertises it, and any other agent would fork everything and report success."""
+    name = _name(initialized)
+    if "codex" in name:
+        return "after its turn"
+    return "at the message" if "claude" in name or name == "reprise-demo" else ""
 
 
 def touches_sessions_for(initialized: Json) -> float:

@@ -2,15 +2,21 @@
 
 import time
 
+from reprise_nvim.agent import quirks
 from reprise_nvim.agent.errors import AgentError, AgentRefusedError
+from reprise_nvim.model import cutting
 from reprise_nvim.model.entries import Changes, from_data, to_data
 from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.ids import ProviderSessionId
 from reprise_nvim.model.rows import provider_session_id_for_history_load
+from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.queue import INHERITED
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.store import homes, rows
 from reprise_nvim.store.database import Database
+
+FORKED = "Forked from "
 
 
 class SessionLostError(AgentError):
@@ -28,8 +34,10 @@ async def obtain(db: Database, session: Session, binding: Binding) -> bool:
     if session.fork_of and await _fork(db, session, binding, session.fork_of):
         return True
     row = session.row
+    if (origin := branching.origin_of(session)) and await _cut(db, session, binding, origin):
+        return False  # its notice says what the agent remembers
     try:
-        if row.heard or provider_session_id_for_history_load(row):
+        if row.heard or (provider_session_id_for_history_load(row) and not origin):
             await _reopen(db, session, binding)
             return True
     except SessionLostError:
@@ -93,6 +101,44 @@ async def _is_stuck(db: Database, session: Session, binding: Binding) -> bool:
     return binding.agent.pins_folders and await db.read(homes.first_folder, row) != row.cwd
 
 
+async def _cut(db: Database, session: Session, binding: Binding, origin: branching.Origin) -> bool:
+    """Fork a branch's original where it was rewound to. If that fails, ready a hand-off."""
+    agent, name = binding.agent, session.row.agent
+    how = quirks.cuts_forks(agent.about) if agent.offers("fork") and agent.offers("load") else ""
+    message = branching.message_to_cut_at(session, origin, keeps_turn=how == "after its turn")
+    if not how:
+        why = f"{name} cannot go back in a conversation"
+    elif not (message and origin.provider_id):
+        why = f"{name} has no message of its own to go back to here"
+    elif await _fork_at(db, session, binding, origin.provider_id, message):
+        branching.note_cut(session, origin)
+        binding.merge_replay()
+        return True
+    else:
+        why = f"{name} did not go back to this point"
+    branching.note_hand_off(session, origin, why)
+    return False
+
+
+async def _fork_at(
+    db: Database, session: Session, binding: Binding, original: ProviderSessionId, message: str
+) -> bool:
+    """Return whether the channel now has a copy that is seen to end with the message."""
+    channel, folder = binding.channel, session.workspace.folder
+    try:
+        copy = await channel.fork_at(original, folder, message)
+        await db.write(rows.record_opened, session.row.history, copy)
+        await channel.leave()  # A fork replays nothing, and only a closed session can be loaded.
+        await channel.reopen(copy, folder)
+        if channel.replay and cutting.ends_at(channel.replay.entries(), message):
+            return True
+    except AgentRefusedError as error:
+        if not error.final:
+            raise
+    await channel.leave()
+    return False
+
+
 async def _fork(db: Database, session: Session, binding: Binding, source: Session) -> bool:
     """Return False where the agent cannot fork; the session is then a hand-off instead."""
     row, original, copy = session.row, provider_session_id_for_history_load(source.row), None
@@ -111,8 +157,9 @@ async def _fork(db: Database, session: Session, binding: Binding, source: Sessio
     await db.write(rows.record_opened, row.history, copy)
     session.fork_of, session.queue.context = None, []  # the copy needs no transcript carried
     session.record.put(INHERITED, source.record.get(INHERITED))
+    session.record.put(branching.HANDED_TURNS, source.record.get(branching.HANDED_TURNS))
     session.transcript.insert(0, [from_data(to_data(entry)) for entry in entries])
-    session.transcript.note("info", f"Forked from “{source.row.title}”.")
+    session.transcript.note("info", f"{FORKED}“{source.row.title}”.")
     row.provider_id, row.heard, row.updated_at = copy, True, time.time()
     row.user_title, session.record.draft = f"{source.row.title} (fork)", False
     await hydrate_and_activate_session(session, binding)

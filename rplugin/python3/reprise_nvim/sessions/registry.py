@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from reprise_nvim.model import cutting
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.rows import Row
-from reprise_nvim.sessions import record
+from reprise_nvim.sessions import branching, record
 from reprise_nvim.sessions.attaching import Attacher
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.driver import Driver
@@ -62,6 +63,13 @@ class Registry:
             session.queue.carry(source.hand_off())  # `fork_of` does not outlive this host
         else:
             session.continue_from(source)
+        return session
+
+    def rewind(self, session_id: SessionId, source: Session, key: int) -> Session:
+        """A new session, linked to `source`, as that one was before the prompt with this key."""
+        kept = cutting.before(source.transcript.entries, key)
+        session = self._link(session_id, source, self.config.agent_for(source.row).name)
+        branching.begin(session, source, kept)
         return session
 
     def start_on_plan(self, session_id: SessionId, source: Session) -> Queued:

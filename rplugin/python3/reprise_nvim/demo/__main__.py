@@ -28,7 +28,7 @@ def main() -> None:
     except (OSError, sqlite3.Error) as error:
         sys.exit(f"The demo agent cannot keep its sessions in {sys.argv[1]}: {error}")
     # The SDK answers "method not found" for the parts of the protocol that the agent leaves out.
-    asyncio.run(acp.run_agent(cast(acp.Agent, DemoAgent(memory))))
+    asyncio.run(acp.run_agent(cast(acp.Agent, DemoAgent(memory)), use_unstable_protocol=True))
 
 
 if __name__ == "__main__":

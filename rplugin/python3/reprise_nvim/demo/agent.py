@@ -33,7 +33,9 @@ class DemoAgent:
             agent_capabilities=schema.AgentCapabilities(
                 load_session=True,
                 session_capabilities=schema.SessionCapabilities(
-                    list=schema.SessionListCapabilities(), close=schema.SessionCloseCapabilities()
+                    list=schema.SessionListCapabilities(),
+                    close=schema.SessionCloseCapabilities(),
+                    fork=schema.SessionForkCapabilities(),
                 ),
             ),
         )
@@ -53,6 +55,22 @@ class DemoAgent:
             await self._client.session_update(session_id, entry)
         await self._attach(session_id, folder)
         return schema.LoadSessionResponse(config_options=[mode])
+
+    async def fork_session(
+        self, cwd: str, session_id: str, jetbrains: Any = None, **_: Any
+    ) -> schema.ForkSessionResponse:
+        """`jetbrains`, from `_meta`, can name the last message to keep, as for Codex and Claude."""
+        folder, mode = _absolute(cwd), self._mode_option(session_id).current_value
+        entries = self._memory.entries(session_id)
+        if last := (jetbrains or {}).get("air", {}).get("fork", {}).get("messageId"):
+            ids = [getattr(entry, "message_id", None) for entry in entries]
+            if last not in ids:
+                raise acp.RequestError(_INVALID_PARAMS, f"There is no message {last}")
+            entries = entries[: ids.index(last) + 1]
+        copy = self._memory.create(cwd, mode)
+        self._memory.add(copy, *entries)
+        await self._attach(copy, folder)
+        return schema.ForkSessionResponse(session_id=copy, config_options=[self._mode_option(copy)])
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         sessions = self._memory.prompted_sessions()

@@ -68,9 +68,10 @@ class Memory:
             for entry in prompt:
                 self._insert(session_id, entry)
 
-    def add(self, session_id: str, entry: Entry) -> None:
+    def add(self, session_id: str, *entries: Entry) -> None:
         with self._db:
-            self._insert(session_id, entry)
+            for entry in entries:
+                self._insert(session_id, entry)
 
     def entries(self, session_id: str) -> list[Entry]:
         rows = self._db.execute(

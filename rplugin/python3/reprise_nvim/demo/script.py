@@ -41,7 +41,8 @@ Things to try:
 _FOLLOW_UP = """\
 {memory}
 
-I have no model, so that is all I know. Say `edit` to try an edit."""
+I have no model, so that is all I know. Say `edit` to try an edit, or make me forget with \
+`:Reprise rewind`."""
 
 _RECENT = 5
 _EXCERPT_LENGTH = 60

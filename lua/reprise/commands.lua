@@ -330,6 +330,9 @@ M.subcommands = {
   handoff = with_text(function(agent)
     switching.branch("handoff", agent)
   end, AGENT),
+  rewind = with_text(function(turn)
+    reprise.rewind({ turn = tonumber(turn) })
+  end, { expected = "a turn's number (from 1) or nothing", pattern = "^0*[1-9]%d*$" }),
   release = calling(switching.request, host.ask.release, nil, function()
     notify.info("released: another Neovim can continue this session")
   end),

@@ -98,6 +98,13 @@ function M.cancel()
   end
 end
 
+---Goes back to before a prompt of the session shown. It asks what the options leave open.
+---@param options? reprise.RewindOptions
+function M.rewind(options)
+  vim.validate("options", options, "table", true)
+  require("reprise.session.rewinding").start(options or {})
+end
+
 ---@param query? string
 function M.history(query)
   vim.validate("query", query, "string", true)

@@ -166,7 +166,11 @@ function Picker:load()
       return
     end
     local kept = not restart and self:selected()
-    self.rows, self.shown_query, self.index = rows, query, kept and self.index or 1
+    local newest = 1
+    if not (failure or query:find("%S")) then
+      rows, newest = list.in_families(rows)
+    end
+    self.rows, self.shown_query, self.index = rows, query, kept and self.index or newest
     for index, row in ipairs(rows) do
       self.index = kept and row.id == kept.id and index or self.index
     end

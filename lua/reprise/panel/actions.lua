@@ -73,6 +73,15 @@ local in_transcript = {
     local key = transcript.under_cursor(session).key
     require("reprise.review.undo").run(session, "undo", { key = key })
   end,
+  rewind = function(session)
+    require("reprise.session.rewinding").at(session, transcript.under_cursor(session).key)
+  end,
+  next_branch = function(session)
+    require("reprise.session.rewinding").step(session, vim.v.count1)
+  end,
+  previous_branch = function(session)
+    require("reprise.session.rewinding").step(session, -vim.v.count1)
+  end,
   compose = function()
     panel.focus("prompt")
     vim.cmd.startinsert({ bang = true })

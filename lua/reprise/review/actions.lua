@@ -78,9 +78,16 @@ end
 local function revert_file(review)
   local file = review.files[review.index]
   local paths = { file.id, file.source }
-  undo.run(review.session, "undo", { file = { runs = review.runs, paths = paths } }, function()
-    after_revert(review, file)
-  end)
+  undo.run(
+    review.session,
+    "undo",
+    { file = { runs = review.runs, paths = paths } },
+    function(changed)
+      if changed then
+        after_revert(review, file)
+      end
+    end
+  )
 end
 
 ---@param review reprise.review.Review

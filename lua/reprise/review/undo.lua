@@ -84,7 +84,7 @@ end
 ---@param session reprise.Session
 ---@param name "undo"|"redo"
 ---@param arguments? table
----@param done? fun() Once files have changed.
+---@param done? fun(changed: boolean) Once it is through.
 function M.run(session, name, arguments, done)
   local answers = { yes = {}, no = {}, pass_over = false }
   local function attempt()
@@ -111,8 +111,8 @@ function M.run(session, name, arguments, done)
       require("reprise.files").reload_changed()
       vim.cmd.redraw()
       report(name, outcome)
-      if done and #outcome.ready > 0 then
-        done()
+      if done then
+        done(#outcome.ready > 0)
       end
     end, M.refused)
   end

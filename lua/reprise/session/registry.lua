@@ -14,6 +14,7 @@ local M = {}
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a session that was shown later.
 ---@field source? string The session that it was forked or handed off from.
+---@field before? integer For a rewind, the key of the prompt in `source` that it went back to.
 ---@field started_in? string The folder that the user worked in when the draft was started.
 ---@field seen_at? number When a tab page that shows it was last entered, in milliseconds of `hrtime`.
 ---@field unseen? boolean A turn ended while it was out of sight.
@@ -160,7 +161,14 @@ end
 ---@return reprise.Draft? draft What a new host needs to make it again, while it has no row.
 function M.draft_of(session)
   local status = session.status
-  return status.draft and { agent = status.agent, cwd = status.cwd, source = session.source } or nil
+  return status.draft
+      and {
+        agent = status.agent,
+        cwd = status.cwd,
+        source = session.source,
+        before = session.before,
+      }
+    or nil
 end
 
 ---A prompt on its way to the host counts already, so `send()` is never followed by a stale "idle".

@@ -24,6 +24,7 @@ from reprise_nvim.editor.intents import (
     prompts,
     reading,
     review,
+    rewind,
     sessions,
 )
 from reprise_nvim.model.errors import RepriseError
@@ -33,7 +34,17 @@ from reprise_nvim.sessions.tasks import Lanes
 from reprise_nvim.sessions.workspace import Workspace
 
 # The modules declare the intents.
-__all__ = ["INTENTS", "Dispatcher", "history", "inline", "prompts", "reading", "review", "sessions"]
+__all__ = [
+    "INTENTS",
+    "Dispatcher",
+    "history",
+    "inline",
+    "prompts",
+    "reading",
+    "review",
+    "rewind",
+    "sessions",
+]
 
 _hints = functools.cache(typing.get_type_hints)
 

@@ -38,6 +38,7 @@ from reprise_nvim.review.ledger import (
     turn_of,
 )
 from reprise_nvim.sessions.binding import Binding
+from reprise_nvim.sessions.branching import ANCESTORS
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.record import WORK_CUT_OFF, Note
 from reprise_nvim.sessions.session import Session
@@ -122,7 +123,8 @@ class Recorder:
         return bool(self._config.checkpoints["enabled"])
 
     def of(self, session: Session) -> SessionCheckpoints:
-        return self._store().session(session.id, session.workspace.folder)
+        ancestors = session.record.get(ANCESTORS)
+        return self._store().session(session.id, session.workspace.folder, ancestors)
 
     def warm_up(self, session: Session) -> None:
         """The user has begun to type. What changed since the last turn is read meanwhile."""

@@ -10,6 +10,7 @@ from reprise_nvim.review import lists
 from reprise_nvim.review.recording import Recorder, call
 from reprise_nvim.review.reverting import NothingToUndoError, Reverter
 from reprise_nvim.review.steps import find_returned
+from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.attaching import Attacher
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.store.database import StoreError
@@ -63,6 +64,7 @@ async def _lend(recorder: Recorder, session: Session, work: Callable[[Reverter],
     async def save() -> None:
         lists.write(session, ledger)
         try:
+            await branching.make_row(session)
             await session.record.flush()
         except StoreError as error:
             raise RepriseError(f"Nothing was reverted, as redo would be lost: {error}") from error

@@ -14,6 +14,7 @@ from reprise_nvim.model.hunks import main_place
 from reprise_nvim.model.reconcile import fingerprint, forgotten_turns, merge_replay
 from reprise_nvim.model.turns import without_refused
 from reprise_nvim.sessions.background import Background
+from reprise_nvim.sessions.branching import HANDED_TURNS
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.outbox import first_title
 from reprise_nvim.sessions.places import number_diffs
@@ -74,7 +75,7 @@ class Binding:
         record = self._session.record
         merged = record.get(MERGED_REPLAY)
         record.put(MERGED_REPLAY, fingerprint(entries))
-        return merge_replay(transcript, entries, merged)
+        return merge_replay(transcript, entries, merged, record.get(HANDED_TURNS))
 
     def end_replay(self, *, for_good: bool) -> None:
         if self._merge_timer:

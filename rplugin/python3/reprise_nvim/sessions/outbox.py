@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.queue import CARRIED, CONTEXT, INHERITED
-from reprise_nvim.store import notes, prompts, rows, transcripts
+from reprise_nvim.store import attachments, notes, prompts, rows, transcripts
 from reprise_nvim.store.database import Connection
 
 
@@ -37,6 +38,7 @@ class Sent(NamedTuple):
     prompt: Queued
     first_row: Row | None
     edit: Edit | None
+    before: int | None  # for a rewind, the key of the first entry that is left behind
 
 
 Found = dict[Path, Sent | Edit]
@@ -58,7 +60,8 @@ def left(config: Config, on_damaged: Callable[[Path], None] = lambda _: None) ->
 def _sent(config: Config, data: Json) -> Sent:
     prompt = Queued(data["text"], [Attachment(**item) for item in data["attachments"]], data["run"])
     edit = Edit(**data["edit"]) if "edit" in data else None
-    return Sent(data["id"], prompt, _first_row(config, data), edit)
+    before = data.get("draft", {}).get("before")
+    return Sent(data["id"], prompt, _first_row(config, data), edit, before)
 
 
 def keep(db: Connection, found: Found) -> None:
@@ -73,6 +76,7 @@ def keep(db: Connection, found: Found) -> None:
 def commit(db: Connection, row: Row, prompt: Queued, edit: Edit | None) -> bool:
     """With the edit that took its text out of the prompt buffer, or it would be in both."""
     kept = prompts.enqueue(db, row, prompt)
+    attachments.keep(db, row.id, prompt)
     if edit:
         edit.keep(db)
     return kept
@@ -83,13 +87,14 @@ def _queue(db: Connection, sent: Sent) -> None:
     if row := known or sent.first_row:
         commit(db, row, sent.prompt, sent.edit)
         if row.parent and not known:
-            _hand_over(db, row.parent, row.id)
+            _hand_over(db, row.parent, row.id, sent.before)
     elif not rows.is_deleted(db, sent.id):
         prompts.remember(db, sent.prompt.run, sent.id, sent.prompt.text)
 
 
-def _hand_over(db: Connection, source: SessionId, target: SessionId) -> None:
-    handed = hand_off(transcripts.load(db, source), notes.get(db, source, INHERITED.name) or "")
+def _hand_over(db: Connection, source: SessionId, target: SessionId, before: int | None) -> None:
+    entries = list(takewhile(lambda entry: entry.key != before, transcripts.load(db, source)))
+    handed = hand_off(entries, notes.get(db, source, INHERITED.name) or "")
     notes.put(db, target, INHERITED.name, handed.transcript)
     notes.put(db, target, CONTEXT.name, [(CARRIED, handed.context)])
 

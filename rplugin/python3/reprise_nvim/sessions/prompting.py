@@ -8,7 +8,7 @@ from reprise_nvim.agent import quirks
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.settings import Settings, Value
-from reprise_nvim.sessions import options, outbox, rejecting, turn
+from reprise_nvim.sessions import branching, options, outbox, rejecting, turn
 from reprise_nvim.sessions.driver import Driver
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.record import NoSuchSessionError
@@ -33,6 +33,7 @@ class Prompting:
         kept = session.queue.failed
         if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
             await self.unqueue(session, kept[-1].run)  # typed again, not meant twice
+        await branching.make_row(session, prompt.text)
         record, row = session.record, replace(session.row)
         if record.draft:
             row.agent_title = row.agent_title or outbox.first_title(prompt.text)

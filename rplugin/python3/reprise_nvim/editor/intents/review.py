@@ -17,6 +17,7 @@ from reprise_nvim.review import comparing, lists
 from reprise_nvim.review.ledger import readable
 from reprise_nvim.review.reverting import Answers, Hunk, Outcome, Reverter
 from reprise_nvim.review.undo import change_files, settle
+from reprise_nvim.sessions.branching import ANCESTORS
 
 __all__ = ["staging"]  # it declares intents too
 
@@ -127,7 +128,12 @@ async def undo_(
 
 @background
 async def redo(client: Client, id: SessionId, consent: Consent) -> Attempt:
-    return await _attempt(client, id, consent, Reverter.redo)
+    app, attempt = client.app, await _attempt(client, id, consent, Reverter.redo)
+    # A branch may have taken back a revert of its original, whose agent must not hear of that one.
+    for ancestor in app.sessions[id].record.get(ANCESTORS) if attempt.ready else ():
+        if original := app.sessions.open.get(SessionId(ancestor)):
+            await settle(app.recorder, app.attacher, original)
+    return attempt
 
 
 @background

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from reprise_nvim.agent.client import Ability
 from reprise_nvim.editor.client import Client, View
 from reprise_nvim.editor.intents import background, intent
+from reprise_nvim.editor.intents.rewind import start_branch
 from reprise_nvim.history.search import first_hit
 from reprise_nvim.model.entries import Answer
 from reprise_nvim.model.errors import RepriseError
@@ -12,6 +13,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.settings import Option, Settings, Value
+from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.record import UNSENT, NoSuchSessionError
 from reprise_nvim.sessions.session import Session
 
@@ -21,6 +23,7 @@ class Draft:
     agent: str
     cwd: str
     source: SessionId | None
+    before: int | None  # for a rewind, the key of the prompt in `source`
 
 
 @dataclass
@@ -80,7 +83,9 @@ async def open_(
     except NoSuchSessionError:
         if draft is None:
             raise
-        if draft.source:
+        if draft.source and draft.before:
+            session = await start_branch(client, id, draft.source, draft.before)
+        elif draft.source:
             session = sessions.branch(
                 id, await sessions.latest(draft.source), draft.agent, fork=False
             )
@@ -112,6 +117,7 @@ async def branch(
     """Prompts that the lost session could not take go to the one that takes over."""
     app = client.app
     old = await app.sessions.latest(source)
+    await branching.make_row(old)
     session = app.sessions.branch(id, old, agent or app.config.agent_for(old.row).name, fork=fork)
     client.show(session)
     for kept in old.queue.failed:

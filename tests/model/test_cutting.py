@@ -2,6 +2,7 @@ import pytest
 
 from reprise_nvim.model import cutting
 from reprise_nvim.model.entries import Answer, Body, Notice, Prompt, Thought, ToolCall
+from reprise_nvim.model.reconcile import merge_replay
 from reprise_nvim.model.transcript import Transcript
 
 
@@ -43,3 +44,12 @@ def test_the_kept_entries_are_copies_at_rest():
     call.texts.clear()
     assert (first.outcome, call.status) == ("interrupted", "no result")
     assert (original.entries[0].outcome, original.entries[1].texts) == ("", ["out"])
+
+
+def test_a_replay_is_not_matched_against_turns_that_were_handed_over():
+    stored, replay = Transcript(), Transcript()
+    handed = [prompt(), Answer(body=Body("Done."))]
+    stored.insert(0, [*handed, prompt(outcome="interrupted"), Answer(body=Body("Don"))])
+    replay.insert(0, [prompt(outcome="replayed"), Answer(body=Body("Done."))])
+    merge_replay(stored, replay.entries, handed=1)
+    assert [str(entry.body) for entry in stored.entries] == ["go", "Done.", "go", "Done."]

@@ -229,8 +229,9 @@ def test_a_branch_of_a_hand_off_keeps_what_that_was_handed_and_no_more(editor, a
     assert [told(agent).count(f"User: {word}") for word in ("apple", "pear", "plum")] == [1, 1, 0]
     assert (said := editor.said()).count("Ripe.") == 2
     run(editor, "release")
+    agent.outside_turn(editor.status()["provider_session_id"], "pear", "Ripe.")
     editor.ask("fig")
-    assert editor.said()[: len(said) + 1] == [*said, "fig"]
+    assert editor.said()[: len(said) + 3] == [*said, "pear", "Ripe.", "fig"]
     rewind(editor, 1)
     editor.ask("date")
     assert [told(agent).count(f"User: {word}") for word in ("apple", "pear", "fig")] == [1, 0, 0]

@@ -30,12 +30,11 @@ def proceed(db: Connection) -> bool:
     """Remove for a moment. Return whether more is left."""
     deadline = time.monotonic() + search.SLICE_SECONDS
     for (session,) in db.execute("SELECT num FROM sessions WHERE id IN unwiped").fetchall():
-        some = (
-            "DELETE FROM entries WHERE num IN (SELECT num FROM entries WHERE session = ? LIMIT ?)"
-        )
-        while db.execute(some, (session, ENTRIES_PER_STATEMENT)).rowcount:
-            if time.monotonic() > deadline:
-                return True
+        for table in ("deltas", "entries"):
+            some = f"SELECT num FROM {table} WHERE session = ? LIMIT {ENTRIES_PER_STATEMENT}"
+            while db.execute(f"DELETE FROM {table} WHERE num IN ({some})", (session,)).rowcount:
+                if time.monotonic() > deadline:
+                    return True
         db.execute("DELETE FROM sessions WHERE num = ?", (session,))
         if time.monotonic() > deadline:
             return True

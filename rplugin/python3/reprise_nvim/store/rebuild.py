@@ -10,7 +10,7 @@ from reprise_nvim.model.entries import Entry, Prompt
 from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import SessionId, new_session_id
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import notes, passages, rows, transcripts
+from reprise_nvim.store import deltas, notes, passages, rows, transcripts
 from reprise_nvim.store.connection import Connection
 from reprise_nvim.store.errors import UNREADABLE
 from reprise_nvim.store.salvage import KEY_TABLES, Values
@@ -228,6 +228,9 @@ def _copy_belongings(db: Connection, number: int, sources: list[Source], sent: s
                 _insert(db, "notes", (number, name, value))
         for home in _read(store, "SELECT path, mark FROM homes WHERE session = ?", old):
             _insert(db, "homes", (number, *home))
+        for delta in _read(store, "SELECT * FROM deltas WHERE session = ? ORDER BY num", old):
+            if deltas.is_sound(*delta[-2:]):
+                _insert(db, "deltas", (None, number, *delta[2:]))
         query = "SELECT run, data FROM queue WHERE session = ? ORDER BY num"
         for run, data in _read(store, query, old):
             if run not in sent:

@@ -27,7 +27,17 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "BLOB": (bytes,),
 }
 
-TABLES = ("sessions", "entries", "appends", "notes", "queue", "prompts", "homes", "passages")
+TABLES = (
+    "sessions",
+    "entries",
+    "appends",
+    "notes",
+    "queue",
+    "prompts",
+    "homes",
+    "passages",
+    "deltas",
+)
 KEY_TABLES = ("deleted", "unlisted", "unrelated")
 """These are kept as indexes, whose pages all look alike. They are read in the ordinary way."""
 

@@ -146,7 +146,49 @@ VERSION_2 = (
     "CREATE TABLE unwiped (id TEXT PRIMARY KEY) WITHOUT ROWID",
 )
 
-MIGRATIONS = (VERSION_1, VERSION_2)
+
+def is_kind(kind: str, data: str = "data") -> str:
+    """SQL for whether a packed entry is of this kind, which is the first thing in it."""
+    start = b"\xa4kind" + bytes([0xA0 + len(kind)]) + kind.encode()
+    return f"substr({data}, 2, {len(start)}) = x'{start.hex()}'"
+
+
+VERSION_3 = (
+    # What a turn did to a file. `key` is that of the entry that lists it; see `deltas.Delta`.
+    """CREATE TABLE deltas (
+        num INTEGER PRIMARY KEY,
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        run TEXT NOT NULL,
+        key INTEGER NOT NULL,
+        at REAL NOT NULL,
+        tree TEXT NOT NULL,
+        path TEXT NOT NULL,
+        source TEXT NOT NULL,
+        sample BLOB NOT NULL,
+        base TEXT NOT NULL,  -- the run whose outline of this file `outline` is packed against
+        outline BLOB NOT NULL,
+        edits BLOB NOT NULL,
+        text BLOB NOT NULL,
+        UNIQUE (session, run, path)
+    )""",
+    "CREATE INDEX deltas_by_path ON deltas (path, session, at)",
+    # Lists of changes that have no deltas yet. A trigger, so that no kill and no older version
+    # can store the one without the other.
+    """CREATE TABLE unrecorded (
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        key INTEGER NOT NULL,
+        PRIMARY KEY (session, key)
+    ) WITHOUT ROWID""",
+    f"""CREATE TRIGGER changes_listed AFTER INSERT ON entries
+    WHEN {is_kind("changes", "new.data")} BEGIN
+        INSERT INTO unrecorded VALUES (new.session, new.key) ON CONFLICT DO NOTHING;
+    END""",
+    f"INSERT INTO unrecorded SELECT session, key FROM entries WHERE {is_kind('changes')}",
+    # Counts a session's turns without reading them.
+    f"CREATE INDEX prompts_in_order ON entries (session, position) WHERE {is_kind('prompt')}",
+)
+
+MIGRATIONS = (VERSION_1, VERSION_2, VERSION_3)
 """The table `version` counts those that a store has had."""
 
 FORMAT = 1

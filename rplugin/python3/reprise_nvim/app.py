@@ -40,7 +40,7 @@ class App:
         storage = self.storage = Storage(config.data_dir, tasks, editors)
         db = self.db = storage.db
         pool = self.pool = Pool(config.timeouts, log, editors.notify)
-        recorder = self.recorder = Recorder(config, tasks)
+        recorder = self.recorder = Recorder(config, storage)
         opened: dict[SessionId, Session] = {}
         workspaces = self.workspaces = Workspaces()
         sign_in = self.sign_in = SignIn(pool, editors, log)

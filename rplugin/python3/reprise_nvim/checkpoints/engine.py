@@ -169,6 +169,12 @@ class SessionCheckpoints:
         with self._open() as (repository, _):
             return {_decode(r.removeprefix(p)) for p in self._prefixes for r in repository.refs(p)}
 
+    def taken_at(self, name: str) -> float | None:
+        """None if there is no such snapshot. It takes no lock, and makes no repository."""
+        with _as_checkpoint_error():
+            ref = self._repository_path(Path(os.path.realpath(self._root))) / self._ref(name)
+            return ref.stat().st_mtime if ref.exists() else None
+
     def changes(self, before: str, after: str) -> list[Change]:
         """What differs, in path order. A path that either snapshot left out is not listed."""
         with self._open() as (repository, _):

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.tasks import Tasks
-from reprise_nvim.store import homes, search
+from reprise_nvim.store import deltas, homes, search
 from reprise_nvim.store.database import Connection, Database, StoreError
 
 INDEX_DELAY_SECONDS = 1.0
@@ -17,6 +18,7 @@ class Storage:
     def __init__(self, data_dir: Path, tasks: Tasks, editors: Editors) -> None:
         self.data_dir, self.db, self.tasks = data_dir, Database(data_dir), tasks
         self.failing: set[object] = set()
+        self.on_unrecorded: Callable[[], object] = lambda: None
         self._editors = editors
         self._index_timer: asyncio.TimerHandle | None = None
 
@@ -69,5 +71,7 @@ class Storage:
     async def index(self) -> None:
         """In short steps, with saves between them. A store that is read-only is still searched."""
         with contextlib.suppress(StoreError):
+            if await self.db.read(deltas.behind):
+                self.on_unrecorded()
             while await self.db.read(search.behind) and await self.db.write(search.catch_up):
                 pass

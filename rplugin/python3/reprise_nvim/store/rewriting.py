@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from reprise_nvim.model import damage
-from reprise_nvim.model.entries import Entry, Prompt
+from reprise_nvim.model.entries import Changes, Entry, Prompt
 from reprise_nvim.model.ids import RunId, new_session_id
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import rows, transcripts
+from reprise_nvim.store import deltas, rows, transcripts
 from reprise_nvim.store.connection import Connection
 
 
@@ -25,6 +25,7 @@ def rewrite(db: Connection, row: Row, written: list[tuple[int, int, bytes]]) -> 
         title = f"{row.title} (other copy)"
         copy = replace(row, id=new_session_id(), provider_id=None, parent=row.id, user_title=title)
         transcripts.save(db, transcripts.Batch(copy, len(stored), transcripts.packed(stored)))
+        deltas.divide(db, row.id, copy.id, {each.run for each in ours if isinstance(each, Changes)})
     db.execute("DELETE FROM entries WHERE session = ?", (rows.number(db, row.id),))
     sent = [run for run, _ in _prompts(ours)]
     transcripts.save(db, transcripts.Batch(row, len(ours), transcripts.packed(ours), dequeued=sent))

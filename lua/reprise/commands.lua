@@ -361,6 +361,17 @@ M.subcommands = {
   undo = { reverting("undo"), whole = true },
   redo = { reverting("redo"), whole = true },
 
+  blame = {
+    function(call)
+      local blame = require("reprise.blame")
+      if call.text then
+        return blame.list()
+      end
+      blame.show(call.range > 0 and call.line1 or nil)
+    end,
+    takes = { expected = "`file` or nothing", words = { "file" } },
+  },
+
   log = calling(host.ask.log, nil, show_log),
   install = calling(require("reprise.python").install, function(_, failure)
     if failure then

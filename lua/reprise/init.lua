@@ -128,6 +128,15 @@ function M.sessions(options, callback)
   require("reprise.history").list(options or {}, vim.schedule_wrap(callback)) -- its errors are its own
 end
 
+---Which turn wrote a line. By default, the one under the cursor.
+---@param place? { path?: string, line?: integer }
+---@param callback fun(origin?: reprise.LineOrigin)
+function M.blame(place, callback)
+  vim.validate("place", place, "table", true)
+  vim.validate("callback", callback, "callable")
+  require("reprise.blame").origin(place or {}, vim.schedule_wrap(callback))
+end
+
 ---@return reprise.Status
 function M.status()
   return require("reprise.session.status").get()

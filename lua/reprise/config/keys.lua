@@ -111,6 +111,11 @@ return {
     key("close", "<Esc> q *<C-c>", "Close"),
     key("help", "g? i_<C-/> i_<C-_>", "List the keys"),
   },
+  blame = {
+    key("open", "<CR>", "Open the conversation at this turn"),
+    key("file", "gh", "List the conversations that changed the file"),
+    key("close", "q <Esc>", "Close"),
+  },
   help = {
     key("close", "q <Esc> g?", "Close the list of keys"),
   },

@@ -18,7 +18,7 @@ local depths = setmetatable({}, { __mode = "k" })
 
 ---@param time number
 ---@return string
-local function age(time)
+function M.age(time)
   for _, unit in ipairs(AGES) do
     if os.time() - time >= unit[1] then
       return time > 0 and math.floor((os.time() - time) / unit[1]) .. unit[2] or ""
@@ -104,7 +104,7 @@ local function headline(picker, row, width, agent_width)
   local title = depth > 0 and row.title:match(" › (.+)") or row.title
   local folder = picker.everywhere and " " .. text.cut(vim.fs.basename(row.cwd), 16) or ""
   local agent = text.fit(row.agent, agent_width)
-  local right = ("%s  %s %4s "):format(folder, agent, age(row.updated_at))
+  local right = ("%s  %s %4s "):format(folder, agent, M.age(row.updated_at))
   local indent = ("  "):rep(math.max(0, math.min(depth, DEEPEST) - 1))
   local tags = (row.pinned and "★ " or "") .. indent .. (row.parent and "↳ " or "")
   local room = width - 3 - vim.api.nvim_strwidth(tags .. right)

@@ -23,6 +23,7 @@ M.links = {
   RepriseWarning = "DiagnosticWarn",
   RepriseError = "DiagnosticError",
   RepriseEditing = "CursorLine",
+  RepriseBlamed = "RepriseDiffAdd",
   RepriseSelected = "Visual",
   RepriseInlineCode = "String",
   RepriseQuiet = "Comment",

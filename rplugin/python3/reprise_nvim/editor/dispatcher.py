@@ -19,6 +19,7 @@ from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import (
     INTENTS,
     Order,
+    blame,
     history,
     inline,
     prompts,
@@ -37,6 +38,7 @@ from reprise_nvim.sessions.workspace import Workspace
 __all__ = [
     "INTENTS",
     "Dispatcher",
+    "blame",
     "history",
     "inline",
     "prompts",

@@ -144,7 +144,8 @@ end
 local function try_landing(own)
   local document, place = own.document, own.landing
   local block = place and document.by_key[place.key]
-  local win = vim.fn.win_findbuf(document.buf)[1]
+  local here = vim.fn.bufwinid(document.buf) -- another tab page may show it too
+  local win = here > 0 and here or vim.fn.win_findbuf(document.buf)[1]
   if place and block and win and place.line < block.count then
     own.landing = nil
     vim.api.nvim_win_set_cursor(win, { document:row_of(block) + place.line + 1, place.column })

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reprise_nvim.model.entries import Changes
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.model.lineage import NOBODY, Lineage, undone
+from reprise_nvim.model.lineage import NOBODY, Lane, Lineage, undone
 from reprise_nvim.model.outlines import Outline, lines_of, outline_of, telling
 from reprise_nvim.model.rows import Row
 from reprise_nvim.review.ledger import REVERTED, readable
@@ -16,8 +16,6 @@ from reprise_nvim.store import deltas, rows, transcripts, turns
 from reprise_nvim.store.connection import Connection
 from reprise_nvim.store.projects import main_tree, upwards
 
-_HERE = ""
-
 
 @dataclass(frozen=True)
 class Origin:
@@ -25,7 +23,7 @@ class Origin:
     turn: int  # from 1
     prompt: str
     agent: str
-    time: float  # when the prompt was sent
+    time: int  # when the prompt was sent
     position: int  # of the prompt, in the transcript
 
 
@@ -37,17 +35,11 @@ class Conversation:
 
 def origins(db: Connection, path: str, lines: list[str]) -> list[Origin | None]:
     """One for each line of the file's present text. None where no turn is known to have it."""
-    outline, lineage = outline_of(lines), Lineage()
+    outline = outline_of(lines)
     past = _Past(db, path, outline)
-    steps = [step for step in past.steps if not step.is_reverted]
-    for author, step in enumerate(steps):
-        delta, lane = step.delta, (step.tree, step.path)
-        if delta.own is None:
-            source = (step.tree, step.source) if step.source else None
-            lineage.change(lane, author, delta.outline, delta.edits, source)
-        else:
-            lineage.share(lane, author, delta.outline, delta.own)
-    authors = lineage.authors((_HERE, past.path), outline)
+    steps = past.steps
+    tree = next((step.root.top for step in steps if step.root.top != step.root.project), "")
+    authors = _trace(steps).authors(Lane(tree, past.path), outline)
     found = {author: past.origin(steps[author]) for author in set(authors) - {NOBODY}}
     return list(map(found.get, authors))
 
@@ -56,7 +48,7 @@ def conversations(db: Connection, path: str) -> list[Conversation]:
     """Those that changed the file, also under an earlier name. The latest to do so comes first."""
     past, found = _Past(db, path, outline_of(read_lines(path) or ())), dict[int, set[Origin]]()
     for step in reversed(past.steps):
-        if step.delta.own != [] and (origin := past.origin(step)):
+        if not step.delta.merged and (origin := past.origin(step)):
             found.setdefault(step.listing.session, set()).add(origin)
     return [
         Conversation(past.row(session), sorted(some, key=lambda origin: origin.turn))
@@ -98,16 +90,31 @@ class _Step:
         return self.delta.source and os.path.join(self.root.top, self.delta.source)
 
     @property
-    def tree(self) -> str:
-        top = self.listing.tree or self.root.project
-        return _HERE if top == self.root.top else top
-
-    @property
     def is_reverted(self) -> bool:
         # The entry's paths begin at the session's folder, so the longest that fits is this one.
         files = [file for file in self.entry.files if self.path.endswith(f"/{file['path']}")]
         listed = max(files, key=lambda file: len(file["path"]), default={})
         return listed.get("state") == REVERTED
+
+
+def _trace(steps: list[_Step]) -> Lineage:
+    """Each step's author is its index."""
+    lineage, aside = Lineage(), dict[Lane, Lane]()
+    for author, step in enumerate(steps):
+        delta, lane = step.delta, Lane(step.listing.tree, step.path)
+        source = lane._replace(path=step.source or step.path)
+        if step.is_reverted:
+            source = aside.get(source, source)
+            lane = aside.setdefault(lane, lane._replace(undone=author + 1))
+        else:
+            aside.pop(lane, None)
+        if delta.merged and not step.is_reverted:
+            lineage.merge(lane, delta.outline, delta.edits, delta.merged)
+        elif delta.own is not None:
+            lineage.share(lane, author, delta.outline, delta.own)
+        elif not delta.merged:
+            lineage.change(lane, author, delta.outline, delta.edits, source)
+    return lineage
 
 
 class _Past:
@@ -128,7 +135,7 @@ class _Past:
         if not (prompt := turns.prompt_of(db, session, step.listing.run, step.entry.position)):
             return None
         row, number = self.row(session), turns.number_at(db, session, prompt.position)
-        time = prompt.at or step.listing.at
+        time = int(prompt.at or step.listing.at)
         return Origin(row.id, number, str(prompt.body), row.agent, time, prompt.position)
 
     def row(self, session: int) -> Row:

@@ -15,11 +15,12 @@ that, and the last is `PLAIN`. They are stored, so they must never be worked out
 PLAIN = 1
 """Such a line, like a lone bracket, is like too many others to be known without its neighbours."""
 _SPACE_BITS = 8
-_WORD = re.compile(r"\w+")
-_STOCK = re.compile(
-    r"end(if|for)?|else|fi|do(ne)?|then|esac|try|finally|pass|break|continue|return|div"
-    r"|nil|null|None|[Tt]rue|[Ff]alse"
+_SURE_LENGTH = 12
+_STOCK_WORDS = (
+    "end|endif|endfor|else|fi|do|done|then|esac|try|finally|pass|break|continue|return|div"
+    "|nil|null|None|true|True|false|False"
 )
+_OTHER_WORD = re.compile(rf"\b(?!(?:{_STOCK_WORDS})\b)\w")
 
 
 class Run(NamedTuple):
@@ -53,8 +54,7 @@ def _number(line: str) -> int:
     core = line.strip()
     text = zlib.crc32(core.encode(errors="replace")) >> _SPACE_BITS
     space = zlib.crc32(line.replace(core, "x", 1).encode()) & 0xFE
-    is_plain = all(_STOCK.fullmatch(word[0]) for word in _WORD.finditer(core))
-    return text << _SPACE_BITS | space | is_plain
+    return text << _SPACE_BITS | space | (_OTHER_WORD.search(core) is None)
 
 
 def is_blank(line: int) -> bool:
@@ -85,7 +85,7 @@ def align(old: Outline, new: Outline) -> list[Run]:
         a, a_end, b, b_end = a + head, a_end - tail, b + head, b_end - tail
         if a == a_end or b == b_end:
             continue
-        if anchors := _joined(_rising(list(only_once(old[a:a_end], new[b:b_end], a, b)))):
+        if anchors := _anchors(old[a:a_end], new[b:b_end], a, b):
             for run in (*anchors, Run(a_end, b_end, 0)):
                 runs.append(run)
                 if a < run.old and b < run.new:
@@ -94,13 +94,21 @@ def align(old: Outline, new: Outline) -> list[Run]:
     return _joined(sorted(run for run in runs if run.length))
 
 
+def _anchors(old: Outline, new: Outline, a: int, b: int) -> list[Run]:
+    """Mostly the middle is untouched, and then no line needs to be counted."""
+    for middle in range(len(new) // 2, len(new) - _SURE_LENGTH)[:4]:
+        line = new[middle]
+        if not line & PLAIN and old.count(line) == 1 == new.count(line):
+            place = old.index(line)
+            if old[place : place + _SURE_LENGTH] == new[middle : middle + _SURE_LENGTH]:
+                return [Run(a + place, b + middle, _SURE_LENGTH)]
+    return _joined(_rising(list(only_once(old, new, a, b))))
+
+
 def only_once(old: Outline, new: Outline, a: int = 0, b: int = 0) -> Iterator[tuple[int, int]]:
     """The two places, counted from `a` and `b`, of each telling line that both have just once."""
-    in_old, in_new, places = (
-        Counter(old),
-        Counter(new),
-        dict(zip(old, range(a, a + len(old)), strict=True)),
-    )
+    in_old, in_new = Counter(old), Counter(new)
+    places = {line: place for place, line in enumerate(old, a)}
     for place, line in enumerate(new, b):
         if not line & PLAIN and in_new[line] == 1 == in_old.get(line):
             yield places[line], place

@@ -28,6 +28,7 @@ from reprise_nvim.model.fields import scrub
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.work import Stretch, part_of
 from reprise_nvim.review import lists, reports
+from reprise_nvim.review.chronicle import Chronicle
 from reprise_nvim.review.ledger import (
     NO_SNAPSHOT,
     after,
@@ -42,7 +43,7 @@ from reprise_nvim.sessions.branching import ANCESTORS
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.record import WORK_CUT_OFF, Note
 from reprise_nvim.sessions.session import Session
-from reprise_nvim.sessions.tasks import Tasks
+from reprise_nvim.sessions.storage import Storage
 
 if TYPE_CHECKING:
     from reprise_nvim.checkpoints.engine import Checkpoints, SessionCheckpoints, Watch
@@ -112,8 +113,9 @@ class Recorder:
     """A folder that cannot be covered never stops the chat. Each turn tries it again, unless it
     takes long to fail."""
 
-    def __init__(self, config: Config, tasks: Tasks) -> None:
-        self._config, self._tasks = config, tasks
+    def __init__(self, config: Config, storage: Storage) -> None:
+        self._config, self._tasks = config, storage.tasks
+        self.chronicle = Chronicle(storage, self._store)
         self._folders: dict[tuple[str, Limits], _Folder] = {}
         self._parts: dict[SessionId, _Part] = {}
         self._pruned_at = -math.inf
@@ -163,9 +165,15 @@ class Recorder:
         if recorded := await self._hand_over(session, part, report):
             listed = turn_of(prompt.run, "", recorded)
             lists.add(session, prompt.run, listed.files, listed.unreached)
+        self._tasks.spawn(self._tidy(session))
+
+    async def _tidy(self, session: Session) -> None:
+        """No snapshot is pruned before the store has what it shows."""
+        await session.record.try_flush()
+        await self.chronicle.catch_up()
         if self.enabled and time.monotonic() - self._pruned_at > PRUNE_EVERY_SECONDS:
             self._pruned_at = time.monotonic()
-            self._tasks.spawn(call(self._store().prune))
+            await call(self._store().prune)
 
     async def after_work(self, session: Session, binding: Binding) -> None:
         """List what the agent has changed since the last look, if it has shown any sign of work."""

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import msgpack
 
+from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.lineage import Edit
 from reprise_nvim.model.outlines import Outline, telling
+from reprise_nvim.store import rows
 from reprise_nvim.store.connection import Connection, version
 
 FIRST_VERSION = 3
@@ -30,6 +32,8 @@ class Delta:
     """The path that the turn moved it from."""
     own: list[int] | None = None
     """If others may have had a hand in it, the only lines that are known to be the turn's."""
+    merged: str = ""
+    """The worktree that a merge took the added lines from. They are no turn's of this run."""
     text: str = ""
     """The lines added and removed, for search. `of_path` does not read it."""
 
@@ -85,7 +89,7 @@ def put(db: Connection, listing: Listing, deltas: Sequence[Delta]) -> None:
             (
                 *(*listing, delta.path, delta.source),
                 _pack(sorted(telling(delta.outline))[:SAMPLED_LINES]),
-                *(base, outline, zlib.compress(msgpack.packb([edits, delta.own]))),
+                *(base, outline, zlib.compress(msgpack.packb([edits, delta.own, delta.merged]))),
                 zlib.compress(delta.text.encode(errors="replace")),
             ),
         )
@@ -110,11 +114,11 @@ def of_path(db: Connection, project: str, path: str) -> Iterator[tuple[Listing, 
         if outline is None or not (edits := _inflate(edits)):
             continue
         outlines[session, run] = outline
-        spans, own = msgpack.unpackb(edits)
+        spans, *rest = msgpack.unpackb(edits)
         edits = [Edit(start, length, _unpack(removed)) for start, length, removed in spans]
         yield (
             Listing(session, run, key, at, tree),
-            Delta(path, _unpack(outline), edits, source, own),
+            Delta(path, _unpack(outline), edits, source, *rest),
         )
 
 
@@ -129,8 +133,11 @@ def resembling(db: Connection, project: str, lines: Collection[int]) -> list[str
     return [path for path, some in samples if 0 < len(some) <= 4 * sum(n in lines for n in some)]
 
 
-def divide(db: Connection, session: int, copy: int, kept: Collection[str]) -> None:
-    """The session's turns have become `copy`, and it goes on with those of the runs `kept`."""
+def divide(
+    db: Connection, session_id: SessionId, copy_id: SessionId, kept: Collection[str]
+) -> None:
+    """The session's turns have been copied, and it goes on with those of the runs `kept`."""
+    session, copy = rows.number(db, session_id), rows.number(db, copy_id)
     columns = "run, key, at, tree, path, source, sample, base, outline, edits, text"
     db.execute(
         f"INSERT INTO deltas SELECT NULL, ?, {columns} FROM deltas WHERE session = ? ORDER BY num",

@@ -1,6 +1,6 @@
 """Finds a stored session's turns without reading the rest of it."""
 
-from reprise_nvim.model.entries import Prompt
+from reprise_nvim.model.entries import Changes, Prompt
 from reprise_nvim.model.work import turn_run
 from reprise_nvim.store import transcripts
 from reprise_nvim.store.connection import Connection
@@ -22,6 +22,17 @@ def prompt_after(db: Connection, session: int, position: int) -> Prompt | None:
     found = db.execute(query, (session, position)).fetchone()
     prompt = transcripts.unpack(*found) if found else None
     return prompt if isinstance(prompt, Prompt) else None
+
+
+def end_of(db: Connection, session: int, prompt: Prompt) -> int | None:
+    """Where its turn ends, which takes in the prompts that steered it. None if it is the last."""
+    query = f"""SELECT {_ENTRY} FROM entries WHERE session = ? AND position > ?
+                AND {is_kind("changes")} ORDER BY position LIMIT 1"""
+    found = db.execute(query, (session, prompt.position)).fetchone()
+    listed = transcripts.unpack(*found) if found else None
+    is_own = isinstance(listed, Changes) and turn_run(listed.run) == prompt.run
+    following = prompt_after(db, session, (listed if listed and is_own else prompt).position)
+    return following.position if following else None
 
 
 def number_at(db: Connection, session: int, position: int) -> int:

@@ -8,13 +8,16 @@ import time
 
 import pytest
 
+from reprise_nvim.birth import born_ns
 from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.history import blame
 from reprise_nvim.model.entries import Body, Changes, Prompt
+from reprise_nvim.model.merges import FOLDER, MAIN, in_place
 from reprise_nvim.review import chronicle, distilling
 from reprise_nvim.review.ledger import after, before, row_of
 from reprise_nvim.store import deltas, recovery, rewriting, rows, transcripts
 from store.history import History
+from support.waiting import wait_for
 
 FIRST = ["int one() {", "  return 1;", "}"]
 SECOND = ["int two() {", "  return 2;", "}"]
@@ -132,6 +135,37 @@ def test_worktrees_do_not_confuse_each_other(work):
     assert (work.who(folder=left), work.who(folder=right)) == ("111L", "111RRRR")
     assert work.who([*FIRST, "int same;"]) == "111."
     assert work.who(["// mine", *FIRST, "int same;", *SECOND]) == ".111RRRR"  # merged by git
+
+
+def test_a_merge_says_which_of_two_like_worktrees_a_line_is_from(work):
+    work.turn("1", FIRST)
+    left, right = work.worktree("left"), work.worktree("right")
+    for name, folder in {"L": left, "R": right}.items():
+        work.turn(name, [*FIRST, "", "int same;"], session=name, folder=folder)
+    work.turn("2", [*SECOND, *FIRST])
+    store, run = work.checkpoints.session(in_place(MAIN, "L"), work.folder), in_place(MAIN, "m")
+    store.snapshot(before(run))
+    work.write([*SECOND, *FIRST, "", "int same;"])
+    store.snapshot(after(run))
+    (change,) = store.changes(before(run), after(run))
+    work.add("L", left, Changes(run=run, files=[row_of(change) | {FOLDER: str(work.folder)}]))
+    work.git("worktree", "remove", "--force", str(left))
+    assert (work.who(), work.who(folder=right)) == ("222111LL", "111RR")
+
+
+def test_a_file_is_followed_when_the_user_moves_it_but_not_from_its_copy(work):
+    (work.folder / "src").mkdir()
+    work.write(FIRST, "old.c")
+    born = born_ns(work.folder / "old.c")
+    wait_for(lambda: time.time_ns() > (born or 0) + 10**8)
+    work.turn("1", FIRST, "copy.c")
+    work.turn("2", SECOND, "src/a.c")
+    (work.folder / "copy.c").unlink()
+    (work.folder / "src").rename(work.folder / "lib")
+    work.turn("3", [*SECOND, "int three;"], "lib/a.c")
+    (work.folder / "lib/a.c").rename(work.folder / "b.c")
+    assert work.who(name="b.c") == "2223"
+    assert not born or work.who(name="old.c") == "..."
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])

@@ -17,7 +17,8 @@ local namespace = vim.api.nvim_create_namespace("reprise.blame")
 ---@field line integer
 ---@field lines integer[] All that the turn wrote in the file.
 ---@field about string
----@field summary reprise.TurnSummary
+---@field title? string The conversation's.
+---@field blocks reprise.Block[]
 
 ---@return integer columns Inside the border, over the current window if that has the room.
 function M.width()
@@ -43,9 +44,9 @@ end
 ---@return reprise.Chunk[]
 local function title(shown, width)
   local about = " " .. text.cut(shown.about, math.max(2, width - 2)) .. " "
-  local room = width - vim.api.nvim_strwidth(about) - 4
-  local name = room > 8 and shown.summary.title ~= "" and text.cut(shown.summary.title, room)
-  return { { about, "FloatTitle" }, name and { "of " .. name .. " ", "RepriseMuted" } or nil }
+  local room = width - vim.api.nvim_strwidth(about) - 6
+  local name = room > 8 and shown.title and text.cut(shown.title, room)
+  return { { about, "RepriseHeading" }, name and { "of “" .. name .. "” ", "RepriseMuted" } or nil }
 end
 
 ---Below the line, or above it if it fits better there.
@@ -74,7 +75,7 @@ function M.open(shown, actions)
   local code, source = vim.api.nvim_get_current_win(), vim.api.nvim_get_current_buf()
   local buf, width = buffers.create(), M.width()
   vim.bo[buf].bufhidden = "wipe"
-  Document.new(buf):apply({ { op = "insert", blocks = shown.summary.blocks } })
+  Document.new(buf):apply({ { op = "insert", blocks = shown.blocks } })
   for _, line in ipairs(shown.lines) do
     vim.api.nvim_buf_set_extmark(source, namespace, line - 1, 0, { line_hl_group = "RepriseBlamed" })
   end

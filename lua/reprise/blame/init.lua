@@ -155,7 +155,8 @@ function M.show(line)
       if not vim.deep_equal(asked_at, whereabouts()) then
         return notify.aside(("line %d: %s of %s"):format(line, about, summary.title), nil, notify.info)
       end
-      local shown = { line = line, lines = found.lines, about = about, summary = summary }
+      local shown = { line = line, lines = found.lines, about = about, blocks = summary.blocks }
+      shown.title = not vim.startswith(origin.prompt, summary.title) and summary.title or nil
       float.open(shown, {
         open = function()
           open(origin)

@@ -3,8 +3,10 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
+from reprise_nvim.birth import born_ns
 from reprise_nvim.model.entries import Changes
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.lineage import NOBODY, Lane, Lineage, undone
@@ -15,6 +17,9 @@ from reprise_nvim.review.renames import LEAST_LIKENESS
 from reprise_nvim.store import deltas, rows, transcripts, turns
 from reprise_nvim.store.connection import Connection
 from reprise_nvim.store.projects import main_tree, upwards
+
+_TICK = 0.01
+"""A file's times can lag the clock by so many seconds."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,10 @@ class _Step:
     @property
     def source(self) -> str:
         return self.delta.source and os.path.join(self.root.top, self.delta.source)
+
+    @property
+    def creates(self) -> bool:
+        return not (self.source or undone(self.delta.outline, self.delta.edits))
 
     @property
     def is_reverted(self) -> bool:
@@ -168,10 +177,27 @@ class _Past:
                 if old in self._seen or os.path.lexists(old):
                     continue
                 steps = self._steps(old)
-                if steps and _are_alike(steps[-1].delta.outline, outline):
+                if (
+                    steps
+                    and _are_alike(steps[-1].delta.outline, outline)
+                    and self._may_be_at(path, steps)
+                ):
                     self._seen.add(old)
                     found += self._follow(old, [])
         return found
+
+    def _may_be_at(self, path: str, steps: list[_Step]) -> bool:
+        """Not if an undo took the file away, nor if it began as a copy of the one at `path`."""
+        first = steps[0]
+        if first.creates and all(step.is_reverted for step in steps):
+            return False
+        listing = first.listing
+        prompt = turns.prompt_of(self._db, listing.session, listing.run, first.entry.position)
+        try:
+            born = born_ns(Path(path))
+        except OSError:
+            born = None
+        return not (first.creates and prompt and born and born < (prompt.at - _TICK) * 1e9)
 
     def _steps(self, path: str) -> list[_Step]:
         steps = []

@@ -119,7 +119,8 @@ class Lineage:
         self.change(lane, _OPEN, after, edits)
         new = self._lanes[lane][-1]
         if theirs := self._lanes.get(Lane(tree, lane.path)):
-            for old, start, length in align(theirs[-1].outline, after):
+            tip = theirs[-1].outline
+            for old, start, length in _certain_across(align(tip, after), tip, after):
                 for place in range(start, start + length):
                     if new.authors[place] == _OPEN:
                         new.authors[place] = theirs[-1].authors[place - start + old]

@@ -11,12 +11,13 @@ import contextlib
 import math
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from reprise_nvim.checkpoints.values import CheckpointError
 from reprise_nvim.model.entries import Changes, Prompt, ToolCall
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.merges import FOLDER, MAIN, in_place, is_merge, place_of
 from reprise_nvim.review.ledger import after, before
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.store import deltas, transcripts, turns
@@ -112,14 +113,21 @@ def work_out(checkpoints: Checkpoints, due: Due) -> Distilled | None:
 
     if not (entry := due.entry):
         return None
-    store, top = checkpoints.session(due.session_id, due.folder), _top(due)
+    owner, folder, merged = str(due.session_id), due.folder, ""
+    if place_of(entry.run) == MAIN:
+        owner, folder = in_place(MAIN, owner), entry.files[0][FOLDER]
+        merged = _top(due.folder, due.project)
+    elif is_merge(entry.run):  # What comes from the main folder is known there.
+        return None
+    store, top = checkpoints.session(owner, folder), _top(folder, due.project)
     if not (store.taken_at(before(entry.run)) and (at := store.taken_at(after(entry.run)))):
         return None
-    prefix = os.path.join(due.folder, "").removeprefix(os.path.join(top, ""))
+    prefix = os.path.join(folder, "").removeprefix(os.path.join(top, ""))
     reported = distilling.reported_lines(due.calls, due.folder)
     at = max(due.earliest, min(at, due.latest))  # A copy of the data folder has new file times.
     listing = deltas.Listing(due.key[0], entry.run, due.key[1], at, top * (top != due.project))
-    return listing, distilling.distil(store, entry, prefix, reported)
+    found = distilling.distil(store, entry, prefix, reported)
+    return listing, [replace(each, merged=merged, text="") for each in found] if merged else found
 
 
 def keep(db: Connection, done: dict[Key, Distilled | None]) -> None:
@@ -128,7 +136,7 @@ def keep(db: Connection, done: dict[Key, Distilled | None]) -> None:
             deltas.put(db, *distilled)
 
 
-def _top(due: Due) -> str:
-    """That of the session's work tree: the project's own, or a linked one."""
-    tops = (top for top in upwards(due.folder) if due.project in (top, main_tree(top)))
-    return next(tops, due.folder)
+def _top(folder: str, project: str) -> str:
+    """That of the folder's work tree: the project's own, or a linked one."""
+    tops = (top for top in upwards(folder) if project in (top, main_tree(top)))
+    return next(tops, folder)

@@ -77,8 +77,7 @@ async def turn_summary(
     row, entries = await client.app.db.read(_prompt_and_answer, session, position)
     page = Page(entries, row, client.style(width))
     blocks = await asyncio.to_thread(lambda: list(map(page.block, range(len(entries)))))
-    shown = [block.cut(int(not index), ANSWER_LINES) for index, block in enumerate(blocks)]
-    return TurnSummary(row.title, [block.to_data() for block in shown])
+    return TurnSummary(row.title, [block.cut(0, ANSWER_LINES).to_data() for block in blocks])
 
 
 def _prompt_and_answer(

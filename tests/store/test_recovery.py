@@ -44,11 +44,12 @@ def path(data_dir):
 def large(tmp_path_factory):
     """Sessions from before a backup and from after it, with entries of a line to several pages."""
     rng, folder, said = random.Random(1), tmp_path_factory.mktemp("large"), {}
+    words = "".join(f"{number:04} " for number in range(2500))  # repeats take no room in the index
     with History(folder) as history:
         for name in [f"{age}{number}" for age in ("old", "new") for number in range(40)]:
             if name == "new0":
                 history.upkeep("back_up", None)
-            said[name] = [f"{name} {n} " + "word " * rng.choice([5, 100, 2500]) for n in range(6)]
+            said[name] = [f"{name} {n} {words[: rng.choice([25, 500, 12500])]}" for n in range(6)]
             history.save(name, *said[name], agent_title=name)
         history.index()
     return folder, said
@@ -119,7 +120,7 @@ def test_all_that_a_session_has_comes_back(data_dir, path, backed_up):
 
 
 def test_every_table_is_salvaged_or_makes_itself_again(history):
-    derived = {"stale", "version", "unwiped", "search", "search_merges"}
+    derived = {"stale", "stale_work", "version", "unwiped", "search", "search_merges"}
     tables = {name for name, kind, _ in sample.definitions(history.db) if kind == "table"}
     assert tables - derived == {*salvage.TABLES, *salvage.KEY_TABLES}
 

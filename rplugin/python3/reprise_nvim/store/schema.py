@@ -186,6 +186,20 @@ VERSION_3 = (
     f"INSERT INTO unrecorded SELECT session, key FROM entries WHERE {is_kind('changes')}",
     # Counts a session's turns without reading them.
     f"CREATE INDEX prompts_in_order ON entries (session, position) WHERE {is_kind('prompt')}",
+    # Entries whose output, thoughts or changed lines have yet to be indexed, the latest first.
+    """CREATE TABLE stale_work (
+        num INTEGER PRIMARY KEY,
+        session INTEGER NOT NULL,
+        key INTEGER NOT NULL,
+        UNIQUE (session, key),
+        FOREIGN KEY (session, key) REFERENCES entries (session, key) ON DELETE CASCADE
+    )""",
+    """CREATE TRIGGER said_indexed AFTER DELETE ON stale BEGIN
+        DELETE FROM stale_work WHERE session = old.session AND key = old.key;
+        INSERT INTO stale_work SELECT NULL, session, key FROM entries
+        WHERE session = old.session AND key = old.key;
+    END""",
+    "INSERT INTO stale_work SELECT NULL, session, key FROM entries ORDER BY session, key",
 )
 
 MIGRATIONS = (VERSION_1, VERSION_2, VERSION_3)

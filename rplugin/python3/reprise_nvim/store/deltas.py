@@ -55,11 +55,15 @@ def exist(db: Connection) -> bool:
 
 def changed_text(db: Connection, session_num: int, run: str) -> str:
     """The lines that a `Changes` entry's run added and removed. Recording has capped them."""
+    return "\n".join(changed_by_file(db, session_num, run).values())
+
+
+def changed_by_file(db: Connection, session_num: int, run: str) -> dict[str, str]:
     if not exist(db):
-        return ""
-    query = "SELECT text FROM deltas WHERE session = ? AND run = ? ORDER BY path"
-    texts = (_inflate(text) for (text,) in db.execute(query, (session_num, run)))
-    return "\n".join(text.decode(errors="replace") for text in texts if text)
+        return {}
+    query = "SELECT path, text FROM deltas WHERE session = ? AND run = ? ORDER BY path"
+    texts = ((path, _inflate(text)) for path, text in db.execute(query, (session_num, run)))
+    return {path: text.decode(errors="replace") for path, text in texts if text}
 
 
 def behind(db: Connection) -> bool:

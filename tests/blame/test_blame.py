@@ -2,14 +2,17 @@
 
 import contextlib
 import os
+import re
 import signal
 import sqlite3
 import subprocess
 
 import pytest
 
+from reprise_nvim.store.schema import MIGRATIONS
+from support.blaming import origin, prompts
 from support.reviewing import run
-from support.scripts import END_TURN, say, tool
+from support.scripts import END_TURN, gate, say, tool
 
 GUARD = "def guard(n):\n    if n > LIMIT:\n        raise OverflowError(n)\n"
 
@@ -21,18 +24,6 @@ def turn(agent):
         return editor.ask(prompt)
 
     return turn
-
-
-def origin(editor, path, line):
-    editor.lua(
-        "_G.found = nil; require('reprise').blame(..., function(o) _G.found = { o or false } end)",
-        {"path": str(path), "line": line},
-    )
-    return editor.wait(lambda: editor.lua("return _G.found"))[0] or None
-
-
-def prompts(editor, path, count):
-    return [(origin(editor, path, line + 1) or {}).get("prompt") for line in range(count)]
 
 
 def edit(editor, path):
@@ -87,10 +78,10 @@ def test_old_turns_are_read_before_pruning_and_a_delete_wipes_them(start, projec
     session = turn(editor, "guard it", f"printf '{GUARD}' > a.py")
     editor.quit()
     with contextlib.closing(sqlite3.connect(editor.data_dir / "history.db")) as db:
-        db.executescript(  # as the release before left it
-            """DROP TABLE deltas; DROP TABLE unrecorded; DROP TRIGGER changes_listed;
-               DROP INDEX prompts_in_order; UPDATE version SET number = 2"""
-        )
+        made = re.findall(r"CREATE (\w+) (\w+)", " ".join(s for m in MIGRATIONS[2:] for s in m))
+        for kind, name in reversed(made):  # as the release before left it
+            db.execute(f"DROP {kind} {name}")
+        db.executescript("UPDATE version SET number = 2")
     for ref in (refs := list(editor.data_dir.glob("checkpoints/*/refs/*/*"))):
         os.utime(ref, (1, 1))
 
@@ -119,6 +110,18 @@ def test_a_turn_whose_host_was_killed_before_recording_it_is_found(start, projec
     os.kill(editor.host_pid(), signal.SIGKILL)
     editor.kill()
     assert prompts(start(), project / "src/a.py", 4) == [None, *["guard it"] * 3]
+
+
+def test_background_work_is_its_turns_and_a_bad_place_is_no_line(editor, agent, project):
+    late = gate("wake"), ("shell", "echo later >> a.txt"), say("Also that.", "late")
+    agent.on_prompt("go", ("shell", "echo sooner > a.txt"), say("Done."), END_TURN, *late)
+    editor.ask("go")
+    agent.open_gate("wake")
+    editor.wait_text("1 file changed in the background")
+    assert prompts(editor, project / "a.txt", 2) == ["go", "go"]
+    assert origin(editor, project / "none.txt", 1) is None
+    with pytest.raises(Exception, match="line: expected a line number"):
+        origin(editor, project / "a.txt", 0)
 
 
 def test_of_a_file_that_you_saved_meanwhile_only_reported_lines_count(editor, project, agent):

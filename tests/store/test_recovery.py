@@ -121,6 +121,7 @@ def test_all_that_a_session_has_comes_back(data_dir, path, backed_up):
 
 def test_every_table_is_salvaged_or_makes_itself_again(history):
     derived = {"stale", "stale_work", "version", "unwiped", "search", "search_merges"}
+    derived.add("unrecorded")
     tables = {name for name, kind, _ in sample.definitions(history.db) if kind == "table"}
     assert tables - derived == {*salvage.TABLES, *salvage.KEY_TABLES}
 

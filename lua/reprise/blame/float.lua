@@ -33,7 +33,10 @@ local function hints()
   for _, hint in ipairs(HINTS) do
     local key = keys.first("blame", hint[1])
     if key then
-      vim.list_extend(chunks, { { " " .. key, "RepriseKey" }, { " " .. hint[2] .. " ", "RepriseMuted" } })
+      vim.list_extend(
+        chunks,
+        { { " " .. key, "RepriseKey" }, { " " .. hint[2] .. " ", "RepriseMuted" } }
+      )
     end
   end
   return chunks[1] and chunks or { { "" } }
@@ -46,7 +49,10 @@ local function title(shown, width)
   local about = " " .. text.cut(shown.about, math.max(2, width - 2)) .. " "
   local room = width - vim.api.nvim_strwidth(about) - 6
   local name = room > 8 and shown.title and text.cut(shown.title, room)
-  return { { about, "RepriseHeading" }, name and { "of “" .. name .. "” ", "RepriseMuted" } or nil }
+  return {
+    { about, "RepriseHeading" },
+    name and { "of “" .. name .. "” ", "RepriseMuted" } or nil,
+  }
 end
 
 ---Below the line, or above it if it fits better there.
@@ -77,7 +83,13 @@ function M.open(shown, actions)
   vim.bo[buf].bufhidden = "wipe"
   Document.new(buf):apply({ { op = "insert", blocks = shown.blocks } })
   for _, line in ipairs(shown.lines) do
-    vim.api.nvim_buf_set_extmark(source, namespace, line - 1, 0, { line_hl_group = "RepriseBlamed" })
+    vim.api.nvim_buf_set_extmark(
+      source,
+      namespace,
+      line - 1,
+      0,
+      { line_hl_group = "RepriseBlamed" }
+    )
   end
   local win = vim.api.nvim_open_win(buf, true, {
     relative = "cursor",

@@ -153,7 +153,11 @@ function M.show(line)
     host.ask.turn_summary(wanted, function(summary)
       local about = ("%s · %s · turn %d"):format(origin.agent, ago(origin.time), origin.turn)
       if not vim.deep_equal(asked_at, whereabouts()) then
-        return notify.aside(("line %d: %s of %s"):format(line, about, summary.title), nil, notify.info)
+        return notify.aside(
+          ("line %d: %s of %s"):format(line, about, summary.title),
+          nil,
+          notify.info
+        )
       end
       local shown = { line = line, lines = found.lines, about = about, blocks = summary.blocks }
       shown.title = not vim.startswith(origin.prompt, summary.title) and summary.title or nil

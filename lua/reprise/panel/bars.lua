@@ -142,6 +142,12 @@ local function folder(cwd)
   return { whole, "ReprisePath", rank = 2, short = text.cut(short, 24) }
 end
 
+---@param name string
+---@return reprise.Part
+local function in_worktree(name)
+  return { "worktree " .. name, "ReprisePath", rank = 2, short = name }
+end
+
 ---@param status reprise.Status
 ---@param elapsed? number
 ---@param width integer
@@ -153,7 +159,7 @@ local function above_transcript(status, elapsed, width)
   return {
     { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
     { roomy and names.title(status) or nil, rank = 6, least = 12 },
-    folder(status.cwd),
+    status.worktree and in_worktree(status.worktree) or folder(status.cwd),
     { status.step, "RepriseHeading", rank = 3, least = math.max(14, width - 44) },
     {
       status.state .. (time and " " .. time or ""),

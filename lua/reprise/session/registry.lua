@@ -16,6 +16,7 @@ local M = {}
 ---@field source? string The session that it was forked or handed off from.
 ---@field before? integer For a rewind, the key of the prompt in `source` that it went back to.
 ---@field started_in? string The folder that the user worked in when the draft was started.
+---@field own_worktree? boolean The draft was started in a new worktree.
 ---@field seen_at? number When a tab page that shows it was last entered, in milliseconds of `hrtime`.
 ---@field unseen? boolean A turn ended while it was out of sight.
 ---@field transcript? reprise.Transcript
@@ -161,14 +162,13 @@ end
 ---@return reprise.Draft? draft What a new host needs to make it again, while it has no row.
 function M.draft_of(session)
   local status = session.status
-  return status.draft
-      and {
-        agent = status.agent,
-        cwd = status.cwd,
-        source = session.source,
-        before = session.before,
-      }
-    or nil
+  local cwd = status.cwd
+  if session.own_worktree and not status.worktree then
+    -- Its folder has no name yet. One that is not there makes a new host ask where to go on.
+    cwd = vim.fs.joinpath(cwd, "(a worktree that was never made)")
+  end
+  local draft = { agent = status.agent, cwd = cwd, source = session.source, before = session.before }
+  return status.draft and draft or nil
 end
 
 ---A prompt on its way to the host counts already, so `send()` is never followed by a stale "idle".

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakValueDictionary
 
 from reprise_nvim.agent import quirks
@@ -29,6 +30,7 @@ from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.tasks import Lanes
 from reprise_nvim.sessions.turn import Recorder
 from reprise_nvim.sessions.workspace import Workspace, Workspaces
+from reprise_nvim.sessions.worktrees import Worktrees
 from reprise_nvim.store import rows
 
 RETRY_SECONDS = {Phase.LOCKED: 0.25, Phase.AGENT_LOCKED: 2.0}
@@ -48,10 +50,16 @@ class Attacher:
     workspaces: Workspaces
     sign_in: SignIn
     open: Mapping[SessionId, Session]
+    worktrees: Worktrees = field(init=False)
     _last_agent: WeakValueDictionary[SessionId, AgentClient] = field(
         default_factory=WeakValueDictionary
     )
     folders: Folders = field(default_factory=Folders)
+
+    def __post_init__(self) -> None:
+        self.worktrees = Worktrees(
+            self.config, self.storage, self.pool, self.editors, self.workspaces, self.open
+        )
 
     async def attach(self, session: Session) -> None:
         """On return the session is attached, or it is held elsewhere and no prompt waits for it."""
@@ -61,6 +69,8 @@ class Attacher:
             if not await self._wait(session, Phase.LOCKED):
                 return
         state.enter(Phase.CONNECTING)
+        if not await self.worktrees.prepare(session):
+            return await self._only_read(session)
         await session.record.follow_folder()
         if not session.workspace.exists:
             if not (session.record.draft or session.queue.next or session.options.wanted):
@@ -93,7 +103,10 @@ class Attacher:
         """The session attaches again on demand. With `stop`, an agent that nobody uses ends."""
         if session.state.idle_timer:
             session.state.idle_timer.cancel()
-        self._unbind(session, phase, stop=stop)
+        in_worktree = session.worktree is not None  # its process serves no other folder
+        self._unbind(session, phase, stop=stop or in_worktree)
+        if in_worktree:
+            self.letting_go.run([session.id], partial(self.worktrees.leave, session))
         if session.record.locked:
             self.letting_go.run([session.id], session.record.save_and_unlock)
 
@@ -187,8 +200,9 @@ class Attacher:
 
     async def leave_folder(self, session: Session, binding: Binding) -> None:
         """The agent works in a folder that is no longer the session's."""
-        await session.record.follow_folder()
-        await self._move(session, binding.folder)
+        if not session.worktree:  # else attaching offers to make that again
+            await session.record.follow_folder()
+            await self._move(session, binding.folder)
         self.detach(session, stop=True)
 
     async def _move(self, session: Session, old: str) -> None:
@@ -229,6 +243,7 @@ class Attacher:
             if state.binding is binding:
                 self.editors.tell.disk_changed()
                 await self.recorder.after_work(session, binding)
+                self.worktrees.save_soon(session)
                 was_working = state.in_background
                 binding.background.rest()
                 if was_working and not (state.in_background or state.driver):

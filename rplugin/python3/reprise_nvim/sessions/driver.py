@@ -92,7 +92,10 @@ class Driver:
                 async with state.exclusive:
                     await self.attacher.folders.unchanging(session.workspace.root)
                     if binding.agent.usable:
-                        await self.turns.run(session, binding, queued)
+                        try:
+                            await self.turns.run(session, binding, queued)
+                        finally:
+                            self.attacher.worktrees.save_soon(session)
                     else:
                         self.attacher.detach(session)
             except CancelIgnoredError as error:

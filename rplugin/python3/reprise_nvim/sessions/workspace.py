@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.worktrees.worktree import around
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,11 @@ class Workspaces:
     def at(self, folder: str, session: SessionId | None = None) -> Workspace:
         """With the environment of the editor that last asked about the session.
 
-        If that one has gone on to another project, with the one that it had in this folder.
+        If that one has gone on to another project, with the one that it had in this folder. A
+        worktree has the environment of the folder that it was made from.
         """
+        if worktree := around(folder):
+            return Workspace(folder, self.at(worktree.main, session).environment)
         editor = self._by_session.get(session, self._latest) if session else self._latest
         here = Workspace(folder, editor.environment)
         if here.holds(editor.root, ()):

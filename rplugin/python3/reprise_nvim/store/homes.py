@@ -142,6 +142,8 @@ def apply(db: Connection, moves: list[Move]) -> int:
             place = place_of(folder)
             if project == move.old != move.new and place.project == place.folder != move.new:
                 project = move.new if main_tree(move.new) else place.project  # a cut-off worktree
+            elif project == move.old == place.project:  # ours: its record is yet to follow
+                project = move.new
             else:
                 project = place.project
             cwd = cwd if place_of(cwd).folder == folder else folder  # a symlink may have followed

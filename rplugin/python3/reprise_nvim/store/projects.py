@@ -1,12 +1,17 @@
 """Which project a folder belongs to, and how a folder is known under another name."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from reprise_nvim.birth import born_ns
+
+WORKTREES = "worktrees"
+"""The folder in `data_dir` that holds ours."""
 
 _HEAD = re.compile(r"ref:\s*refs/|[0-9a-fA-F]{40}")
 
@@ -36,12 +41,26 @@ def _folder_and_project(cwd: str) -> tuple[str, str]:
     if not os.path.isabs(cwd) or "\0" in cwd:
         return cwd, cwd
     folder = os.path.realpath(cwd)
+    for root in upwards(folder):  # one of ours is its project's before it is made, and after
+        if project := record_beside(root).get("project"):
+            return folder, project
     for root in upwards(folder):
         if project := main_tree(root):
             return folder, project
         if os.path.isfile(os.path.join(root, ".git")):  # git looks no further than a broken link
             break
     return folder, folder
+
+
+def record_beside(top: str) -> dict[str, Any]:
+    """Empty unless the folder is, or was, a worktree that we made."""
+    if os.path.basename(os.path.dirname(top)) != WORKTREES:
+        return {}
+    try:
+        record = json.loads(_first_line(f"{top}.json"))
+    except ValueError:
+        return {}
+    return record if isinstance(record, dict) and "bases" in record else {}
 
 
 def main_tree(root: str) -> str | None:

@@ -95,6 +95,13 @@ def move(db: Connection, session_id: SessionId, cwd: str) -> None:
         homes.note(db, session)
 
 
+def projects_under(db: Connection, top: str) -> list[str]:
+    """Of the sessions that work in this folder or below it. Empty if there are none."""
+    query = """SELECT DISTINCT project FROM sessions
+               WHERE folder = ?1 OR (folder >= ?1 || '/' AND folder < ?1 || '0')"""
+    return [project for (project,) in db.execute(query, (locate(top).folder,))]
+
+
 def set_field(db: Connection, ids: Iterable[SessionId], name: UserField, value: str | bool) -> None:
     db.executemany(f"UPDATE sessions SET {name} = ? WHERE id = ?", [(value, id_) for id_ in ids])
 

@@ -1,0 +1,67 @@
+"""Ignored files, which no commit holds: those that a worktree is given, and those that it gains."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from reprise_nvim.checkpoints.ignore import digest
+from reprise_nvim.worktrees.git import Git, joined
+
+INCLUDE_FILE = ".worktreeinclude"
+
+
+def included(git: Git) -> list[str]:
+    """The ignored files that the repository's `.worktreeinclude` names."""
+    if not (git.folder / INCLUDE_FILE).is_file():
+        return []
+    named = git.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    asked = joined(f"./{path}" for path in named)  # or a leading colon would be pathspec magic
+    found = git.fields("check-ignore", "-z", "--stdin", stdin=asked, may_fail=True)
+    return [os.path.normpath(path) for path in found]
+
+
+def copy(paths: Iterable[str], source: Path, target: Path) -> None:
+    """What is there already stays."""
+    for path in paths:
+        old, new = source / path, target / path
+        if os.path.lexists(new) or not os.path.lexists(old):
+            continue
+        new.parent.mkdir(parents=True, exist_ok=True)
+        if old.is_dir() and not old.is_symlink():  # a repository
+            shutil.copytree(old, new, symlinks=True)
+        else:
+            shutil.copy2(old, new, follow_symlinks=False)
+
+
+def inventory(git: Git, repositories: Iterable[str]) -> dict[str, str]:
+    """A digest of each ignored file, and of each folder that is ignored whole."""
+    found = {}
+    for repository in repositories:
+        entries = git.at(repository).fields(
+            *("status", "--porcelain", "-z", "--no-renames", "--ignored=matching"),
+            *("--untracked-files=normal", "--ignore-submodules=all"),
+        )
+        for path in (os.path.join(repository, e[3:]) for e in entries if e.startswith("!! ")):
+            stamps = sorted(
+                (name.removeprefix(str(git.folder)), status.st_size, status.st_mtime_ns)
+                for name, status in files_under(git.folder / path)
+            )
+            if stamps:
+                found[path] = digest(ascii(stamps).encode()).hex()
+    return found
+
+
+def files_under(top: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """No link is followed, and a file that goes meanwhile is left out."""
+    waiting = [str(top)]
+    while waiting:
+        path = waiting.pop()
+        try:
+            if stat.S_ISDIR((status := os.lstat(path)).st_mode):
+                waiting += [f"{path}/{name}" for name in os.listdir(path)]
+            else:
+                yield path, status
+        except OSError:
+            continue

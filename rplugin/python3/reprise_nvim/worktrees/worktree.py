@@ -1,0 +1,133 @@
+"""What we know of each worktree that we made. It is a file beside it, which outlasts it.
+
+Every session whose folder lies in `data_dir/worktrees/NAME` belongs to the worktree NAME.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from reprise_nvim.model.fields import Json
+from reprise_nvim.store.projects import WORKTREES, record_beside, upwards
+
+Stage = Literal["planned", "made", "ready", "discarded"]
+"""Planned: its files are not all there yet. Made: they are, but the setup has not run."""
+
+
+class State(NamedTuple):
+    """One repository's folder at one moment."""
+
+    head: str  # empty if it has no commit
+    staged: str  # the tree of its index
+    files: str  # the tree of its files, tracked or not, without ignored ones
+
+
+@dataclass(frozen=True)
+class Worktree:
+    """Each dictionary of repositories goes by their paths below the top one, which is ""."""
+
+    name: str
+    top: str
+    main: str
+    """The top of the folder that it began from, and that its work goes back to."""
+    project: str
+    stage: Stage = "planned"
+    bases: dict[str, str] = field(default_factory=dict)
+    """The commit of the state that each repository began with. Its parent was HEAD."""
+    saved: dict[str, State] = field(default_factory=dict)
+    """What it would be made again with."""
+    fresh: dict[str, State] = field(default_factory=dict)
+    """How it was before anybody worked in it."""
+    worked_in: bool = False
+    """A save has found it otherwise."""
+    ignored: dict[str, str] = field(default_factory=dict)
+    """A digest of each ignored file or folder that making it again would bring back."""
+
+    @property
+    def exists(self) -> bool:
+        return self.stage in ("made", "ready") and os.path.exists(f"{self.top}/.git")
+
+    @property
+    def refs(self) -> str:
+        """The prefix of its refs, in each of the main folder's repositories. They go with it."""
+        return f"refs/reprise/worktrees/{self.name}/"
+
+    def beside(self, suffix: str) -> Path:
+        return Path(f"{self.top}.{suffix}")
+
+    def inside(self, path: str) -> str:
+        """The counterpart of a path in the main folder. Any other path stays as it is."""
+        return path if is_under(path, self.top) else carried(path, self.main, self.top)
+
+    def outside(self, path: str) -> str:
+        return carried(path, self.top, self.main)
+
+    def to_data(self) -> Json:
+        """As a session's note has it."""
+        return {"name": self.name, "top": self.top, "main": self.main, "bases": self.bases}
+
+
+def is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder + os.sep)
+
+
+def carried(path: str, old: str, new: str) -> str:
+    return new + path.removeprefix(old) if is_under(path, old) else path
+
+
+def home(data_dir: Path) -> Path:
+    return Path(os.path.realpath(data_dir), WORKTREES)
+
+
+def around(folder: str) -> Worktree | None:
+    """The worktree of ours that holds this folder, or once did."""
+    return next(filter(None, map(read, upwards(folder))), None) if WORKTREES in folder else None
+
+
+def read(top: str) -> Worktree | None:
+    """None unless we made it."""
+    try:
+        data: Json = {**record_beside(top), "top": top}
+        for name in ("saved", "fresh"):
+            data[name] = {path: State(*state) for path, state in data[name].items()}
+        return Worktree(**data)
+    except (KeyError, TypeError):
+        return None
+
+
+def every(data_dir: Path) -> list[Worktree]:
+    tops = (str(path.with_suffix("")) for path in sorted(home(data_dir).glob("*.json")))
+    return list(filter(None, map(read, tops)))
+
+
+def write(worktree: Worktree) -> Worktree:
+    """On the disk when it returns: a folder may be removed on the strength of it."""
+    partial = worktree.beside("partial")
+    with partial.open("w", encoding="ascii") as file:
+        json.dump(asdict(worktree), file)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(worktree.beside("json"))
+    return worktree
+
+
+def update(worktree: Worktree, **changes: Any) -> Worktree:
+    with one_at_a_time(Path(worktree.top).parent):
+        return write(replace(read(worktree.top) or worktree, **changes))
+
+
+@contextlib.contextmanager
+def one_at_a_time(folder: Path) -> Iterator[None]:
+    """Among threads and Neovims."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # NFS locks no folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -213,6 +213,9 @@ M.subcommands = {
   open = with_text(reprise.open, { expected = "a session's id or nothing", pattern = "^%x+$" }),
   toggle = calling(reprise.toggle),
   new = with_text(reprise.new, AGENT),
+  worktree = with_text(function(agent)
+    reprise.new(agent, { worktree = true })
+  end, AGENT),
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
   waiting = calling(switching.go_to_waiting),

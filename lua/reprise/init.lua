@@ -65,9 +65,12 @@ function M.toggle()
 end
 
 ---@param agent? string
-function M.new(agent)
+---@param options? { worktree?: boolean }
+function M.new(agent, options)
   vim.validate("agent", agent, "string", true)
-  if require("reprise.session.switching").start_draft(agent) then
+  vim.validate("options", options, "table", true)
+  vim.validate("options.worktree", options and options.worktree, "boolean", true)
+  if require("reprise.session.switching").start_draft(agent, options) then
     M.open()
   end
 end

@@ -167,6 +167,7 @@ function M.for_host(python)
     timeouts = M.options.timeouts,
     markdown = M.options.markdown,
     checkpoints = M.options.checkpoints,
+    worktree_setup = M.options.worktrees.setup,
   }
 end
 

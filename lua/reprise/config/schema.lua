@@ -31,6 +31,7 @@ local M = {}
 ---@field prompts table<string, string|false>
 ---@field panel { position: string, width: number, height: number, prompt_height: number }
 ---@field review { layout: "tab"|"inline" }
+---@field worktrees { setup?: string[] }
 ---@field keys table<string, table<string, string|string[]|false>>
 ---@field timeouts table<string, number>
 ---@field checkpoints table<string, number|boolean>
@@ -160,6 +161,7 @@ M.options = record({
     prompt_height = positive(3),
   }),
   review = record({ layout = one_of({ "tab", "inline" }, "tab") }),
+  worktrees = record({ setup = command() }),
   keys = record(vim.tbl_map(function(actions)
     local fields = {}
     for _, action in ipairs(actions) do

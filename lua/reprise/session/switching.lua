@@ -89,39 +89,6 @@ local function is_known(agent)
   return true
 end
 
----Switches to an empty draft, and touches nothing of the session left.
----@param agent? string
----@return reprise.Session?
-function M.start_draft(agent)
-  if agent and not is_known(agent) then
-    return nil
-  end
-  agent = agent or config.default_agent()
-  local session = add_draft(agent, panel.working_folder())
-  host.ask.new({ id = session.id, agent = agent, cwd = session.status.cwd }, M.tidy)
-  activate(session)
-  return session
-end
-
----An empty draft belongs to the folder that the user works in.
----@param cwd? string Where the user has just gone. Without it, a change that we missed is looked for.
-function M.follow_folder(cwd)
-  local draft = registry.seat().session
-  if not (draft and draft.status.draft) or draft.source or draft.sending > 0 then
-    return
-  elseif unsent.text(draft):find("%S") or draft.prompt.attachments[1] then
-    return
-  end
-  local working = panel.working_folder()
-  cwd = cwd or (working ~= draft.started_in and working or draft.status.cwd)
-  if cwd ~= draft.status.cwd and cwd ~= "" and vim.fn.getcmdwintype() == "" then
-    local agent = draft.status.agent
-    local session = add_draft(agent, cwd)
-    host.ask.move_draft({ id = session.id, source = draft.id, agent = agent, cwd = cwd }, M.tidy)
-    activate(session)
-  end
-end
-
 ---@param session reprise.Session
 ---@return fun(message: string)
 local function on_failure(session)
@@ -134,6 +101,47 @@ local function on_failure(session)
         prompt.put(M.show(), typed)
       end
     end
+  end
+end
+
+---Switches to an empty draft, and touches nothing of the session left.
+---@param agent? string
+---@param options? { worktree?: boolean }
+---@return reprise.Session?
+function M.start_draft(agent, options)
+  if agent and not is_known(agent) then
+    return nil
+  end
+  agent = agent or config.default_agent()
+  local session = add_draft(agent, panel.working_folder())
+  local arguments = { id = session.id, agent = agent, cwd = session.status.cwd }
+  if options and options.worktree then
+    require("reprise.worktrees").begin(session, arguments, M.tidy, on_failure(session))
+  else
+    host.ask.new(arguments, M.tidy)
+  end
+  activate(session)
+  return session
+end
+
+---An empty draft belongs to the folder that the user works in.
+---@param cwd? string Where the user has just gone. Without it, a change that we missed is looked for.
+function M.follow_folder(cwd)
+  local draft = registry.seat().session
+  if not (draft and draft.status.draft) or draft.source or draft.sending > 0 then
+    return
+  elseif draft.own_worktree then
+    return
+  elseif unsent.text(draft):find("%S") or draft.prompt.attachments[1] then
+    return
+  end
+  local working = panel.working_folder()
+  cwd = cwd or (working ~= draft.started_in and working or draft.status.cwd)
+  if cwd ~= draft.status.cwd and cwd ~= "" and vim.fn.getcmdwintype() == "" then
+    local agent = draft.status.agent
+    local session = add_draft(agent, cwd)
+    host.ask.move_draft({ id = session.id, source = draft.id, agent = agent, cwd = cwd }, M.tidy)
+    activate(session)
   end
 end
 

@@ -47,6 +47,7 @@ class App:
         attacher = self.attacher = Attacher(
             config, storage, pool, editors, log, recorder, Lanes(tasks), workspaces, sign_in, opened
         )
+        self.worktrees = attacher.worktrees
         self.driver = Driver(config, attacher, Turns(db, recorder, editors.tell), editors, opened)
         self.sessions = Registry(config, storage, attacher, self.driver, editors, opened)
         self.prompting = Prompting(db, self.driver, editors, tasks)
@@ -78,6 +79,7 @@ class App:
         for session in self.sessions.open.values():
             session.record.unlock()
         self.keeper.upkeep.finish()
+        self.worktrees.clear_at_exit()
 
     def _excuse_last_writes(self) -> None:
         """Agents write to their open sessions as they end. That is no change made outside."""

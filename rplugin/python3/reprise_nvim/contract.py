@@ -21,6 +21,8 @@ class SessionStatus:
     title: str
     state: StateName
     cwd: str
+    worktree: str | None
+    main_folder: str | None  # the top of the one that the worktree was made from
     draft: bool | None
     provider_session_id: str | None
     pinned: bool | None

@@ -242,6 +242,8 @@ def _status(view: View) -> SessionStatus:
         title=row.title,
         state=state,
         cwd=row.cwd,
+        worktree=worktree.name if (worktree := session.worktree) else None,
+        main_folder=worktree.main if worktree else None,
         draft=draft,
         provider_session_id=row.provider_id,
         pinned=row.pinned,

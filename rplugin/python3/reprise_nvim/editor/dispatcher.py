@@ -27,6 +27,7 @@ from reprise_nvim.editor.intents import (
     review,
     rewind,
     sessions,
+    worktrees,
 )
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
@@ -61,6 +62,7 @@ class Dispatcher:
         self._environment = OF_THE_HOST
         self._lanes = Lanes(app.tasks)
         self._ready = app.tasks.spawn(app.take_outbox())
+        self._ready.add_done_callback(lambda _: app.tasks.spawn(app.worktrees.clear_all()))
         self._waiting: dict[int, tuple[str, Json]] = {}
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 

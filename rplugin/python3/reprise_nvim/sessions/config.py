@@ -19,6 +19,7 @@ class Config:
         """The default agent and those named in setup(): a refresh always asks them."""
         self.timeouts = Timeouts(**data["timeouts"])
         self.checkpoints: Json = data["checkpoints"]
+        self.worktree_setup: list[str] | None = data.get("worktree_setup")
         self.shows_source = data.get("markdown") == "source"
 
     def agent(self, name: str) -> AgentSpec:

@@ -19,6 +19,7 @@ from reprise_nvim.sessions.record import Record, Stored
 from reprise_nvim.sessions.state import State
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.workspace import Workspace
+from reprise_nvim.worktrees.worktree import Worktree, around
 
 if TYPE_CHECKING:
     from reprise_nvim.sessions.binding import Binding
@@ -60,6 +61,11 @@ class Session:
     @property
     def workspace(self) -> Workspace:
         return Workspace(self.row.cwd, self.environment)
+
+    @property
+    def worktree(self) -> Worktree | None:
+        """The one of ours that its folder lies in, also while that is gone."""
+        return around(self.row.cwd)
 
     @property
     def work(self) -> list[Piece]:

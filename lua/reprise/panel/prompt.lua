@@ -9,6 +9,7 @@ local notify = require("reprise.notify")
 local origin = require("reprise.context.origin")
 local pasting = require("reprise.context.pasting")
 local plugins = require("reprise.completion.plugins")
+local registry = require("reprise.session.registry")
 local saved = require("reprise.context.saved")
 local text = require("reprise.text")
 local unsent = require("reprise.session.unsent")
@@ -45,7 +46,7 @@ local slow = setmetatable({}, { __mode = "k" })
 ---@return string text As it would be sent.
 function M.wording(session)
   local typed = unsent.text(session)
-  return saved.expand(typed, session.commands, origin.get(session.status.cwd)) or typed
+  return saved.expand(typed, session.commands, origin.get(registry.folder(session))) or typed
 end
 
 ---@param session reprise.Session
@@ -54,7 +55,7 @@ function M.listed(session)
   return context.list(
     session.prompt.attachments,
     M.wording(session),
-    origin.get(session.status.cwd)
+    origin.get(registry.folder(session))
   )
 end
 
@@ -191,7 +192,7 @@ local function show_recalled(session, recalled)
   local function set_plain(plain)
     M.set_attachments(session, context.with_plain(session.prompt.attachments, vim.deepcopy(plain)))
   end
-  local cwd, known = session.status.cwd, was_plain[key_of(session, recalled)]
+  local cwd, known = registry.folder(session), was_plain[key_of(session, recalled)]
   local plain = known or mentions.count(recalled, cwd)
   set_text(session, recalled)
   set_plain(plain)
@@ -266,7 +267,7 @@ end
 ---@param buf integer
 local function watch_pastes(session, buf)
   local function count()
-    return mentions.count(unsent.text(session), session.status.cwd)
+    return mentions.count(unsent.text(session), registry.folder(session))
   end
   local function signs()
     return select(2, unsent.text(session):gsub("@", ""))
@@ -286,7 +287,7 @@ local function watch_pastes(session, buf)
       end
     end,
     dropped = function(path)
-      context.gather(path, { cwd = session.status.cwd }, function(attachment, problem)
+      context.gather(path, { cwd = registry.folder(session) }, function(attachment, problem)
         if not attachment then
           return notify.error(problem --[[@as string]])
         end
@@ -320,7 +321,7 @@ function M.buffer(session)
     set_text(session, own.text)
     hooks.buffer_made(session, buf, "prompt")
     completion.attach(buf, function()
-      return { cwd = session.status.cwd, commands = session.commands }
+      return { cwd = registry.folder(session), commands = session.commands }
     end)
     watch(session, buf)
     watch_pastes(session, buf)

@@ -171,6 +171,12 @@ function M.draft_of(session)
   return status.draft and draft or nil
 end
 
+---@param session reprise.Session
+---@return string folder Where a prompt's names of files are looked up.
+function M.folder(session)
+  return session.status.stand_in or session.status.cwd
+end
+
 ---A prompt on its way to the host counts already, so `send()` is never followed by a stale "idle".
 ---@param session reprise.Session
 ---@return string

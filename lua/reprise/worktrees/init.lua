@@ -1,4 +1,4 @@
--- Starting a draft in a worktree of its own.
+-- Starting a draft in a worktree of its own, and the names of those that there are.
 local host = require("reprise.host")
 local notify = require("reprise.notify")
 local paths = require("reprise.worktrees.paths")
@@ -18,6 +18,16 @@ function M.begin(session, arguments, on_begun, on_failure)
     end
     on_begun()
   end, on_failure)
+end
+
+---@return string[] names Of the worktrees that are there, or can be made again.
+function M.names()
+  local names = {}
+  for file in vim.fs.dir(vim.fs.joinpath(host.data_dir(), "worktrees")) do
+    names[#names + 1] = file:match("^(.+)%.json$")
+  end
+  table.sort(names)
+  return names
 end
 
 return M

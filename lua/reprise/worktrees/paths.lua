@@ -1,7 +1,7 @@
 -- Which files lie in a worktree, and which in the folder that it was made from.
 local M = {}
 
-local NAMED = 3
+M.NAMED = 3
 
 ---@param path string
 ---@return string path With the links resolved in as much of it as exists.
@@ -33,8 +33,8 @@ end
 ---@param names string[]
 ---@return string
 function M.a_few(names)
-  local more = #names > NAMED and (" and %d more"):format(#names - NAMED) or ""
-  return table.concat(names, ", ", 1, math.min(#names, NAMED)) .. more
+  local more = #names > M.NAMED and (" and %d more"):format(#names - M.NAMED) or ""
+  return table.concat(names, ", ", 1, math.min(#names, M.NAMED)) .. more
 end
 
 ---@param folder string

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakValueDictionary
@@ -17,7 +17,7 @@ from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.questions import yes_or_no
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.settings import Value
-from reprise_nvim.sessions import options, provider
+from reprise_nvim.sessions import entering, options, provider
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
@@ -32,6 +32,7 @@ from reprise_nvim.sessions.turn import Recorder
 from reprise_nvim.sessions.workspace import Workspace, Workspaces
 from reprise_nvim.sessions.worktrees import Worktrees
 from reprise_nvim.store import rows
+from reprise_nvim.worktrees.worktree import around
 
 RETRY_SECONDS = {Phase.LOCKED: 0.25, Phase.AGENT_LOCKED: 2.0}
 TITLE_TOLD = Note("title_told", "")
@@ -69,9 +70,9 @@ class Attacher:
             if not await self._wait(session, Phase.LOCKED):
                 return
         state.enter(Phase.CONNECTING)
-        if not await self.worktrees.prepare(session):
-            return await self._only_read(session)
         await session.record.follow_folder()
+        if not await entering.enter(session, self.worktrees):
+            return await self._only_read(session)
         if not session.workspace.exists:
             if not (session.record.draft or session.queue.next or session.options.wanted):
                 return await self._only_read(session)
@@ -125,6 +126,13 @@ class Attacher:
             if session.record.locked and not state.needs_lock:
                 self.detach(session, state.phase if state.failed else Phase.DETACHED)
             session.record.changed()
+
+    async def after_deleting(self, deleted: Sequence[Row]) -> None:
+        """A worktree goes with its last session, or the user is told of the work that it holds."""
+        for row in deleted:
+            await self.letting_go.cleared(row.id)
+        for worktree in {w.name: w for row in deleted if (w := around(row.cwd))}.values():
+            await self.worktrees.clear_away(worktree)
 
     def pass_on_title(self, session: Session, agent: AgentClient) -> None:
         """A rename that was made while the agent did not run."""

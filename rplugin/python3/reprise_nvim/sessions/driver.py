@@ -11,6 +11,7 @@ from reprise_nvim.model.entries import Notice
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.sessions.attaching import Attacher
 from reprise_nvim.sessions.binding import Binding
+from reprise_nvim.sessions.carrying import carry_over
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.provider import SessionLostError
@@ -85,13 +86,15 @@ class Driver:
                 continue
             if (queued := session.queue.next) is None:
                 return
-            if binding.folder != session.workspace.folder or not session.workspace.exists:
+            is_gone = not session.workspace.exists or ((tree := session.worktree) and tree.gone)
+            if is_gone or binding.folder != session.workspace.folder:
                 await self.attacher.leave_folder(session, binding)
                 continue
             try:
                 async with state.exclusive:
                     await self.attacher.folders.unchanging(session.workspace.root)
                     if binding.agent.usable:
+                        carry_over(session, queued)
                         try:
                             await self.turns.run(session, binding, queued)
                         finally:

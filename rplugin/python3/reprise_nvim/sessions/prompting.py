@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 from reprise_nvim.agent import quirks
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.prompts import Queued
+from reprise_nvim.model.rows import Row
 from reprise_nvim.model.settings import Settings, Value
 from reprise_nvim.sessions import branching, options, outbox, rejecting, turn
+from reprise_nvim.sessions.carrying import carry_over
 from reprise_nvim.sessions.driver import Driver
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.record import NoSuchSessionError
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.state import Phase
 from reprise_nvim.sessions.tasks import Tasks
-from reprise_nvim.store import prompts
-from reprise_nvim.store.database import Database
+from reprise_nvim.store import prompts, rows
+from reprise_nvim.store.database import Connection, Database
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Prompting:
         """Commit the prompt to the queue. The first one makes the row."""
         if quirks.starts_over(prompt.text) and not session.options.settings.is_command(prompt.text):
             raise RepriseError("Not sent. :Reprise new starts a fresh conversation.")
+        carry_over(session, prompt)
         kept = session.queue.failed
         if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
             await self.unqueue(session, kept[-1].run)  # typed again, not meant twice
@@ -38,7 +41,7 @@ class Prompting:
         if record.draft:
             row.agent_title = row.agent_title or outbox.first_title(prompt.text)
             row.stored, row.updated_at = True, time.time()
-        if not await self.db.write_durably(outbox.commit, row, prompt, edit):
+        if not await self.db.write_durably(_commit, row, prompt, edit, record.draft):
             raise NoSuchSessionError
         if record.draft:
             record.draft, session.row.stored = False, True
@@ -109,3 +112,12 @@ class Prompting:
         if session.options.settings.options or session.state.attached:
             return session.options.settings
         return await self.db.read(options.last_offered, session.row.history)
+
+
+def _commit(
+    db: Connection, row: Row, prompt: Queued, edit: outbox.Edit | None, is_first: bool
+) -> bool:
+    # A host may have made the row from the outbox, before its worktree had a name.
+    if is_first and (known := rows.get(db, row.id)) and known.cwd != row.cwd:
+        rows.move(db, row.id, row.cwd)
+    return outbox.commit(db, row, prompt, edit)

@@ -16,7 +16,7 @@ from reprise_nvim.store.projects import Place, locate, main_tree, mark_of, upwar
 
 SESSIONS_PER_WRITE = 1000
 _FIRST_FOLDER = "first folder of "
-_UNDER = "({0} = :old OR ({0} >= :old || '/' AND {0} < :old || '0'))"  # "0" sorts after "/"
+UNDER = "({0} = :old OR ({0} >= :old || '/' AND {0} < :old || '0'))"  # "0" sorts after "/"
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def apply(db: Connection, moves: list[Move]) -> int:
 
 def _sessions_of(db: Connection, move: Move) -> list[tuple[int, str, str, str]]:
     """If another folder has taken the old name, its own sessions stay with it."""
-    which = f"({_UNDER.format('folder')} OR project = :old)"
+    which = f"({UNDER.format('folder')} OR project = :old)"
     if move.old != move.new and os.path.isdir(move.old):
         which += " AND num IN (SELECT session FROM homes WHERE mark = :mark AND path = :old)"
     query = f"SELECT num, cwd, folder, project FROM sessions WHERE {which}"

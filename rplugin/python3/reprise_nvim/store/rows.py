@@ -96,10 +96,15 @@ def move(db: Connection, session_id: SessionId, cwd: str) -> None:
 
 
 def projects_under(db: Connection, top: str) -> list[str]:
-    """Of the sessions that work in this folder or below it. Empty if there are none."""
-    query = """SELECT DISTINCT project FROM sessions
-               WHERE folder = ?1 OR (folder >= ?1 || '/' AND folder < ?1 || '0')"""
-    return [project for (project,) in db.execute(query, (locate(top).folder,))]
+    """Of the sessions that work in this folder or below it."""
+    query = f"SELECT DISTINCT project FROM sessions WHERE {homes.UNDER.format('folder')}"
+    return [project for (project,) in db.execute(query, {"old": locate(top).folder})]
+
+
+def count_under(db: Connection, top: str) -> int:
+    query = f"SELECT count(*) FROM sessions WHERE {homes.UNDER.format('folder')}"
+    count: int = db.execute(query, {"old": locate(top).folder}).fetchone()[0]
+    return count
 
 
 def set_field(db: Connection, ids: Iterable[SessionId], name: UserField, value: str | bool) -> None:

@@ -16,6 +16,7 @@ from reprise_nvim.worktrees.state import read_states
 from reprise_nvim.worktrees.worktree import (
     State,
     Worktree,
+    exclusively,
     home,
     is_under,
     one_at_a_time,
@@ -83,11 +84,15 @@ def _free_name(place: Path, git: Git) -> str:
 
 def make(worktree: Worktree, git: Git) -> Worktree:
     """From the main folder's present state, or from the saved one if it has been made before."""
+    with exclusively(worktree) as now:
+        return now if now.exists else _make(now, git)
+
+
+def _make(worktree: Worktree, git: Git) -> Worktree:
     main, top = git.at(worktree.main), Path(worktree.top)
-    if not main_tree(worktree.main):
-        raise WorktreeError(f"{worktree.name} was made from {worktree.main}, which is gone.")
+    removing.require_repository(worktree, git)
     removing.refuse_stranger(worktree)
-    if worktree.bases:
+    if worktree.stage != "planned":
         removing.keep_what_is_left(worktree, git)
     worktree = update(worktree, stage="planned")
     removing.remove_folder(worktree, git)
@@ -113,20 +118,15 @@ def make(worktree: Worktree, git: Git) -> Worktree:
 
 
 def _keep_bases(worktree: Worktree, main: Git, states: dict[str, State]) -> Worktree:
-    """The record names them first, so that no ref is ever left that it does not lead to."""
-    bases = {
-        path: main.at(path).commit(state.files, [state.head], f"Where {worktree.name} began")
-        for path, state in states.items()
-    }
-    worktree = update(worktree, bases=bases, saved=states, fresh=states)
+    """In this order, a kill leaves no ref that the record does not lead to, and no bare base."""
+    worktree, bases = update(worktree, fresh=states), {}
     for path, state in states.items():
         git = main.at(path)
-        staged = git.commit(state.staged, [bases[path]], "The index")
-        updates = (
-            f"update {worktree.refs}base {bases[path]}\nupdate {worktree.refs}index {staged}\n"
-        )
+        base = bases[path] = git.commit(state.files, [state.head], f"Where {worktree.name} began")
+        staged = git.commit(state.staged, [base], "The index")
+        updates = f"update {worktree.refs}base {base}\nupdate {worktree.refs}index {staged}\n"
         git.run("update-ref", "--stdin", stdin=updates.encode())
-    return worktree
+    return update(worktree, bases=bases, saved=states)
 
 
 def _check_room(main: Git, repositories: list[str], extra: list[str], place: Path) -> None:

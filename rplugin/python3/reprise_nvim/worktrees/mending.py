@@ -2,35 +2,39 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees import making, removing
 from reprise_nvim.worktrees.git import Git, WorktreeError
-from reprise_nvim.worktrees.worktree import Worktree, carried, update
+from reprise_nvim.worktrees.worktree import Worktree, carried, exclusively, update
 
 
-def follow(worktree: Worktree, git: Git, project: str) -> Worktree:
-    """Its project is now at this path."""
-    main = carried(worktree.main, worktree.project, project)
-    worktree = update(worktree, main=main, project=project)
-    if worktree.exists:
-        _link(worktree, git)
-    return worktree
+def follow(worktree: Worktree, git: Git, project: str) -> None:
+    """The store has its project at this path."""
+    moved = replace(worktree, main=carried(worktree.main, worktree.project, project))
+    if not removing.has_repository(moved, git):
+        return
+    if moved.main == worktree.main or not removing.has_repository(worktree, git):
+        mend(update(worktree, main=moved.main, project=project), git)
 
 
 def mend(worktree: Worktree, git: Git) -> None:
-    if worktree.exists and not main_tree(worktree.top):
-        _link(worktree, git)
+    with exclusively(worktree) as now:
+        if now.exists:
+            removing.require_repository(now, git)
+            linked = removing.linked_folder(removing.registration(now, git))
+            if linked and linked != now.top and os.path.exists(linked):
+                raise WorktreeError(
+                    f"Git knows the worktree {now.name} as {linked}, not {now.top}."
+                )
+            if linked != now.top or not main_tree(now.top):
+                _link(now, git)
 
 
 def _link(worktree: Worktree, git: Git) -> None:
     main, inside = git.at(worktree.main), git.at(worktree.top)
-    if not main_tree(worktree.main):
-        raise WorktreeError(
-            f"{worktree.name} was made from {worktree.main}, which is gone. "
-            "If it has moved, run :Reprise relocate there."
-        )
     if pruned := not removing.registration(worktree, git).exists():
         scratch = worktree.beside("trash") / worktree.name
         shutil.rmtree(scratch, ignore_errors=True)

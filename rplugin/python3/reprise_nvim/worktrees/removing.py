@@ -22,9 +22,25 @@ def gained(worktree: Worktree, git: Git) -> list[str]:
     return sorted(path for path, digest in now.items() if worktree.ignored.get(path) != digest)
 
 
+def has_repository(worktree: Worktree, git: Git) -> bool:
+    """Not if the main folder is gone, or another repository has taken its place."""
+    return bool(main_tree(worktree.main)) and (
+        not worktree.bases
+        or bool(git.at(worktree.main).resolve(f"{worktree.bases['']}^{{commit}}"))
+    )
+
+
+def require_repository(worktree: Worktree, git: Git) -> None:
+    if not has_repository(worktree, git):
+        raise WorktreeError(
+            f"{worktree.name} was made from the repository in {worktree.main}, which is not there "
+            "now. If it has moved, run :Reprise relocate in its new place."
+        )
+
+
 def refuse_stranger(worktree: Worktree) -> None:
     """A folder may have taken the place of one that is gone."""
-    if worktree.stage != "planned" and not worktree.exists and os.path.lexists(worktree.top):
+    if worktree.gone and os.path.lexists(worktree.top):
         if any(ignored.files_under(Path(worktree.top))):
             raise WorktreeError(f"{worktree.top} has files, but is no worktree now. Move it away.")
         _delete(Path(worktree.top))
@@ -32,6 +48,7 @@ def refuse_stranger(worktree: Worktree) -> None:
 
 def remove(worktree: Worktree, git: Git, keep: Iterable[str] = ()) -> Worktree:
     """It can be made again. The paths in `keep` are set aside, and come back then."""
+    require_repository(worktree, git)
     refuse_stranger(worktree)
     kept, top = worktree.beside("kept"), Path(worktree.top)
     modules = registration(worktree, git) / "modules"
@@ -83,35 +100,36 @@ def remove_folder(worktree: Worktree, git: Git) -> None:
     """One rename takes it away, so that a kill leaves no half of a worktree to work in."""
     trash = worktree.beside("trash")
     _delete(trash)
-    with contextlib.suppress(FileNotFoundError):
-        Path(worktree.top).rename(trash)
+    if os.path.lexists(worktree.top):
+        trash.mkdir()  # right beside its old place, sessions would follow it as moved
+        Path(worktree.top).rename(trash / worktree.name)
     if main_tree(worktree.main):
         entry = registration(worktree, git)
         with one_at_a_time(git.at(worktree.main).path("objects")):
-            if _leads_to(entry, worktree):
+            if linked_folder(entry) == worktree.top:  # the name may be that of the user's own
                 _delete(entry)
             remove_if_empty(entry.parent)
     _delete(trash)
 
 
-def _leads_to(entry: Path, worktree: Worktree) -> bool:
-    """The user may since have made a worktree of the same name."""
+def linked_folder(entry: Path) -> str | None:
+    """The worktree that one of git's registrations is for."""
     try:
         link = os.fsdecode((entry / "gitdir").read_bytes()).removesuffix("\n")
     except OSError:
-        return False
-    return os.path.normpath(entry / link) == os.path.join(worktree.top, ".git")
+        return None
+    return os.path.dirname(os.path.normpath(entry / link))
 
 
 def forget(worktree: Worktree, git: Git) -> None:
     """Leave nothing of it: no folder, no refs, no record."""
     refuse_stranger(worktree)
     remove_folder(worktree, git)
-    for repository in map(git.at(worktree.main).at, worktree.bases):
+    for repository in map(git.at(worktree.main).at, {**worktree.fresh, **worktree.bases}):
         if main_tree(str(repository.folder)):
             deletions = repository.run("for-each-ref", "--format=delete %(refname)", worktree.refs)
             repository.run("update-ref", "--stdin", stdin=deletions)
-    for suffix in ("kept", "partial", "json", "lock"):
+    for suffix in ("kept", "partial", "json", "busy", "lock"):
         _delete(worktree.beside(suffix))
 
 

@@ -5,11 +5,16 @@ from pathlib import Path
 from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees.git import Git
 from reprise_nvim.worktrees.state import read_states, share
-from reprise_nvim.worktrees.worktree import Worktree, update
+from reprise_nvim.worktrees.worktree import Worktree, exclusively, update
 
 
 def save(worktree: Worktree, git: Git) -> tuple[Worktree, list[str]]:
     """Also the repositories in it that cannot be saved, since the main folder has no such one."""
+    with exclusively(worktree) as now:
+        return _save(now, git)
+
+
+def _save(worktree: Worktree, git: Git) -> tuple[Worktree, list[str]]:
     states, kept = read_states(git.at(worktree.top)), {}
     worked_in = worktree.worked_in or states != worktree.fresh
     for path, state in states.items():

@@ -2,8 +2,8 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
-from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees import ignored, removing, users
 from reprise_nvim.worktrees.git import Git
 from reprise_nvim.worktrees.saving import left_behind
@@ -11,15 +11,28 @@ from reprise_nvim.worktrees.state import read_states
 from reprise_nvim.worktrees.worktree import Worktree, every, read, update
 
 
-def note_setup(worktree: Worktree, git: Git, earlier: list[str], *, finished: bool) -> None:
-    """What the setup made is nobody's work. `earlier` are the ignored files that were somebody's.
+class Before(NamedTuple):
+    """Somebody's work that was there before a setup."""
 
-    One that was cut short gets the credit for ignored files only: the user may have been there.
-    """
-    inside = git.at(worktree.top)
-    found = ignored.inventory(inside, worktree.saved)
-    made = {path: digest for path, digest in found.items() if path not in earlier}
-    update(worktree, ignored=made, fresh=read_states(inside) if finished else worktree.fresh)
+    ignored: list[str]
+    edits: bool
+
+
+def before_setup(worktree: Worktree, git: Git) -> Before:
+    edits = read_states(git.at(worktree.top)) != worktree.fresh
+    return Before(removing.gained(worktree, git), edits)
+
+
+def note_setup(
+    worktree: Worktree, git: Git, before: Before, *, finished: bool, visited: bool
+) -> None:
+    """What the setup made is nobody's work. If the user may have had a hand in it, it is theirs."""
+    inside, made = git.at(worktree.top), dict(worktree.ignored)
+    for path, digest in ignored.inventory(inside, worktree.saved).items():
+        if path not in before.ignored and (path.endswith("/") or not visited):
+            made[path] = digest
+    only_its = finished and not (visited or before.edits)
+    update(worktree, ignored=made, fresh=read_states(inside) if only_its else worktree.fresh)
 
 
 def holds_work(worktree: Worktree, git: Git) -> bool:
@@ -42,18 +55,16 @@ def made_from(worktree: Worktree) -> list[Worktree]:
 
 
 def clear_away(worktree: Worktree, git: Git) -> bool | None:
-    """Return whether it went. None: it is in use, or its repository is out of reach."""
+    """Return whether it went, or None if it stays only because it is in use."""
     if (held := users.hold(worktree, alone=True)) is None:
         return None
     with held:
         if (now := read(worktree.top)) is None:
             worktree.beside("lock").unlink(missing_ok=True)
             return True
-        if not main_tree(now.main) or made_from(now):
-            return None
-        if holds_work(now, git):
+        if (now.bases and not removing.has_repository(now, git)) or holds_work(now, git):
             return False
-        if now.exists and users.programs_in(now, os.getpid()):
+        if made_from(now) or (now.exists and users.programs_in(now, [os.getpid()])):
             return None
         removing.forget(now, git)
         return True

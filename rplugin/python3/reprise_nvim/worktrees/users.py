@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import subprocess
+from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -27,17 +28,17 @@ class _Process(NamedTuple):
     terminal: str
 
 
-def programs_in(worktree: Worktree, apart_from: int) -> list[str]:
-    """Those whose current folder it holds. One process is left out, with its helpers."""
+def programs_in(worktree: Worktree, apart_from: Collection[int]) -> list[str]:
+    """Those whose current folder it holds. Some processes are left out, with their helpers."""
     inside = [pid for pid, cwd in _folders().items() if is_under(cwd, worktree.top)]
     table = _processes() if inside else {}
 
     def is_helper(pid: int) -> bool:
         """A language server or an agent is one. A shell in a terminal of its own is not."""
         terminal = table[pid].terminal
-        while pid in table and pid not in (apart_from, table[pid].parent):
+        while pid in table and pid not in (*apart_from, table[pid].parent):
             pid = table[pid].parent
-        return pid == apart_from and (terminal.startswith("?") or terminal == table[pid].terminal)
+        return pid in apart_from and (terminal.startswith("?") or terminal == table[pid].terminal)
 
     return [f"{table[p].name} (pid {p})" for p in inside if p in table and not is_helper(p)]
 

@@ -53,9 +53,18 @@ class Worktree:
         return self.stage in ("made", "ready") and os.path.exists(f"{self.top}/.git")
 
     @property
+    def gone(self) -> bool:
+        """It was there, and has been discarded or removed by hand."""
+        return self.stage != "planned" and not self.exists
+
+    @property
     def refs(self) -> str:
         """The prefix of its refs, in each of the main folder's repositories. They go with it."""
         return f"refs/reprise/worktrees/{self.name}/"
+
+    def again(self) -> "Worktree":
+        """As its record has it now."""
+        return read(self.top) or self
 
     def beside(self, suffix: str) -> Path:
         return Path(f"{self.top}.{suffix}")
@@ -78,6 +87,10 @@ def is_under(path: str, folder: str) -> bool:
 
 def carried(path: str, old: str, new: str) -> str:
     return new + path.removeprefix(old) if is_under(path, old) else path
+
+
+def short(path: str) -> str:
+    return carried(path, os.path.expanduser("~").rstrip(os.sep) or "~", "~")
 
 
 def home(data_dir: Path) -> Path:
@@ -118,13 +131,21 @@ def write(worktree: Worktree) -> Worktree:
 
 def update(worktree: Worktree, **changes: Any) -> Worktree:
     with one_at_a_time(Path(worktree.top).parent):
-        return write(replace(read(worktree.top) or worktree, **changes))
+        return write(replace(worktree.again(), **changes))
 
 
 @contextlib.contextmanager
-def one_at_a_time(folder: Path) -> Iterator[None]:
+def exclusively(worktree: Worktree) -> Iterator[Worktree]:
+    """To make or save it. Gives it as it is by then."""
+    worktree.beside("busy").touch()
+    with one_at_a_time(worktree.beside("busy")):
+        yield worktree.again()
+
+
+@contextlib.contextmanager
+def one_at_a_time(path: Path) -> Iterator[None]:
     """Among threads and Neovims."""
-    descriptor = os.open(folder, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         with contextlib.suppress(OSError):  # NFS locks no folder
             fcntl.flock(descriptor, fcntl.LOCK_EX)

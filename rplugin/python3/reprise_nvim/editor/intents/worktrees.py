@@ -1,8 +1,47 @@
 """Starting a session in a worktree, visiting that, and discarding it."""
 
+import os
+from dataclasses import dataclass
+
+from reprise_nvim import worktrees as engine
 from reprise_nvim.editor.client import Client
-from reprise_nvim.editor.intents import intent
+from reprise_nvim.editor.intents import background, intent
+from reprise_nvim.history.discarding import Discard, Doubts
+from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.sessions.worktrees import blocking
+from reprise_nvim.store import rows
+from reprise_nvim.worktrees.worktree import Worktree, around, every
+
+MEASURING_SECONDS = 2
+
+
+@dataclass
+class Tree:
+    name: str
+    top: str
+    main: str
+    exists: bool
+
+
+@dataclass
+class Discarded:
+    worktree: Tree
+    doubts: Doubts | None
+    saved: bool  # it can be made again
+
+
+@dataclass
+class Measured:
+    worktree: Tree
+    discarded: bool
+    sessions: int
+    bytes: int
+    whole: bool
+
+
+def _told(worktree: Worktree) -> Tree:
+    return Tree(worktree.name, worktree.top, worktree.main, worktree.exists)
 
 
 @intent
@@ -13,3 +52,70 @@ async def new_in_worktree(client: Client, id: SessionId, agent: str, cwd: str) -
     session = app.sessions.start_draft(id, agent, await app.worktrees.plan(cwd, id))
     client.show(session)
     return session.worktree.main if session.worktree else cwd
+
+
+async def _meant(client: Client, id: SessionId | None, name: str | None, cwd: str) -> Worktree:
+    """The one that is named, else the session's, else the one that the user stands in."""
+    app = client.app
+    if name:
+        await app.worktrees.follow_projects()
+        known = {each.name: each for each in every(app.config.data_dir)}
+        if name not in known:
+            raise RepriseError(f"Reprise made no worktree {name}. :checkhealth reprise lists them.")
+        return known[name]
+    session = app.sessions.open.get(id) if id else None
+    if worktree := (session and await app.worktrees.current(session)) or around(cwd):
+        return worktree
+    raise RepriseError("This session is in no worktree that Reprise made.")
+
+
+@background
+async def visit_worktree(
+    client: Client, id: SessionId | None, name: str | None, cwd: str, make: bool
+) -> Tree:
+    """One that is gone is made again only with `make`."""
+    worktrees, worktree = client.app.worktrees, await _meant(client, id, name, cwd)
+    worktrees.visited.add(worktree.name)
+    if worktree.gone and not make:
+        return _told(worktree)
+    if worktrees.changing(worktree).locked() and worktree.exists:  # its setup may take long
+        return _told(worktree)
+    if worktree.stage == "planned":  # its draft is at it, and goes on to the setup
+        return _told(await worktrees.make(worktree, id))
+    async with worktrees.changing(worktree):
+        return _told(await worktrees.make(worktree.again(), id))
+
+
+@background
+async def discard_worktree(
+    client: Client,
+    id: SessionId | None,
+    name: str | None,
+    cwd: str,
+    pid: int,
+    unsaved: list[str],
+    agreed: Doubts | None,
+    keep_files: bool | None,
+) -> Discarded:
+    """`unsaved` names the editor's modified buffers. With doubts, ask and send it again."""
+    app, worktree = client.app, await _meant(client, id, name, cwd)
+    asker = app.sessions.open.get(id) if id else None
+    discard = Discard(
+        app.worktrees, app.driver, worktree, asker, pid, agreed or Doubts(), bool(keep_files)
+    )
+    if not (doubts := await discard.run(unsaved)):
+        await app.worktrees.clear_away(worktree, quietly=True)
+        app.editors.tell.history_changed()
+    return Discarded(_told(worktree), doubts, os.path.exists(worktree.beside("json")))
+
+
+@background
+async def measure_worktrees(client: Client) -> list[Measured]:
+    app, found = client.app, []
+    known = every(app.config.data_dir)
+    seconds = MEASURING_SECONDS / max(1, sum(worktree.exists for worktree in known))
+    for worktree in known:
+        size = await blocking(engine.sizes.size_of, worktree, seconds)
+        sessions = await app.db.read(rows.count_under, worktree.top)
+        found.append(Measured(_told(worktree), worktree.stage == "discarded", sessions, *size))
+    return found

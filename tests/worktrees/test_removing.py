@@ -1,0 +1,133 @@
+"""Whatever becomes of its folder, a worktree can be made again with all that it held."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from reprise_nvim.worktrees import making, mending, removing, saving, users
+from reprise_nvim.worktrees.git import WorktreeError
+from support.repositories import commit, contents, git, repository, write
+
+
+def collect_garbage(*folders):
+    for folder in folders:
+        git(folder, "reflog", "expire", "--expire=now", "--all")
+        git(folder, "gc", "-q", "--prune=now")
+
+
+def standing(folder):
+    return contents(folder), git(folder, "status", "-s"), git(folder, "rev-parse", "HEAD")
+
+
+def test_files_index_and_commits_outlast_it(main, make, ours, tmp_path):
+    git(main, "submodule", "add", repository(tmp_path / "library", {"l.txt": "l\n"}), "lib")
+    commit(main, {})
+    worktree = make(main)
+    top, left = Path(worktree.top), {}
+    for path in ("lib", ""):
+        left[path] = commit(top / path, {"tried.txt": "left behind"})
+        git(top / path, "checkout", "-q", "HEAD~")
+        commit(top / path, {"kept.txt": "committed"})
+        write(top / path, {"kept.txt": "staged"})
+        git(top / path, "add", "kept.txt")
+        write(top / path, {"kept.txt": "unstaged", "new.txt": "untracked"})
+    before = [standing(top), standing(top / "lib")]
+
+    for _ in range(2):  # the second time, no reflog leads to what was left behind
+        worktree, unsaved = saving.save(worktree, ours)
+        assert unsaved == removing.gained(worktree, ours) == []
+        removing.remove(worktree, ours)
+        assert not top.exists() and not (main / ".git/worktrees").exists()
+        collect_garbage(main, main / "lib")
+        worktree = making.make(worktree, ours)
+        assert [standing(top), standing(top / "lib")] == before
+    for path, lost in left.items():
+        assert git(main / path, "show", f"{lost}:tried.txt") == "left behind"
+
+
+def test_what_git_cannot_save_is_named_and_can_be_set_aside(main, make, ours, tmp_path):
+    write(main, {".worktreeinclude": "*.env\n", "same.env": "1", "edited.env": "1"})
+    worktree = make(main)
+    top = Path(worktree.top)
+    write(top, {"edited.env": "22", "src/new.env": "1", "build/deep/out": "1"})
+    git(top, "submodule", "add", repository(tmp_path / "library", {"l.txt": "l\n"}), "added")
+    head, files = commit(top / "added", {"l.txt": "only here"}), contents(top)
+
+    worktree, unsaved = saving.save(worktree, ours)
+    gained = removing.gained(worktree, ours)
+    assert (gained, unsaved) == (["build/", "edited.env", "src/new.env"], ["added"])
+    removing.remove(worktree, ours, gained + unsaved)
+    worktree = making.make(worktree, ours)
+
+    assert contents(top) == files
+    assert git(top / "added", "rev-parse", "HEAD") == head
+    assert removing.gained(worktree, ours) == gained
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+def test_one_that_was_removed_by_hand_comes_back_as_last_saved(main, make, ours, pruned):
+    worktree = make(main)
+    commit(worktree.top, {"a.txt": "committed"})
+    write(worktree.top, {"new.txt": "untracked"})
+    before = standing(worktree.top)
+    worktree, _ = saving.save(worktree, ours)
+    later = commit(worktree.top, {"later.txt": "after the last save"})
+    shutil.rmtree(worktree.top)
+    if pruned:
+        git(main, "worktree", "prune")
+        collect_garbage(main)
+    assert worktree.gone
+    assert standing(making.make(worktree, ours).top) == before
+    if not pruned:
+        collect_garbage(main)
+        assert git(main, "show", f"{later}:later.txt") == "after the last save"
+
+
+def test_one_that_git_has_forgotten_is_tied_on_again(main, make, ours):
+    worktree = make(main)
+    commit(worktree.top, {"a.txt": "committed"})
+    worktree, _ = saving.save(worktree, ours)
+    write(worktree.top, {"new.txt": "never saved"})
+    before, top = standing(worktree.top), Path(worktree.top)
+    away = top.rename(top.with_name("away"))
+    git(main, "worktree", "prune")
+    away.rename(top)
+    mending.mend(worktree, ours)
+    assert standing(top) == before
+    assert str(top) in git(main, "worktree", "list")
+
+
+def test_nothing_that_we_did_not_make_is_removed(main, make, ours, tmp_path):
+    worktree = removing.remove(make(main), ours)
+    git(main, "worktree", "add", "-q", "--detach", theirs := tmp_path / worktree.name)
+    write(worktree.top, {"stray.txt": "somebody's"})
+    for step in (making.make, removing.remove, removing.forget):
+        with pytest.raises(WorktreeError, match="is no worktree now"):
+            step(worktree, ours)
+    shutil.rmtree(worktree.top)
+    removing.forget(worktree, ours)
+    assert git(theirs, "status", "-s") == ""
+    assert str(theirs) in git(main, "worktree", "list")
+
+
+def test_it_is_not_tied_to_another_repository_in_its_place(main, make, ours, tmp_path):
+    write(main, {"a.txt": "two\n"})
+    worktree = make(main)
+    moved = main.rename(tmp_path / "moved")
+    git(tmp_path, "clone", "-q", "--no-local", moved, main)
+    with pytest.raises(WorktreeError, match="not there now"):
+        mending.mend(worktree, ours)
+    mending.follow(worktree, ours, str(moved))
+    assert worktree.again().main == str(moved)
+    assert git(worktree.top, "status", "-s") == " M a.txt"
+
+
+def test_holders_and_programs_count_as_users(main, make):
+    worktree = make(main)
+    with users.hold(worktree):
+        assert users.hold(worktree, alone=True) is None
+    with subprocess.Popen(["cat"], cwd=Path(worktree.top, "src"), stdin=subprocess.PIPE) as cat:
+        assert users.programs_in(worktree, []) == [f"cat (pid {cat.pid})"]
+    assert users.programs_in(worktree, []) == []

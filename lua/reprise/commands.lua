@@ -55,6 +55,13 @@ local AGENT = {
   end,
 }
 
+---@type reprise.Takes
+local WORKTREE = {
+  offer = function(_, before)
+    return before[1] and {} or require("reprise.worktrees").names()
+  end,
+}
+
 ---@param lead string
 ---@return string[]
 local function files(lead)
@@ -216,6 +223,16 @@ M.subcommands = {
   worktree = with_text(function(agent)
     reprise.new(agent, { worktree = true })
   end, AGENT),
+  visit = with_text(function(name)
+    require("reprise.worktrees.visiting").visit(name)
+  end, WORKTREE),
+  discard = {
+    function(call)
+      require("reprise.worktrees.discarding").discard(call.text)
+    end,
+    takes = WORKTREE,
+    whole = true,
+  },
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
   waiting = calling(switching.go_to_waiting),

@@ -273,6 +273,9 @@ function M.check()
   local host_works = python_works and check_host_and_store()
   check_file_system()
   check_git()
+  if host_works then
+    require("reprise.worktrees.health").report(await({ asking(ask.measure_worktrees) })[1])
+  end
   check_clipboard()
   check_agents(host_works)
 end

@@ -70,7 +70,7 @@ function M.new(agent, options)
   vim.validate("agent", agent, "string", true)
   vim.validate("options", options, "table", true)
   vim.validate("options.worktree", options and options.worktree, "boolean", true)
-  if require("reprise.session.switching").start_draft(agent, options) then
+  if require("reprise.session.switching").start_draft(agent, options and options.worktree) then
     M.open()
   end
 end

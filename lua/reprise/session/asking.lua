@@ -5,6 +5,7 @@ local mentions = require("reprise.context.mentions")
 local notify = require("reprise.notify")
 local origin = require("reprise.context.origin")
 local prompt = require("reprise.panel.prompt")
+local registry = require("reprise.session.registry")
 local saved = require("reprise.context.saved")
 local sending = require("reprise.session.sending")
 local switching = require("reprise.session.switching")
@@ -41,7 +42,7 @@ function M.ask(lines, question)
   end
   local win, buf = origin.window(), vim.api.nvim_get_current_buf()
   local session = switching.show()
-  local cwd = session.status.cwd
+  local cwd = registry.folder(session)
   if lines and question then
     local from = { buf = buf, line1 = lines.line1, line2 = lines.line2, cwd = cwd }
     local about = selection(from)
@@ -75,7 +76,7 @@ function M.saved(name, lines, more)
       return chosen and notify.error(("no prompt is named %s. There are: %s"):format(chosen, names))
     end
     local session = switching.show()
-    from.cwd = session.status.cwd
+    from.cwd = registry.folder(session)
     local function is_selection(mention)
       return mention.source == "selection" and not mention.in_code
     end

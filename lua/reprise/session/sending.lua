@@ -28,7 +28,7 @@ local last_attached = setmetatable({}, { __mode = "k" })
 ---@param left? reprise.context.Attachment[] What the prompt buffer has attached from then on.
 ---@return boolean accepted If not, the user has been told why, and nothing has changed.
 local function submit(session, typed, steer, from, left)
-  local cwd = session.status.cwd
+  local cwd = registry.folder(session)
   from = from or origin.get(cwd)
   local text = saved.expand(typed.text, session.commands, from) or typed.text
   local resolved, problem = context.resolve(typed.attachments, text, cwd, from)
@@ -64,7 +64,7 @@ function M.send(session, text, steer)
   if not text:find("%S") then
     return notify.warn("there is nothing to send")
   end
-  local pasted = input.pasted(text, session.status.cwd)
+  local pasted = input.pasted(text, registry.folder(session))
   local attachments, plain = context.split(session.prompt.attachments)
   local typed = { text = text, attachments = vim.list_extend(attachments, pasted) }
   if not submit(session, typed, steer, nil, context.with_plain({}, plain)) then
@@ -103,7 +103,7 @@ end
 ---@param about? reprise.context.Attachment
 ---@param from? reprise.context.Origin
 function M.say(session, text, question, about, from)
-  local attachments = vim.list_extend({ about }, input.pasted(text, session.status.cwd))
+  local attachments = vim.list_extend({ about }, input.pasted(text, registry.folder(session)))
   local typed = { text = text, attachments = attachments }
   if not M.send_aside(session, typed, from, question) then
     prompt.put(session, typed)
@@ -130,7 +130,8 @@ function M.add(what, range, on_added)
   local win = what ~= "selection" and origin.window() or 0
   local buf = vim.api.nvim_win_get_buf(win)
   local session = switching.show()
-  local from = { buf = buf, line1 = range.line1, line2 = range.line2, cwd = session.status.cwd }
+  local from =
+    { buf = buf, line1 = range.line1, line2 = range.line2, cwd = registry.folder(session) }
   context.gather(what, from, function(attachment, problem)
     if not attachment then
       return notify.error(problem --[[@as string]])
@@ -152,7 +153,8 @@ function M.drop_attachment(session)
   local function drop(doomed)
     local real, plain = context.split(session.prompt.attachments)
     if doomed and doomed.key then
-      plain[doomed.key] = mentions.count(prompt.wording(session), session.status.cwd)[doomed.key]
+      plain[doomed.key] =
+        mentions.count(prompt.wording(session), registry.folder(session))[doomed.key]
     end
     local left = vim.tbl_filter(function(attachment)
       return attachment ~= (doomed or {}).attachment
@@ -189,7 +191,7 @@ end
 function M.edit_queued(session, run)
   host.ask.unqueue({ id = session.id, run = run }, function(queued)
     local attachments = vim.tbl_map(items.ready, queued.attachments)
-    local plain = mentions.count(queued.text, session.status.cwd) -- what they attach is there
+    local plain = mentions.count(queued.text, registry.folder(session)) -- what they attach is there
     edit(session, { text = queued.text, attachments = context.with_plain(attachments, plain) })
   end)
 end
@@ -222,7 +224,8 @@ function M.retry()
     if kept and kept.text == last.text and #last.labels > 0 then
       return edit(session, kept)
     end
-    local missing, plain = context.compare(last.labels, last.text, origin.get(session.status.cwd))
+    local missing, plain =
+      context.compare(last.labels, last.text, origin.get(registry.folder(session)))
     edit(session, { text = last.text, attachments = context.with_plain({}, plain) })
     if #missing > 0 then
       notify.warn("no longer attached: " .. table.concat(missing, ", "))

@@ -106,16 +106,16 @@ end
 
 ---Switches to an empty draft, and touches nothing of the session left.
 ---@param agent? string
----@param options? { worktree?: boolean }
+---@param in_worktree? boolean
 ---@return reprise.Session?
-function M.start_draft(agent, options)
+function M.start_draft(agent, in_worktree)
   if agent and not is_known(agent) then
     return nil
   end
   agent = agent or config.default_agent()
   local session = add_draft(agent, panel.working_folder())
   local arguments = { id = session.id, agent = agent, cwd = session.status.cwd }
-  if options and options.worktree then
+  if in_worktree then
     require("reprise.worktrees").begin(session, arguments, M.tidy, on_failure(session))
   else
     host.ask.new(arguments, M.tidy)

@@ -23,6 +23,7 @@ class SessionStatus:
     cwd: str
     worktree: str | None
     main_folder: str | None  # the top of the one that the worktree was made from
+    stand_in: str | None  # the folder to read in place of `cwd`, while the worktree is not there
     draft: bool | None
     provider_session_id: str | None
     pinned: bool | None

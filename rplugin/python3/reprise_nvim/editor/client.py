@@ -244,6 +244,7 @@ def _status(view: View) -> SessionStatus:
         cwd=row.cwd,
         worktree=worktree.name if (worktree := session.worktree) else None,
         main_folder=worktree.main if worktree else None,
+        stand_in=worktree.outside(row.cwd) if worktree and not worktree.exists else None,
         draft=draft,
         provider_session_id=row.provider_id,
         pinned=row.pinned,

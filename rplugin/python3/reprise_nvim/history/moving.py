@@ -46,6 +46,7 @@ class Mover:
         return moved
 
     async def _tell_open_sessions(self) -> None:
+        self.storage.tasks.spawn(self.sessions.attacher.worktrees.follow_projects())
         for session in list(self.sessions.open.values()):
             if row := await self.storage.db.read(rows.get, session.id):
                 session.record.take_marks(row)

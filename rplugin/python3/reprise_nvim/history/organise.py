@@ -115,6 +115,7 @@ class Organiser:
             tasks.spawn(self._delete_on_agents(doomed))
         if doomed:
             tasks.spawn(self.keeper.wipe())
+            tasks.spawn(self.sessions.attacher.after_deleting(doomed))
 
     async def _delete_on_agents(self, doomed: Sequence[Row]) -> None:
         for row in doomed:

@@ -8,7 +8,8 @@ from reprise_nvim.model.prompts import Attachment, Hold, Queued
 from reprise_nvim.sessions.record import Note, Record
 
 CARRIED, REVERTED = "the earlier conversation", "what you reverted"
-OUR_LABELS = (CARRIED, REVERTED)
+IN_WORKTREE = "a word on the worktree"
+OUR_LABELS = (CARRIED, REVERTED, IN_WORKTREE)
 """What the transcript calls the attachments that we add to a prompt."""
 
 CONTEXT = Note[Sequence[Sequence[str]]]("context", ())  # pairs of a label and a text

@@ -31,6 +31,9 @@ def test_it_holds_staged_unstaged_and_untracked_work(main, make, ours):
     write(main, {"a.txt": "unstaged\n", "assumed.txt": "22", "skipped.txt": "22"})
     write(main, dict.fromkeys(ODD_NAMES, b"\xef\xbb\xbfa\r\nb\0"))
     (main / "gone.txt").unlink()
+    write(main, {"gone.txt/now a folder": "x"})
+    shutil.rmtree(main / "src")
+    write(main, {"src": "now a file"})
     (main / "link").symlink_to("a.txt")
     (main / "tool").chmod(0o755)
     for hook in ("post-checkout", "reference-transaction", "post-index-change"):
@@ -52,7 +55,7 @@ def test_it_holds_staged_unstaged_and_untracked_work(main, make, ours):
     assert before.items() <= after.items()
     ours_only = (f"worktrees/{worktree.name}/", worktree.refs)
     assert all(name.startswith(ours_only) for name in after.keys() - before.keys())
-    assert locate(str(top / "src")).project == str(main)
+    assert locate(str(top / "gone.txt")).project == str(main)
 
     shutil.rmtree(main / ".git/hooks")
     removing.remove(worktree, ours)
@@ -124,9 +127,10 @@ def test_submodules_and_nested_repositories_come_with_their_state(main, make, ou
     assert before.items() <= own_state(main).items()
 
 
-def test_a_sparse_checkout_stays_sparse(main, make, ours):
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_a_sparse_checkout_stays_sparse(main, make, ours, index):
     commit(main, {"far/away.txt": "x\n", "far/edited.txt": "x\n"})
-    git(main, "sparse-checkout", "set", "src")
+    git(main, "sparse-checkout", "set", "--cone", index, "src")
     write(main, {"src/b.txt": "edited\n", "far/edited.txt": "edited\n", "far/new.txt": "new\n"})
     worktree = make(main)
     assert contents(worktree.top) == contents(main)

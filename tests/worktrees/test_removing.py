@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from reprise_nvim.worktrees import making, mending, removing, saving, users
+from reprise_nvim.worktrees import making, mending, removing, saving, unused, users
 from reprise_nvim.worktrees.git import WorktreeError
 from support.repositories import commit, contents, git, repository, write
 
@@ -131,3 +131,45 @@ def test_holders_and_programs_count_as_users(main, make):
     with subprocess.Popen(["cat"], cwd=Path(worktree.top, "src"), stdin=subprocess.PIPE) as cat:
         assert users.programs_in(worktree, []) == [f"cat (pid {cat.pid})"]
     assert users.programs_in(worktree, []) == []
+
+
+def test_a_removal_that_is_cut_off_is_finished_or_taken_back(main, make, ours, monkeypatch):
+    def cut_off(top, **_):
+        (top / "a.txt").unlink()
+        raise KeyboardInterrupt
+
+    worktree = make(main)
+    write(worktree.top, {"a.txt": "work"})
+    files = contents(worktree.top)
+    for finish in (True, False):
+        worktree, _ = saving.save(worktree, ours)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(shutil, "rmtree", cut_off)
+            removing.remove(worktree, ours)
+        assert worktree.again().gone
+        if finish:
+            unused.finish_removal(worktree, ours)
+            assert not Path(worktree.top).exists()
+        worktree = making.make(worktree, ours)
+        assert contents(worktree.top) == files
+
+
+def test_work_that_git_status_does_not_show_is_not_overlooked(main, make, ours):
+    git(main, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},absent")
+    (main / "absent").mkdir()
+    git(main, "commit", "-q", "-m", "a submodule that is not checked out")
+    worktree = make(main)
+    top = Path(worktree.top)
+    commit(top, {"c.txt": "c"})
+    write(top, {"c.txt": "stashed by the rebase"})
+    git(top, "rebase", "--autostash", "--exec", "false", "HEAD~", check=False)
+    stash = (main / ".git/worktrees" / worktree.name / "rebase-merge/autostash").read_text().strip()
+    (top / "a.txt").unlink()
+    repository(top / "a.txt", {"inner.txt": "x"})
+    write(top, {"absent/mine.txt": "x"})
+
+    worktree, unsaved = saving.save(worktree, ours)
+    assert (unsaved, removing.gained(worktree, ours)) == (["a.txt"], ["absent/"])
+    removing.remove(worktree, ours)
+    collect_garbage(main)
+    assert git(main, "show", f"{stash}:c.txt") == "stashed by the rebase"

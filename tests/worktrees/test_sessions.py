@@ -1,6 +1,7 @@
 """Sessions in worktrees, through a real Neovim."""
 
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -98,6 +99,7 @@ def test_what_is_attached_from_the_main_folder_leads_to_the_worktree(editor, mai
     assert editor.status()["worktree"] == top.name and editor.nvim.call("getcwd", -1, 1) == str(
         main
     )
+    assert editor.window("reprise").options["linebreak"]
     editor.command("normal! ounsaved")
     assert "a.txt has unsaved edits" in run(editor, "discard")
     editor.command("write")
@@ -154,8 +156,13 @@ def test_an_unused_draft_leaves_nothing_unless_it_holds_work(start, main, tmp_pa
     before = own_state(main)
     editor = start(worktrees={"setup": ["sh", "-c", "touch made.txt made.env"]})
     first = begin(editor)
-    editor.command(f"cd {tmp_path} | Reprise | cd {main}")
+    for command in (f"cd {tmp_path}", "Reprise", f"cd {main}"):
+        editor.command(command)
     assert editor.status()["cwd"] == str(first)
+    os.kill(host := editor.host_pid(), signal.SIGKILL)
+    editor.wait_notice("Starting it again")
+    editor.wait(lambda: editor.host_pid() != host and editor.status()["state"] == "draft")
+    assert editor.status()["cwd"] == str(first) and first.exists()
     second = begin(editor)
     editor.wait(lambda: left(editor) == {second.name})
     editor.quit()
@@ -212,17 +219,17 @@ def test_discarding_waits_for_its_users_and_can_be_taken_back(start, main, agent
     other.command(f"cd {theirs}")
 
     editor.command("Reprise discard")
-    assert "my.env" in editor.menu()["prompt"] and "(fork)" in editor.menu()["prompt"]
+    assert "(fork)" in editor.menu()["prompt"]
     editor.choose("Keep the worktree")
     assert contents(top) == files
     editor.command("Reprise discard")
-    assert "discarded" in choose(editor, "set those aside")
+    assert "discarded" in choose(editor, "set aside my.env")
     assert not top.exists() and theirs.exists()
     editor.quit()
 
     editor = start()
     editor.call("open", first)
-    editor.wait_text("Done.")
+    editor.wait(lambda: f"{top.name} (gone)" in editor.screen() and "Done." in editor.text())
     assert first in [row["id"] for row in editor.sessions(scope="project")]
     editor.call("send", "go on")
     editor.wait_text("was discarded")
@@ -257,6 +264,10 @@ def test_it_outlasts_removal_by_hand_a_move_and_a_delete(start, main, turn, tmp_
     assert editor.status()["main_folder"] == str(moved)
     assert git(moved, "show", git(top, "rev-parse", "HEAD") + ":a.txt") == "work"
 
+    editor.command("Reprise history")
+    editor.wait(lambda: re.search(f"task 1 +{top.name} +scripted", editor.screen()))
+    editor.keys("<Esc><Esc>")
+    editor.wait(lambda: not editor.window("reprise-history"))
     editor.command("Reprise delete")
     editor.choose("Delete from this history")
     editor.wait_notice(f"{top.name} has no session now, but its work stays")

@@ -142,10 +142,12 @@ local function folder(cwd)
   return { whole, "ReprisePath", rank = 2, short = text.cut(short, 24) }
 end
 
----@param name string
+---@param status reprise.Status
 ---@return reprise.Part
-local function in_worktree(name)
-  return { "worktree " .. name, "ReprisePath", rank = 2, short = name }
+local function in_worktree(status)
+  local is_gone = status.stand_in and not status.draft and status.state ~= "connecting"
+  local name = status.worktree .. (is_gone and " (gone)" or "")
+  return { "worktree " .. name, is_gone and "RepriseMuted" or "ReprisePath", rank = 2, short = name }
 end
 
 ---@param status reprise.Status
@@ -159,7 +161,7 @@ local function above_transcript(status, elapsed, width)
   return {
     { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
     { roomy and names.title(status) or nil, rank = 6, least = 12 },
-    status.worktree and in_worktree(status.worktree) or folder(status.cwd),
+    status.worktree and in_worktree(status) or folder(status.cwd),
     { status.step, "RepriseHeading", rank = 3, least = math.max(14, width - 44) },
     {
       status.state .. (time and " " .. time or ""),

@@ -27,6 +27,16 @@ local function current_folders()
   return all
 end
 
+---@return integer[] pids The terminal's interface is a process too, and follows `:cd`.
+local function own_processes()
+  local pids = { vim.uv.os_getpid() }
+  for _, ui in ipairs(vim.api.nvim_list_uis()) do
+    local pid = vim.tbl_get(vim.api.nvim_get_chan_info(ui.chan), "client", "attributes", "pid")
+    pids[#pids + 1] = tonumber(pid) or ui.stdout_tty and vim.uv.os_getppid() or nil
+  end
+  return pids
+end
+
 ---@param tree reprise.Tree
 ---@param folders reprise.Standing[]
 local function leave_folders(tree, folders)
@@ -82,21 +92,19 @@ end
 ---@param doubts reprise.Doubts
 ---@param go_on fun(keep_files: boolean)
 local function ask(tree, doubts, go_on)
-  local words, choices = {}, { "Discard it", "Keep the worktree" }
+  local title, choices = ("Discard %s?"):format(tree.name), { "Discard it", "Keep the worktree" }
+  local files, others = paths.a_few(doubts.files), paths.a_few(doubts.sessions)
   if doubts.for_good then
-    words = { ("Delete the saved work of %s for good?"):format(tree.name) }
+    title = ("Delete the saved work of %s for good?"):format(tree.name)
     choices = { "Delete it", "Keep it" }
   elseif doubts.files[1] then
-    words = { ("Git cannot save %s."):format(paths.a_few(doubts.files)) }
-    choices = { "Discard, and set those aside", "Discard, and delete those", "Keep the worktree" }
+    title = title .. (others == "" and " Git cannot save some new files" or "")
+    choices = { "Discard, and set aside " .. files, "Discard, and delete " .. files, choices[2] }
   end
-  if doubts.sessions[1] then
-    table.insert(words, ("Also open in it: %s."):format(paths.a_few(doubts.sessions)))
-  end
-  words[#words + 1] = not doubts.for_good and ("Discard %s?"):format(tree.name) or nil
+  title = title .. (others == "" and "" or " Also open in it: " .. others)
   local listing = #doubts.files > paths.NAMED and ("List all %d"):format(#doubts.files) or nil
   choices[#choices + 1] = listing
-  vim.ui.select(choices, { prompt = table.concat(words, " ") }, function(choice, index)
+  vim.ui.select(choices, { prompt = title }, function(choice, index)
     if choice and choice == listing then
       vim.ui.select(doubts.files, { prompt = "Ignored files, and new repositories" }, function()
         ask(tree, doubts, go_on)
@@ -118,7 +126,7 @@ function M.discard(name, agreed, keep_files, session)
     id = session and session.id,
     name = name,
     cwd = panel.working_folder(),
-    pid = vim.uv.os_getpid(),
+    pids = own_processes(),
     unsaved = vim.tbl_map(function(info)
       return info.name
     end, vim.fn.getbufinfo({ bufmodified = 1 })),

@@ -23,7 +23,7 @@ end
 ---@return string[] names Of the worktrees that are there, or can be made again.
 function M.names()
   local names = {}
-  for file in vim.fs.dir(vim.fs.joinpath(host.data_dir(), "worktrees")) do
+  for file in vim.fs.dir(paths.home()) do
     names[#names + 1] = file:match("^(.+)%.json$")
   end
   table.sort(names)

@@ -1,4 +1,6 @@
 -- Which files lie in a worktree, and which in the folder that it was made from.
+local host = require("reprise.host")
+
 local M = {}
 
 M.NAMED = 3
@@ -20,6 +22,18 @@ function M.below(folder, path)
     path = real(path) .. "/"
     return vim.startswith(path, folder .. "/") and path:sub(#folder + 2, -2) or nil
   end
+end
+
+---@return string folder The one that holds them all.
+function M.home()
+  return vim.fs.joinpath(real(host.data_dir()), "worktrees")
+end
+
+---@param folder string
+---@return string? name Of the worktree that holds the folder, or once did.
+function M.name_at(folder)
+  local below = folder:find("/worktrees/", 1, true) and M.below(M.home(), folder)
+  return below and below:match("^[^/]+") or nil
 end
 
 ---@param folder string

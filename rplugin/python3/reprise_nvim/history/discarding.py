@@ -37,7 +37,7 @@ class Discard:
     driver: Driver
     worktree: Worktree
     asker: Session | None
-    editor_pid: int
+    editor_pids: list[int]
     agreed: Doubts
     keep_files: bool
 
@@ -90,7 +90,7 @@ class Discard:
         if later := engine.unused.made_from(worktree):
             raise self._in_use(f"the worktree {later[0].name} was made from it")
         if worktree.exists:
-            ours = (self.editor_pid, os.getpid())
+            ours = (*self.editor_pids, os.getpid())
             if programs := await blocking(engine.users.programs_in, worktree, ours):
                 raise self._in_use(f"it is the current folder of {name_a_few(programs)}")
             await blocking(engine.mending.mend, worktree, git)
@@ -122,10 +122,7 @@ class Discard:
         raise self._in_use("another Neovim has a session in it")
 
     def _sessions(self) -> list[Session]:
-        opened = self.worktrees.open.values()
-        return [
-            session for session in opened if is_under(session.workspace.root, self.worktree.top)
-        ]
+        return self.worktrees.sessions_in(self.worktree)
 
     def _refuse_work(self) -> None:
         for session in self._sessions():

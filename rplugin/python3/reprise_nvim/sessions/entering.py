@@ -4,6 +4,7 @@ import os
 
 from reprise_nvim import worktrees as engine
 from reprise_nvim.agent.process import Spawner
+from reprise_nvim.model.entries import Body
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.questions import Choice, Question, yes_or_no
 from reprise_nvim.sessions import worktree_setup
@@ -22,7 +23,7 @@ async def enter(session: Session, worktrees: Worktrees) -> bool:
         return True
     worktree = await worktrees.hold(worktree, session.id)
     if worktree.gone:
-        if not (session.queue.next or session.options.wanted):
+        if not (session.record.draft or session.queue.next or session.options.wanted):
             return False
         if not await _ask_to_make_again(session, worktree):
             await _go_to_main_folder(session, worktree, worktrees)
@@ -36,7 +37,8 @@ async def enter(session: Session, worktrees: Worktrees) -> bool:
 
 async def _ask_to_make_again(session: Session, worktree: Worktree) -> bool:
     """Return False if the user would rather go on in the main folder."""
-    folder, discarded = worktree.outside(session.row.cwd), worktree.stage == "discarded"
+    folder = worktree.outside(session.row.cwd)
+    discarded = worktree.stage in ("leaving", "discarded")
     choices = [Choice("again", "Make it again", "allow_once")]
     if os.path.isdir(folder):
         choices.append(Choice("main", f"Continue in {short(folder)} instead"))
@@ -59,12 +61,16 @@ async def _go_to_main_folder(session: Session, worktree: Worktree, worktrees: Wo
 
 
 async def _make(session: Session, worktree: Worktree, worktrees: Worktrees) -> Worktree:
-    was_there, again = worktree.exists, bool(worktree.bases)
+    how = (
+        "again, as it was saved" if worktree.bases else f"from {short(worktree.main)} as it is now"
+    )
+    what, transcript = f"the worktree {worktree.name} {how}", session.transcript
+    notice = None if worktree.exists else transcript.note("info", f"Making {what}…")
     worktree = await worktrees.make(worktree, session.id)
     await blocking(os.makedirs, session.row.cwd, exist_ok=True)  # git has no empty folders
-    if not was_there:
-        how = "again, as it was saved" if again else f"from {short(worktree.main)} as it is now"
-        session.transcript.note("info", f"Made the worktree {worktree.name} {how}.")
+    if notice:
+        notice.body = Body(f"Made {what}.")
+        transcript.touch(notice)
     if session.record.get(WORKTREE) != worktree.to_data():
         session.record.put(WORKTREE, worktree.to_data())
     return worktree

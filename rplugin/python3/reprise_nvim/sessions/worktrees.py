@@ -24,10 +24,12 @@ from reprise_nvim.store.database import Connection, StoreError
 from reprise_nvim.store.locks import RETRY_SECONDS
 from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees.git import Git, WorktreeError
-from reprise_nvim.worktrees.worktree import Worktree, every, is_under, short
+from reprise_nvim.worktrees.worktree import Worktree, every, home, is_under, short
 
 WORKTREE = Note[Json | None]("worktree", None)
 """For those who read only the store. `Session.worktree` is always up to date."""
+
+REOPENING_SECONDS = 1.0
 
 T = TypeVar("T")
 
@@ -67,6 +69,9 @@ class Worktrees:
     def changing(self, worktree: Worktree) -> asyncio.Lock:
         """Held while it is made, set up, saved or removed."""
         return self._busy.setdefault(worktree.name, asyncio.Lock())
+
+    def sessions_in(self, worktree: Worktree) -> list[Session]:
+        return [each for each in self.open.values() if is_under(each.workspace.root, worktree.top)]
 
     async def plan(self, cwd: str, draft: SessionId) -> str:
         """Return the draft's folder in a new worktree, which is made when the draft attaches."""
@@ -147,7 +152,8 @@ class Worktrees:
     async def clear_away(self, worktree: Worktree, *, quietly: bool = False) -> None:
         """If no conversation has it, it goes, unless it holds work."""
         async with self.changing(worktree):
-            if await self.storage.db.read(rows.count_under, worktree.top):
+            has_rows = await self.storage.db.read(rows.count_under, worktree.top)
+            if has_rows or self.sessions_in(worktree):
                 return
             gone = await blocking(engine.unused.clear_away, worktree, self.git(worktree.main))
         if gone is False and not quietly:
@@ -157,10 +163,17 @@ class Worktrees:
                 f":Reprise discard {worktree.name} removes it."
             )
 
-    async def clear_all(self) -> None:
-        """What a kill has left of drafts."""
+    def clear_soon(self) -> None:
+        """Not at once: after a restart of the host, its editor is about to open its drafts again."""
+        if home(self.config.data_dir).is_dir():
+            self.storage.tasks.later(REOPENING_SECONDS, self._clear_all)
+
+    async def _clear_all(self) -> None:
+        """What a kill has left of drafts, and of removals."""
         for worktree in every(self.config.data_dir):
             with contextlib.suppress(WorktreeError, StoreError):  # the health check lists it
+                if worktree.stage == "leaving":
+                    await blocking(engine.unused.finish_removal, worktree, self.git(worktree.main))
                 await self.clear_away(worktree, quietly=True)
 
     def clear_at_exit(self) -> None:

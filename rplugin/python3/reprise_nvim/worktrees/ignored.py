@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reprise_nvim.checkpoints.ignore import digest
+from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees.git import Git, joined
+from reprise_nvim.worktrees.state import submodules
 
 INCLUDE_FILE = ".worktreeinclude"
 
@@ -43,7 +45,11 @@ def inventory(git: Git, repositories: Iterable[str]) -> dict[str, str]:
             *("status", "--porcelain", "-z", "--no-renames", "--ignored=matching"),
             *("--untracked-files=normal", "--ignore-submodules=all"),
         )
-        for path in (os.path.join(repository, e[3:]) for e in entries if e.startswith("!! ")):
+        unseen = [entry[3:] for entry in entries if entry.startswith("!! ")]
+        # Git also sees no file in the folder of a submodule that is not checked out.
+        inner = submodules(git.at(repository))
+        unseen += [f"{p}/" for p in inner if not main_tree(str(git.folder / repository / p))]
+        for path in (os.path.join(repository, each) for each in unseen):
             stamps = sorted(
                 (name.removeprefix(str(git.folder)), status.st_size, status.st_mtime_ns)
                 for name, status in files_under(git.folder / path)

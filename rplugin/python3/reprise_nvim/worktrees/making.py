@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import random
+import re
 import shutil
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +13,7 @@ from reprise_nvim.checkpoints.values import MB
 from reprise_nvim.store.projects import locate, main_tree
 from reprise_nvim.worktrees import ignored, removing, users
 from reprise_nvim.worktrees.git import Git, WorktreeError, joined
-from reprise_nvim.worktrees.state import read_states
+from reprise_nvim.worktrees.state import read_states, scratch_index
 from reprise_nvim.worktrees.worktree import (
     State,
     Worktree,
@@ -24,6 +25,7 @@ from reprise_nvim.worktrees.worktree import (
     write,
 )
 
+OLDEST_GIT = (2, 34)
 SPARE_BYTES = 100 * MB
 _BLOCK_BYTES = 4096
 
@@ -32,6 +34,11 @@ _TREES = (
     "alder aspen beech birch cedar elm fig fir holly larch lime maple oak palm pear pine plum "
     "rowan teak yew"
 )
+_OF_ITS_PLACE = (
+    *("core.worktree", "core.bare", "core.repositoryformatversion", "core.sparsecheckout"),
+    *("core.filemode", "core.logallrefupdates", "extensions.", "branch.", "lfs.storage"),
+)
+"""Settings that an inner repository does not take over from the user's."""
 _UNDER_WAY = {
     "rebase-merge": "A rebase",
     "rebase-apply": "A rebase",
@@ -43,7 +50,9 @@ _UNDER_WAY = {
 
 def plan(data_dir: Path, git: Git) -> tuple[Worktree, BinaryIO]:
     """Choose a worktree's name and place for git's folder. It is quick, and gives a hold on it."""
-    git.run("version")
+    version = git.line("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise WorktreeError(f"Worktrees need git {OLDEST_GIT[0]}.{OLDEST_GIT[1]}, not {version}.")
     if locate(str(git.folder)).project == str(git.folder) and not main_tree(str(git.folder)):
         raise WorktreeError(f"A worktree needs a git repository, and {git.folder} is in none.")
     git = git.at(os.path.realpath(git.line("rev-parse", "--show-toplevel")))
@@ -112,7 +121,8 @@ def _make(worktree: Worktree, git: Git) -> Worktree:
     except BaseException:
         removing.remove_folder(worktree, git)
         raise
-    worktree = update(worktree, stage="made", ignored=ignored.inventory(git.at(top), states))
+    copied = ignored.inventory(git.at(top), states) if extra else {}
+    worktree = update(worktree, stage="made", ignored=copied)
     removing.put_back_kept(worktree, git)
     return worktree
 
@@ -171,12 +181,6 @@ def _borrow(original: Git, folder: Path, state: State) -> None:
         git.run("update-ref", "--no-deref", "HEAD", state.head)
 
 
-_OF_ITS_PLACE = (
-    *("core.worktree", "core.bare", "core.repositoryformatversion", "core.sparsecheckout"),
-    *("core.filemode", "core.logallrefupdates", "extensions.", "branch.", "lfs.storage"),
-)
-
-
 def lend_objects(original: Git, borrower: Git) -> None:
     objects = original.path("objects")
     (borrower.path("objects") / "info").mkdir(exist_ok=True)
@@ -185,16 +189,19 @@ def lend_objects(original: Git, borrower: Git) -> None:
 
 
 def _check_out(git: Git, state: State) -> None:
-    git.run("read-tree", "--reset", "-u", state.files)
+    """The index is written once: git would read every new file again to write it a second time."""
+    git.run("read-tree", "--reset", "-u", state.staged)
     if state.staged == state.files:
         return
-    changed = git.fields(
-        "diff-tree", "-z", "-r", "--name-only", "--diff-filter=d", state.staged, state.files
-    )
-    if unseen := [path for path in changed if not os.path.lexists(git.folder / path)]:
-        # They lie outside a sparse checkout, but the index is about to forget them.
-        flags = ("-z", "--stdin", "--ignore-skip-worktree-bits")
-        git.run("checkout-index", *flags, stdin=joined(unseen))
-    git.run("read-tree", "--reset", state.staged)
-    if git.line("config", "--bool", "core.sparseCheckout", may_fail=True) == "true":
-        git.run("sparse-checkout", "reapply")
+    found = git.fields("diff-tree", "-z", "-r", "--name-status", state.staged, state.files)
+    changes = dict(zip(found[1::2], found[::2], strict=True))
+    for path in (git.folder / name for name, how in changes.items() if how == "D"):
+        if not path.is_dir() or path.is_symlink():  # else it is a submodule's, and empty
+            path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            os.removedirs(path if path.is_dir() else path.parent)
+    with scratch_index(git) as scratch:
+        scratch.run("read-tree", "--no-sparse-checkout", state.files)
+        written = joined(name for name, how in changes.items() if how != "D")
+        flags = ("-z", "--stdin", "--force", "--ignore-skip-worktree-bits")
+        scratch.run("checkout-index", *flags, stdin=written)

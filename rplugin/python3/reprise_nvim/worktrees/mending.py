@@ -36,7 +36,7 @@ def mend(worktree: Worktree, git: Git) -> None:
 def _link(worktree: Worktree, git: Git) -> None:
     main, inside = git.at(worktree.main), git.at(worktree.top)
     if pruned := not removing.registration(worktree, git).exists():
-        scratch = worktree.beside("trash") / worktree.name
+        scratch = worktree.beside("scratch") / worktree.name
         shutil.rmtree(scratch, ignore_errors=True)
         making.register(main, scratch, worktree.saved[""])
         (scratch / ".git").replace(Path(worktree.top, ".git"))

@@ -40,7 +40,7 @@ def require_repository(worktree: Worktree, git: Git) -> None:
 
 def refuse_stranger(worktree: Worktree) -> None:
     """A folder may have taken the place of one that is gone."""
-    if worktree.gone and os.path.lexists(worktree.top):
+    if worktree.gone and worktree.stage != "leaving" and os.path.lexists(worktree.top):
         if any(ignored.files_under(Path(worktree.top))):
             raise WorktreeError(f"{worktree.top} has files, but is no worktree now. Move it away.")
         _delete(Path(worktree.top))
@@ -60,7 +60,7 @@ def remove(worktree: Worktree, git: Git, keep: Iterable[str] = ()) -> Worktree:
             old.rename(new)
     if not top.exists():
         keep_what_is_left(worktree, git)
-    remove_folder(worktree, git)
+    remove_folder(update(worktree, stage="leaving"), git)
     return update(worktree, stage="discarded")
 
 
@@ -97,19 +97,18 @@ def keep_what_is_left(worktree: Worktree, git: Git) -> None:
 
 
 def remove_folder(worktree: Worktree, git: Git) -> None:
-    """One rename takes it away, so that a kill leaves no half of a worktree to work in."""
-    trash = worktree.beside("trash")
-    _delete(trash)
-    if os.path.lexists(worktree.top):
-        trash.mkdir()  # right beside its old place, sessions would follow it as moved
-        Path(worktree.top).rename(trash / worktree.name)
+    """Its record must say first that it is not whole, so that a kill leaves no half to work in.
+
+    It is not renamed out of the way: a Neovim in it would go along, and its sessions follow.
+    """
+    _delete(Path(worktree.top))
     if main_tree(worktree.main):
         entry = registration(worktree, git)
         with one_at_a_time(git.at(worktree.main).path("objects")):
             if linked_folder(entry) == worktree.top:  # the name may be that of the user's own
                 _delete(entry)
-            remove_if_empty(entry.parent)
-    _delete(trash)
+            with contextlib.suppress(OSError):
+                entry.parent.rmdir()
 
 
 def linked_folder(entry: Path) -> str | None:
@@ -124,18 +123,13 @@ def linked_folder(entry: Path) -> str | None:
 def forget(worktree: Worktree, git: Git) -> None:
     """Leave nothing of it: no folder, no refs, no record."""
     refuse_stranger(worktree)
-    remove_folder(worktree, git)
+    remove_folder(update(worktree, stage="leaving"), git)
     for repository in map(git.at(worktree.main).at, {**worktree.fresh, **worktree.bases}):
         if main_tree(str(repository.folder)):
             deletions = repository.run("for-each-ref", "--format=delete %(refname)", worktree.refs)
             repository.run("update-ref", "--stdin", stdin=deletions)
-    for suffix in ("kept", "partial", "json", "busy", "lock"):
+    for suffix in ("kept", "scratch", "partial", "json", "busy", "lock"):
         _delete(worktree.beside(suffix))
-
-
-def remove_if_empty(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        folder.rmdir()
 
 
 def _delete(path: Path) -> None:

@@ -7,6 +7,8 @@ from reprise_nvim.worktrees.git import Git
 from reprise_nvim.worktrees.state import read_states, share
 from reprise_nvim.worktrees.worktree import Worktree, exclusively, update
 
+_AUTOSTASHES = ("MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash")
+
 
 def save(worktree: Worktree, git: Git) -> tuple[Worktree, list[str]]:
     """Also the repositories in it that cannot be saved, since the main folder has no such one."""
@@ -50,6 +52,9 @@ def left_behind(git: Git, *, inner: bool) -> list[str]:
     else:
         visited = git.line("rev-list", "--walk-reflogs", "HEAD", may_fail=True).split()
         wanted = [*dict.fromkeys(visited), "--glob=refs/worktree"]
+    git_dir = git.path("HEAD").parent
+    stashes = (git_dir / name for name in _AUTOSTASHES)
+    wanted += [path.read_text(encoding="ascii").strip() for path in stashes if path.is_file()]
     known = ["--not", "HEAD"] + ([] if inner else ["--branches", "--tags", "--remotes"])
     lines = git.line("rev-list", "--ignore-missing", "--parents", *wanted, *known).splitlines()
     parents = {parent for line in lines for parent in line.split()[1:]}

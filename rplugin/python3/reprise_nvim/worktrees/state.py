@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees.git import Git, joined
 from reprise_nvim.worktrees.worktree import State, Worktree
 
-_GITLINK = "160000"
+_GITLINK = re.compile(rb"(?:\A|\0)160000 [^\t]*\t([^\0]*)")
 
 
 def commit_state(git: Git, message: str = "The state of the folder") -> str:
@@ -22,27 +24,38 @@ def commit_state(git: Git, message: str = "The state of the folder") -> str:
 
 def read_state(git: Git) -> tuple[State, list[str]]:
     """Also the repositories directly inside it. A submodule is in the trees by its HEAD only."""
-    with tempfile.TemporaryDirectory(prefix="reprise-") as scratch:
-        ours = replace(git, index=Path(scratch, "index"))
-        with contextlib.suppress(FileNotFoundError):  # with its time, by which git trusts it
-            shutil.copy2(git.path("index"), Path(scratch, "index"))
+    with scratch_index(git, git.path("index")) as ours:
         staged = ours.line("write-tree", may_fail=True)  # it has no tree while there are conflicts
-        entries = ours.fields("ls-files", "-z", "-v", "--stage")
-        _look_at_marked_files(ours, entries)
-        untracked = ours.fields("ls-files", "-z", "--others", "--exclude-standard")
+        _look_at_marked_files(ours)
         ours.run("add", "--update", "--sparse")
+        untracked = ours.fields("ls-files", "-z", "--others", "--exclude-standard")
         if files := [path for path in untracked if not path.endswith("/")]:
             ours.run("update-index", "-z", "--add", "--remove", "--stdin", stdin=joined(files))
-        tree = ours.line("write-tree")
-    inner = [entry.partition("\t")[2] for entry in entries if entry.startswith(_GITLINK, 2)]
+        tree, inner = ours.line("write-tree"), submodules(ours)
     inner += [path[:-1] for path in untracked if path.endswith("/")]
     inner = [path for path in dict.fromkeys(inner) if main_tree(str(git.folder / path))]
     return State(git.resolve("HEAD"), staged or tree, tree), inner
 
 
-def _look_at_marked_files(git: Git, entries: list[str]) -> None:
+@contextlib.contextmanager
+def scratch_index(git: Git, copy_of: Path | None = None) -> Iterator[Git]:
+    with tempfile.TemporaryDirectory(prefix="reprise-") as scratch:
+        index = Path(scratch, "index")
+        if copy_of and copy_of.exists():
+            shutil.copy2(copy_of, index)  # with its time, by which git trusts it
+        yield replace(git, index=index)
+
+
+def submodules(git: Git) -> list[str]:
+    """Checked out or not."""
+    found = _GITLINK.findall(git.run("ls-files", "-z", "--stage"))
+    return list(map(os.fsdecode, found))
+
+
+def _look_at_marked_files(git: Git) -> None:
     """Git takes no notice of edits to files that are marked assume-unchanged or skip-worktree."""
-    marked = [(entry[0], entry.partition("\t")[2]) for entry in entries if entry[0] not in "HM"]
+    entries = git.fields("ls-files", "-z", "-v")
+    marked = [(entry[0], entry[2:]) for entry in entries if entry[0] not in "HM"]
     assumed = [path for tag, path in marked if tag.islower()]
     skipped = [path for tag, path in marked if tag in "Ss" and os.path.lexists(git.folder / path)]
     for flag, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):

@@ -54,6 +54,14 @@ def made_from(worktree: Worktree) -> list[Worktree]:
     return [each for each in others if each.main == worktree.top and each.stage != "discarded"]
 
 
+def finish_removal(worktree: Worktree, git: Git) -> None:
+    """One that a kill has cut off."""
+    if held := users.hold(worktree, alone=True):
+        with held:
+            if (now := worktree.again()).stage == "leaving":
+                removing.remove(now, git)
+
+
 def clear_away(worktree: Worktree, git: Git) -> bool | None:
     """Return whether it went, or None if it stays only because it is in use."""
     if (held := users.hold(worktree, alone=True)) is None:

@@ -15,8 +15,9 @@ from typing import Any, Literal, NamedTuple
 from reprise_nvim.model.fields import Json
 from reprise_nvim.store.projects import WORKTREES, record_beside, upwards
 
-Stage = Literal["planned", "made", "ready", "discarded"]
-"""Planned: its files are not all there yet. Made: they are, but the setup has not run."""
+Stage = Literal["planned", "made", "ready", "leaving", "discarded"]
+"""While it is planned or leaving, only some of its files are there, and they are nobody's work.
+Once it is made, its setup has yet to run."""
 
 
 class State(NamedTuple):

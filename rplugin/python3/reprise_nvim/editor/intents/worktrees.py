@@ -92,7 +92,7 @@ async def discard_worktree(
     id: SessionId | None,
     name: str | None,
     cwd: str,
-    pid: int,
+    pids: list[int],
     unsaved: list[str],
     agreed: Doubts | None,
     keep_files: bool | None,
@@ -101,7 +101,7 @@ async def discard_worktree(
     app, worktree = client.app, await _meant(client, id, name, cwd)
     asker = app.sessions.open.get(id) if id else None
     discard = Discard(
-        app.worktrees, app.driver, worktree, asker, pid, agreed or Doubts(), bool(keep_files)
+        app.worktrees, app.driver, worktree, asker, pids, agreed or Doubts(), bool(keep_files)
     )
     if not (doubts := await discard.run(unsaved)):
         await app.worktrees.clear_away(worktree, quietly=True)

@@ -103,6 +103,8 @@ local function headline(picker, row, width, agent_width)
   -- Under its parent, a branch's title need not repeat the family's.
   local title = depth > 0 and row.title:match(" › (.+)") or row.title
   local folder = picker.everywhere and " " .. text.cut(vim.fs.basename(row.cwd), 16) or ""
+  local worktree = require("reprise.worktrees.paths").name_at(row.cwd)
+  folder = worktree and " " .. worktree or folder
   local agent = text.fit(row.agent, agent_width)
   local right = ("%s  %s %4s "):format(folder, agent, M.age(row.updated_at))
   local indent = ("  "):rep(math.max(0, math.min(depth, DEEPEST) - 1))

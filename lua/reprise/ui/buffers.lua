@@ -75,6 +75,23 @@ function M.create(name, editable)
   return buf
 end
 
+---@param win integer
+---@return boolean
+local function is_dressed(win)
+  return vim.wo[win].winhighlight:find("RepriseBar", 1, true) ~= nil
+end
+
+---Neovim remembers a window's options only once it has left the buffer, which a second cannot wait for.
+---@param win integer
+---@param options table<string, any>
+local function dress_like_another(win, options)
+  local other = vim.iter(vim.fn.win_findbuf(vim.api.nvim_win_get_buf(win))):find(is_dressed)
+  for name in pairs(other and vim.tbl_extend("keep", options, WINDOW_OPTIONS) or {}) do
+    local value = vim.api.nvim_get_option_value(name, { win = other, scope = "local" })
+    vim.api.nvim_set_option_value(name, value, { win = win, scope = "local" })
+  end
+end
+
 ---The first time that a buffer is shown: our options, then its filetype, so that the user's win.
 ---From then on Neovim remembers the window options along with the buffer.
 ---@param win integer
@@ -83,6 +100,9 @@ end
 function M.dress(win, filetype, options)
   local buf = vim.api.nvim_win_get_buf(win)
   if vim.bo[buf].filetype ~= "" then
+    if not is_dressed(win) then
+      dress_like_another(win, options or {})
+    end
     return
   end
   options = vim.tbl_extend("force", WINDOW_OPTIONS, options or {})

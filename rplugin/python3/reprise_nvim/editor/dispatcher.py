@@ -62,7 +62,7 @@ class Dispatcher:
         self._environment = OF_THE_HOST
         self._lanes = Lanes(app.tasks)
         self._ready = app.tasks.spawn(app.take_outbox())
-        self._ready.add_done_callback(lambda _: app.tasks.spawn(app.worktrees.clear_all()))
+        self._ready.add_done_callback(lambda _: app.worktrees.clear_soon())
         self._waiting: dict[int, tuple[str, Json]] = {}
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 

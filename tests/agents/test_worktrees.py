@@ -30,7 +30,7 @@ def test_the_agent_stays_in_its_worktree(real_agent, agent_name, connect):
     run(editor, "release")
 
     editor.call("open", first)
-    assert "discarded" in run(editor, "discard")
+    assert "brings it back" in run(editor, "discard")
     editor.call("send", "SHELL")
     editor.wait_text("was discarded")
     editor.command("Reprise allow")
@@ -41,7 +41,7 @@ def test_the_agent_stays_in_its_worktree(real_agent, agent_name, connect):
     assert contents(project) == before
     assert len(editor.sessions(scope="project", refresh=True)) == 2
 
-    assert "discarded" in run(editor, "discard")
+    assert "brings it back" in run(editor, "discard")
     editor.call("send", "SHELL")
     editor.wait_text("Continue in")
     editor.command("Reprise answer 2")

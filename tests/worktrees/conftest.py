@@ -1,4 +1,3 @@
-import itertools
 from pathlib import Path
 
 import pytest
@@ -6,7 +5,6 @@ import pytest
 from reprise_nvim.worktrees import making
 from reprise_nvim.worktrees.git import Git
 from support.repositories import ENV, repository
-from support.scripts import END_TURN, say
 
 
 @pytest.fixture
@@ -30,16 +28,3 @@ def make(tmp_path):
             return making.make(worktree, git)
 
     return make
-
-
-@pytest.fixture
-def turn(agent):
-    """turn(editor, command) runs a turn in which the agent's shell runs the command."""
-    numbers = itertools.count(1)
-
-    def turn(editor, command):
-        prompt = f"task {next(numbers)}"
-        agent.on_prompt(prompt, ("shell", command), say("Done."), END_TURN)
-        return editor.ask(prompt)
-
-    return turn

@@ -131,6 +131,8 @@ def test_holders_and_programs_count_as_users(main, make):
     with subprocess.Popen(["cat"], cwd=Path(worktree.top, "src"), stdin=subprocess.PIPE) as cat:
         assert users.programs_in(worktree, []) == [f"cat (pid {cat.pid})"]
     assert users.programs_in(worktree, []) == []
+    with subprocess.Popen(["sleep", "0.3"], cwd=worktree.top, start_new_session=True):
+        assert users.programs_in(worktree, []) == []  # on its way out
 
 
 def test_a_removal_that_is_cut_off_is_finished_or_taken_back(main, make, ours, monkeypatch):

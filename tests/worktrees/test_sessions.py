@@ -103,7 +103,7 @@ def test_what_is_attached_from_the_main_folder_leads_to_the_worktree(editor, mai
     editor.command("normal! ounsaved")
     assert "a.txt has unsaved edits" in run(editor, "discard")
     editor.command("write")
-    assert "discarded" in run(editor, "discard")
+    assert "brings it back" in run(editor, "discard")
     assert len(editor.nvim.tabpages) == 1 and editor.nvim.call("getcwd") == str(main)
     assert not any(buffer.name.startswith(str(top)) for buffer in editor.nvim.buffers)
     editor.command(f"Reprise visit {top.name}")
@@ -223,7 +223,7 @@ def test_discarding_waits_for_its_users_and_can_be_taken_back(start, main, agent
     editor.choose("Keep the worktree")
     assert contents(top) == files
     editor.command("Reprise discard")
-    assert "discarded" in choose(editor, "set aside my.env")
+    assert "brings it back" in choose(editor, "set aside my.env")
     assert not top.exists() and theirs.exists()
     editor.quit()
 

@@ -164,7 +164,7 @@ class Worktrees:
             )
 
     def clear_soon(self) -> None:
-        """Not at once: after a restart of the host, its editor is about to open its drafts again."""
+        """Not at once: after a restart of the host, its editor opens its drafts again."""
         if home(self.config.data_dir).is_dir():
             self.storage.tasks.later(REOPENING_SECONDS, self._clear_all)
 

@@ -4,10 +4,12 @@ import fcntl
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from reprise_nvim.agent.reaper import GRACE_SECONDS, POLL_SECONDS
 from reprise_nvim.worktrees.worktree import Worktree, is_under
 
 
@@ -29,7 +31,19 @@ class _Process(NamedTuple):
 
 
 def programs_in(worktree: Worktree, apart_from: Collection[int]) -> list[str]:
-    """Those whose current folder it holds. Some processes are left out, with their helpers."""
+    """Those whose current folder it holds. Some processes are left out, with their helpers.
+
+    One without a terminal gets a moment: it may be what is left of an agent that was just stopped.
+    """
+    deadline = time.monotonic() + GRACE_SECONDS + 0.5
+    while (found := _standing_in(worktree, apart_from)) and time.monotonic() < deadline:
+        if not all(each.terminal.startswith("?") for each in found.values()):
+            break
+        time.sleep(POLL_SECONDS)
+    return [f"{each.name} (pid {pid})" for pid, each in found.items()]
+
+
+def _standing_in(worktree: Worktree, apart_from: Collection[int]) -> dict[int, _Process]:
     inside = [pid for pid, cwd in _folders().items() if is_under(cwd, worktree.top)]
     table = _processes() if inside else {}
 
@@ -40,7 +54,7 @@ def programs_in(worktree: Worktree, apart_from: Collection[int]) -> list[str]:
             pid = table[pid].parent
         return pid in apart_from and (terminal.startswith("?") or terminal == table[pid].terminal)
 
-    return [f"{table[p].name} (pid {p})" for p in inside if p in table and not is_helper(p)]
+    return {pid: table[pid] for pid in inside if pid in table and not is_helper(pid)}
 
 
 def _folders() -> dict[int, str]:

@@ -1,10 +1,11 @@
 import contextlib
+import itertools
 
 import pytest
 from hypothesis import settings
 
 from support.editor import Editor
-from support.scripts import ScriptedAgent
+from support.scripts import END_TURN, ScriptedAgent, say
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -60,3 +61,16 @@ def editor(start):
 def bare(launch):
     """A Neovim that has the plugin on its runtime path and has not called setup()."""
     return launch()
+
+
+@pytest.fixture
+def turn(agent):
+    """turn(editor, command) runs a turn in which the agent's shell runs the command."""
+    numbers = itertools.count(1)
+
+    def turn(editor, command):
+        prompt = f"task {next(numbers)}"
+        agent.on_prompt(prompt, ("shell", command), say("Done."), END_TURN)
+        return editor.ask(prompt)
+
+    return turn

@@ -33,6 +33,13 @@ def get_all(db: Connection, session_id: SessionId) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
+def holders(db: Connection, name: str, folder: str = "") -> list[SessionId]:
+    """The sessions in the folder or below it, for which the note is neither empty nor false."""
+    query = "SELECT id, cwd, value FROM sessions CROSS JOIN notes ON num = session AND name = ?"
+    found = db.execute(query, (name,))
+    return [id for id, cwd, value in found if f"{cwd}/".startswith(f"{folder}/") and unpack(value)]
+
+
 def newest(db: Connection, history: str, name: str) -> Any:
     """The value from the agent's most recent session that has one."""
     found = db.execute(

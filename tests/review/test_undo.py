@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from checkpoints.folders import state, write
+from review.stalling import python_that_stalls_at
 from support.reviewing import answered, choose, run, told
 from support.scripts import ANSWERED, END_TURN, UNTIL_CANCELLED, ask, gate, say
 
@@ -258,23 +259,11 @@ def test_ignored_files_that_were_moved_or_are_in_the_way(editor, project, turn):
 
 
 # Runs the host's program, but stalls just before it puts one file in place.
-STALLING_PYTHON = """
-import os, signal, sys
-def replace(source, target, real=os.replace, **folders):
-    if target == "f64":
-        signal.pause()
-    real(source, target, **folders)
-os.replace = replace
-_, program, *sys.argv[1:] = sys.argv[sys.argv.index("-c") :]
-exec(program)
-"""
 
 
 def test_a_kill_in_the_middle_of_an_undo_keeps_the_redo(start, home, project, turn):
-    write(home, {"python": f"#!{sys.executable}{STALLING_PYTHON}"})
-    (home / "python").chmod(0o755)
     write(project, {f"f{number:02}": "old\n" for number in range(70)})
-    editor = start(python=str(home / "python"))
+    editor = start(python=python_that_stalls_at("f64", home))
     session = turn(editor, "echo new | tee f*")
     write(project, {"f00": "my later work\n"})
     latest = state(project)

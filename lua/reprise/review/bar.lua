@@ -16,6 +16,12 @@ local HINTS = {
     { "help", "keys" },
   },
   done = { { "stage", "stage" }, { "close", "close" }, { "help", "keys" } },
+  conflict = {
+    { "take_both", "both" },
+    { "take_main", "main" },
+    { "take_worktree", "worktree" },
+    { "help", "keys" },
+  },
   preview = {
     { "next_hunk", "next" },
     { "explain", "say why" },
@@ -34,7 +40,7 @@ function M.cut_path(path, width)
 end
 
 ---@class reprise.review.Bar
----@field hints "review"|"done"|"preview"
+---@field hints "review"|"done"|"preview"|"conflict"
 ---@field count string Which file of how many.
 ---@field title string
 ---@field is_path? boolean
@@ -46,7 +52,7 @@ end
 function M.format(win, bar)
   local hints = {}
   for _, hint in ipairs(HINTS[bar.hints]) do
-    local key = keys.first(bar.hints == "preview" and "preview" or "review", hint[1])
+    local key = keys.first(bar.hints == "done" and "review" or bar.hints, hint[1])
     hints[#hints + 1] = key and ("  %%#RepriseKey#%s%%* %s"):format(text.literal(key), hint[2])
   end
   local width = vim.api.nvim_win_get_width(win) - #bar.count - 3

@@ -59,19 +59,21 @@ end
 
 ---@param buf integer
 ---@param handlers reprise.Handlers
+---@param scope? string Of the keys, if not a review's.
 ---@return reprise.review.Loan
-function M.lend(buf, handlers)
+function M.lend(buf, handlers, scope)
   return borrow(buf, function()
-    keys.map(buf, "review", handlers)
+    keys.map(buf, scope or "review", handlers)
   end)
 end
 
+---@param scope string
 ---@return table<string, { key: string, desc: string }[]> keys Those that begin with an operator.
-local function by_operator()
+local function by_operator(scope)
   local found = {}
-  for _, action in ipairs(defaults.review) do
+  for _, action in ipairs(defaults[scope]) do
     for _, key in
-      ipairs(vim.iter({ config.options.keys.review[action.name] or {} }):flatten():totable())
+      ipairs(vim.iter({ config.options.keys[scope][action.name] or {} }):flatten():totable())
     do
       local operator = key:match("^([dcy=!>]).")
       if operator then
@@ -88,9 +90,10 @@ end
 ---the mode changes, which is when which-key lists them.
 ---@param group integer
 ---@param has_keys fun(): boolean Whether the review's keys work where the cursor is.
+---@param scope? string Of the keys, if not a review's.
 ---@return fun() stop
-function M.outlast_timeout(group, has_keys)
-  local operators, loan = by_operator(), nil
+function M.outlast_timeout(group, has_keys, scope)
+  local operators, loan = by_operator(scope or "review"), nil
   local function give_back()
     if loan then
       loan.give_back()

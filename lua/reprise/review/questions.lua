@@ -9,7 +9,7 @@ local M = {}
 local WIDTH = 68
 local MOST_ROWS = 6
 
-local STOP = "Stop: leave everything as it is"
+M.STOP = "Stop: leave everything as it is"
 local VERB = { undo = "Revert", redo = "Overwrite" }
 ---A redo brings back what an undo has replaced, but nothing does so for a redo.
 local ANYWAY = { undo = "Revert %s anyway", redo = "Overwrite %s anyway (cannot be undone)" }
@@ -22,10 +22,11 @@ function M.files(count)
   return ("%d file%s"):format(count, count == 1 and "" or "s")
 end
 
----@param reason reprise.Reason
----@param width integer
+---@param reason reprise.Reason|reprise.MergeConflict
+---@param width? integer
 ---@return string
-local function explain(reason, width)
+function M.explain(reason, width)
+  width = width or WIDTH
   local why = (" (%s)"):format(text.cut(reason.why, 40))
   local cut = reason.id and bar.cut_path or text.cut
   return cut(reason.name, width - vim.api.nvim_strwidth(why)) .. why
@@ -43,7 +44,7 @@ end
 ---@return string[]
 function M.rows(reasons)
   local rows = vim.tbl_map(function(reason)
-    return explain(reason, WIDTH - 2)
+    return M.explain(reason, WIDTH - 2)
   end, vim.list_slice(reasons, 1, count_named(reasons)))
   table.insert(rows, #reasons > #rows and ("and %d more"):format(#reasons - #rows) or nil)
   return rows
@@ -51,9 +52,9 @@ end
 
 ---@param prompt string
 ---@param choices string[]
----@param reasons reprise.Reason[]
+---@param reasons reprise.Reason[]|reprise.MergeConflict[]
 ---@param on_choice fun(index: integer) Not called if the user backs out.
-local function select(prompt, choices, reasons, on_choice)
+function M.select(prompt, choices, reasons, on_choice)
   for _, row in ipairs(M.rows(reasons)) do
     table.insert(choices, "· " .. row)
   end
@@ -80,8 +81,8 @@ local function one_by_one(name, doubts, answers, done)
   if #doubts == 0 then
     return done()
   end
-  local prompt = ("%s %s?"):format(VERB[name], explain(doubts[1], WIDTH - #VERB[name] - 2))
-  select(prompt, { "Leave it alone", ANYWAY[name]:format("it"), STOP }, {}, function(index)
+  local prompt = ("%s %s?"):format(VERB[name], M.explain(doubts[1], WIDTH - #VERB[name] - 2))
+  M.select(prompt, { "Leave it alone", ANYWAY[name]:format("it"), M.STOP }, {}, function(index)
     if index == 3 then
       return
     end
@@ -99,8 +100,8 @@ function M.doubts(name, doubts, answers, done)
     return one_by_one(name, doubts, answers, done)
   end
   local prompt = ("%s %d files that may hold other work?"):format(VERB[name], #doubts)
-  local choices = { "Leave them alone", ANYWAY[name]:format("them"), "Decide file by file", STOP }
-  select(prompt, choices, doubts, function(index)
+  local choices = { "Leave them alone", ANYWAY[name]:format("them"), "Decide file by file", M.STOP }
+  M.select(prompt, choices, doubts, function(index)
     local row = index - 4 -- of the details
     if row == 0 then
       return
@@ -124,7 +125,7 @@ function M.the_rest(name, blocked, others, answers, done)
   local prompt = ("%s cannot be restored. Go on with the %s?"):format(M.files(#blocked), name)
   local rest = others == 1 and "file" or M.files(others)
   local choices = { "Leave everything alone", "Restore the other " .. rest }
-  select(prompt, choices, blocked, function(index)
+  M.select(prompt, choices, blocked, function(index)
     if index == 2 then
       add(answers.no, blocked)
       done()
@@ -139,7 +140,7 @@ end
 function M.pass_over(title, passed, answers, done)
   local turns = #passed == 1 and "A later turn is" or #passed .. " later turns are"
   local choices = { "Leave everything alone", ("Revert %s anyway"):format(text.cut(title, 50)) }
-  select(turns .. " not undone. Go further back?", choices, passed, function(index)
+  M.select(turns .. " not undone. Go further back?", choices, passed, function(index)
     if index == 2 then
       answers.pass_over = true
       done()

@@ -61,6 +61,7 @@ end
 function Review:start(path)
   local found = self:index_of(vim.api.nvim_win_get_buf(self.windows.after))
   found = found and is_open(self.files[found]) and found or nil
+  path = path and vim.startswith(path, self.root .. "/") and path:sub(#self.root + 2) or path
   for index, file in ipairs(self.files) do
     if path and (file.path == path or file.source_path == path) then
       return index
@@ -226,7 +227,7 @@ function Review:draw(every_file)
 end
 
 ---Files were reverted or put back, by this review or not.
----@param name string "undo" or "redo"
+---@param name string "undo", "redo" or "merge"
 ---@param paths string[]
 function Review:refresh(name, paths)
   local restored = {}

@@ -25,7 +25,7 @@ local function path_of(buf)
 end
 
 ---@return table<string, integer> ticks Of the modified buffers, by their files' real paths.
-local function modified_buffers()
+function M.modified_buffers()
   local ticks = {}
   for _, buf in ipairs(buffers.of_files()) do
     if vim.bo[buf].modified then
@@ -50,6 +50,18 @@ local function reload(unsaved, restored)
       end
     end
   end
+end
+
+---Brings the buffers and the open review up to date.
+---@param name "undo"|"redo"|"merge"
+---@param unsaved table<string, integer>
+---@param paths string[]
+function M.show_changed(name, unsaved, paths)
+  reload(unsaved, paths)
+  if M.on_done then
+    M.on_done(name, paths)
+  end
+  require("reprise.files").reload_changed()
 end
 
 ---@param name "undo"|"redo"
@@ -88,7 +100,7 @@ end
 function M.run(session, name, arguments, done)
   local answers = { yes = {}, no = {}, pass_over = false }
   local function attempt()
-    local unsaved = modified_buffers()
+    local unsaved = M.modified_buffers()
     local consent = vim.tbl_extend("keep", answers, {
       unsaved = vim.tbl_map(vim.text.hexencode, vim.tbl_keys(unsaved)),
     })
@@ -104,11 +116,7 @@ function M.run(session, name, arguments, done)
       elseif #outcome.blocked > 0 then
         return report_blocked(name, outcome.blocked)
       end
-      reload(unsaved, outcome.ready)
-      if M.on_done then
-        M.on_done(name, outcome.ready)
-      end
-      require("reprise.files").reload_changed()
+      M.show_changed(name, unsaved, outcome.ready)
       vim.cmd.redraw()
       report(name, outcome)
       if done then

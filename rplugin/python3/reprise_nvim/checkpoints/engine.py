@@ -21,7 +21,7 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -30,7 +30,7 @@ from reprise_nvim.checkpoints.authorship import Evidence, Saves
 from reprise_nvim.checkpoints.cache import delete_cache
 from reprise_nvim.checkpoints.capture import Present, Whole, capture
 from reprise_nvim.checkpoints.ignore import stashes
-from reprise_nvim.checkpoints.overlap import Span
+from reprise_nvim.checkpoints.overlap import Span, is_turn_running
 from reprise_nvim.checkpoints.planning import copied_from, plan_restore
 from reprise_nvim.checkpoints.repository import Repository, locked
 from reprise_nvim.checkpoints.restore import remove_leftovers, restore_all
@@ -55,6 +55,7 @@ from reprise_nvim.checkpoints.values import (
     oid_in,
     version_of,
 )
+from reprise_nvim.model.merges import MAIN, WHOLE, in_place
 
 MAX_NAME_BYTES = 120
 
@@ -76,7 +77,8 @@ class Checkpoints:
     def drop(self, session_id: str) -> None:
         """Delete a session's snapshots, and every file version that only they held."""
         with _as_checkpoint_error():
-            drop_refs(self._store, _ref_prefix(session_id))
+            for owner in (session_id, in_place(MAIN, session_id), in_place(WHOLE, session_id)):
+                drop_refs(self._store, _ref_prefix(owner))
 
     def prune(self) -> None:
         """Delete snapshots past the age limit, then the oldest until the store fits its size."""
@@ -107,6 +109,19 @@ class SessionCheckpoints:
     _root: Path
     _ancestors: Sequence[str] = ()
 
+    @property
+    def root(self) -> str:
+        return os.path.realpath(self._root)
+
+    def elsewhere(self, place: str, root: str | Path) -> "SessionCheckpoints":
+        """The same session's snapshots of another folder."""
+        return replace(self, _session_id=in_place(place, self._session_id), _root=Path(root))
+
+    def has_running_turn(self) -> bool:
+        """Of any Neovim, in the root, or above or below it."""
+        with _as_checkpoint_error():
+            return is_turn_running(self._store / "spans", self.root)
+
     def warm_up(self) -> None:
         """Do the slow first read of the root ahead of time. It serves every session."""
         with self._open() as (repository, root):
@@ -123,7 +138,7 @@ class SessionCheckpoints:
 
     def begin(self, before: str) -> Watch:
         """Take a turn's first snapshot, in place of any of that name."""
-        span = self._begin_span()
+        span = self._begin_span(is_turn=True)
         try:
             with self._open() as (repository, root):
                 started_ns = time.time_ns()
@@ -163,6 +178,18 @@ class SessionCheckpoints:
             span = self._begin_span(listening=rests)
         following = Watch(names[1], started_ns, taken.folders, taken.oversized, stashed, span)
         return recorded, following
+
+    def propose(self, names: tuple[str, str], source: Path, paths: Collection[str]) -> list[Change]:
+        """Snapshot only these paths: as they are, and as the folder `source` has them."""
+        with self._open() as (repository, root):
+            now = self._present(repository, root, paths)
+            wanted = Present(repository, source, paths, 2 * self._limits.folder_bytes)
+            for path in paths:
+                if not (now.covers(path) and wanted.covers(path)):
+                    raise RestoreError(path, "it cannot be read, or is too large")
+            for name, taken in zip(names, (now, wanted), strict=True):
+                repository.write_ref(self._unused_ref(repository, name), taken.oid)
+            return changes_between(now, wanted)
 
     def names(self) -> set[str]:
         """The snapshots that exist. Pruning can take a turn's first and leave its second."""
@@ -208,12 +235,15 @@ class SessionCheckpoints:
         targets: Mapping[str, Target],
         consent: Consent | None = None,
         others: Mapping[str, Collection[Version]] | None = None,
+        *,
+        follows_text: bool = True,
     ) -> RestorePlan:
         """List the targets of the newest snapshot first. `others` has the versions that further
-        paths once held, whose text the targets may have taken in."""
+        paths once held, whose text the targets may have taken in. Only a change that is new
+        has no need to follow text from file to file."""
         with self._open() as (repository, root):
             sources = self._load_all(repository, (target.snapshot for target in targets.values()))
-            others = {**copied_from(targets, sources), **(others or {})}
+            others = {**copied_from(targets, sources), **(others or {})} if follows_text else {}
             now = self._present(repository, root, [*targets, *others])
             return plan_restore(root, now, sources, targets, others, consent or Consent())
 
@@ -282,9 +312,9 @@ class SessionCheckpoints:
     def _prefixes(self) -> list[str]:
         return [_ref_prefix(each) for each in (self._session_id, *self._ancestors)]
 
-    def _begin_span(self, *, listening: bool = False) -> Span:
+    def _begin_span(self, *, listening: bool = False, is_turn: bool = False) -> Span:
         with _as_checkpoint_error():
-            return Span(self._store / "spans", os.path.realpath(self._root), listening=listening)
+            return Span(self._store / "spans", self.root, listening=listening, is_turn=is_turn)
 
     def _ref(self, name: str) -> str:
         return _ref_prefix(self._session_id) + _encode(name)

@@ -15,6 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+_TURN = ".turn"  # Ends the name of a turn's file, unlike an undo's or that of the time after it.
+
 
 class Overlap(NamedTuple):
     """Paths that changed during a turn, and which turns beside it..."""
@@ -26,12 +28,14 @@ class Overlap(NamedTuple):
 class Span:
     """From before a turn's first snapshot until after its second."""
 
-    def __init__(self, folder: Path, root: str, *, listening: bool = False) -> None:
+    def __init__(
+        self, folder: Path, root: str, *, listening: bool = False, is_turn: bool = False
+    ) -> None:
         """One that is `listening` learns of the others, and to them has changed nothing."""
         self._folder, self._root = folder, os.path.join(root, "")
         self._claims = folder.with_name(f"{folder.name}-claims")
         self._claimed: dict[str, list[str]] = {}
-        self._path = folder / uuid.uuid4().hex
+        self._path = folder / (uuid.uuid4().hex + _TURN * is_turn)
         with _exclusive(folder):
             others = set(folder.iterdir())
             self._earlier = set(filter(_has_ended, others))
@@ -85,6 +89,14 @@ class Span:
 
     def _write(self, value: object) -> None:
         self._file.write(json.dumps(value).encode() + b"\n")
+
+
+def is_turn_running(folder: Path, root: str) -> bool:
+    with _exclusive(folder):
+        running = [path for path in folder.glob(f"*{_TURN}") if not _has_ended(path)]
+        roots = [json.loads(path.read_bytes().partition(b"\n")[0]) for path in running]
+    ours = os.path.join(root, "")
+    return any(other.startswith(ours) or ours.startswith(other) for other in roots)
 
 
 def _read_claims(file: Path) -> set[str]:

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from reprise_nvim.checkpoints.values import MB, Change, mode_in, path_from_hex, path_to_hex
-from reprise_nvim.model.entries import Prompt
+from reprise_nvim.model.entries import Changes, Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.merges import OWN, is_merge, place_of
 from reprise_nvim.model.work import turn_run
-from reprise_nvim.review import lists
+from reprise_nvim.review import lists, places
 from reprise_nvim.review.ledger import (
     REVERTED,
     Turn,
@@ -39,12 +40,15 @@ def choose(recorder: Recorder, session: Session, key: int | None, whole: bool) -
     turns, refusal = lists.read(session).listed, recorder.refusal(session)
     if not turns:
         raise RepriseError(refusal or "No finished turn of this session has changed a file.")
+    own = [turn for turn in turns if turn.place == OWN]
     if whole or key is None or not (entry := session.transcript.by_key(key)):
-        return turns if whole else last_whole(turns)
+        return own if whole and own else last_whole(turns)
+    if isinstance(entry, Changes) and is_merge(entry.run):
+        return [turn for turn in turns if turn.run == entry.run]
     later = session.transcript.entries[entry.position + 1 :]
     runs = set(map(turn_run, lists.runs_from(session, key)))
     runs -= {e.run for e in later if isinstance(e, Prompt)}
-    if first := next((turn for turn in turns if turn.prompt in runs), None):
+    if first := next((turn for turn in own if turn.prompt in runs), None):
         return [turn for turn in turns if turn.prompt == first.prompt]
     if session.state.turn and session.state.turn.prompt.position <= entry.position:
         raise RepriseError("This turn is still running.")
@@ -52,7 +56,7 @@ def choose(recorder: Recorder, session: Session, key: int | None, whole: bool) -
 
 
 async def listing(recorder: Recorder, session: Session, chosen: Sequence[Turn]) -> Json:
-    store = recorder.of(session)
+    store = places.stores(recorder, session)[chosen[0].place]
     turns = await call(lambda: kept(store, chosen))
     if not turns:
         raise RepriseError(PRUNED)
@@ -62,7 +66,7 @@ async def listing(recorder: Recorder, session: Session, chosen: Sequence[Turn]) 
     title = turns[0].title if (count := count_prompts(turns)) == 1 else f"{count} turns"
     if pruned := count_prompts(chosen) - count:
         title += f" ({pruned} more pruned)"
-    root = os.fsencode(session.workspace.root)
+    root = os.fsencode(store.root)
     return {"title": title, "root": root, "runs": [turn.run for turn in turns], "files": files}
 
 
@@ -124,9 +128,10 @@ async def old_contents(
     recorder: Recorder, session: Session, files: Sequence[Json]
 ) -> list[bytes | Literal[False]]:
     """For files of a listing. False stands for no file, or one that is too large to show."""
-    store = recorder.of(session)
+    stores = places.stores(recorder, session)
 
     def read(snapshot: str) -> dict[str, bytes]:
+        store = stores[place_of(snapshot)]
         return _read(store, [file for file in files if file["snapshot"] == snapshot], "snapshot")
 
     found = await call(lambda: {name: read(name) for name in {file["snapshot"] for file in files}})

@@ -21,6 +21,7 @@ from reprise_nvim.checkpoints.values import (
     path_to_hex,
 )
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.merges import MAIN, UNFINISHED, place_of
 from reprise_nvim.model.work import turn_run
 
 REVERTED, LEFT = "reverted", "left"
@@ -60,6 +61,10 @@ def row_of(change: Change, mark: str = "") -> Json:
     }
 
 
+def merge_title(run: str) -> str:
+    return f"the merge {'into' if place_of(run) == MAIN else 'from'} the main folder"
+
+
 def name_a_few(paths: Sequence[str]) -> str:
     rest = f" and {len(paths) - _A_FEW} more" * (len(paths) > _A_FEW)
     return ", ".join(map(readable, paths[:_A_FEW])) + rest
@@ -84,6 +89,10 @@ class Turn:
     def prompt(self) -> str:
         """The same for all the parts of a turn."""
         return turn_run(self.run)
+
+    @property
+    def place(self) -> str:
+        return place_of(self.run)
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -142,20 +151,47 @@ class Revert:
     states: list[tuple[str, int, str]]  # A turn, a row of its list, and that row's former state.
     turns: int = 0  # How many turns had changed files by then.
 
+    @property
+    def place(self) -> str:
+        return place_of(self.backup)
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """What a merge took from one folder to the other. Its files are in the turn of the same run."""
+
+    run: str
+    time: float
+    trees: Mapping[str, Sequence[str]]  # By repository: the base before it, and after.
+    marked: Sequence[str] = ()  # The paths, in hex, that it wrote conflict markers to.
+
 
 @dataclass
 class Ledger:
     turns: list[Turn] = field(default_factory=list)  # Those that changed something, oldest first.
     reverts: list[Revert] = field(default_factory=list)
     news: str = ""  # For the agent, with the next prompt.
+    crossings: list[Crossing] = field(default_factory=list)
 
     @property
     def listed(self) -> list[Turn]:
         return [turn for turn in self.turns if turn.files]
 
+    @property
+    def cut_off(self) -> Turn | None:
+        """A merge that has written only some of its files, and was not taken back."""
+        unfinished = (turn for turn in self.listed if UNFINISHED in turn.files[0])
+        return next((t for t in unfinished if any("state" not in file for file in t.files)), None)
+
+    def turns_in(self, place: str) -> list[Turn]:
+        return [turn for turn in self.turns if turn.place == place]
+
+    def reverts_in(self, place: str) -> list[Revert]:
+        return [revert for revert in self.reverts if revert.place == place]
+
     def add(self, revert: Revert) -> None:
         self.reverts = [*self.reverts, revert][-MOST_REVERTS:]
-        if revert.versions:
+        if revert.versions and revert.place != MAIN:  # The agent's own files are as they were.
             self._tell(_REVERTED + revert.subject, _PUT_BACK + revert.subject)
 
     def strike(self, revert: Revert, paths: Collection[str]) -> None:
@@ -164,7 +200,7 @@ class Ledger:
             del revert.versions[path_to_hex(path)]
         rest = list(map(path_from_hex, revert.versions))
         subject = f"your changes to{name_files(paths)}" if rest else revert.subject
-        if paths:
+        if paths and revert.place != MAIN:
             self._tell(_PUT_BACK + subject, _REVERTED + subject)
         if rest:
             revert.subject = f"your changes to{name_files(rest)}"
@@ -178,9 +214,10 @@ class Ledger:
             elif run in turns:
                 turns[run].set_state(row, state)
 
-    def see(self, versions: Mapping[str, Version], since: Turn | None = None) -> None:
+    def see(self, versions: Mapping[str, Version], place: str, since: Turn | None = None) -> None:
         """We have left the files so, which is no sign that a later change has come back."""
-        turns = self.turns[self.turns.index(since) if since else 0 :]
+        turns = self.turns_in(place)
+        turns = turns[turns.index(since) if since else 0 :]
         for path, version in versions.items():
             name = readable(path)
             for file in (turn.files[turn.rows[name]] for turn in turns[::-1] if name in turn.rows):
@@ -189,10 +226,10 @@ class Ledger:
                 elif not since:
                     break
 
-    def less_hunks(self, path: str, version: Version) -> list[Version]:
+    def less_hunks(self, path: str, version: Version, place: str) -> list[Version]:
         """The version, and all that reverting hunks made of it: those are nobody's later work."""
         found, key = [version], path_to_hex(path)
-        for revert in self.reverts:
+        for revert in self.reverts_in(place):
             if revert.title.startswith(HUNK_TITLE) and key in revert.versions:
                 was, became = revert.versions[key]
                 if any(is_alike(was, each) for each in found):

@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 from reprise_nvim.model.entries import Body, Changes, Entry, Notice, Prompt
 from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.merges import is_merge, place_of
 from reprise_nvim.model.prompts import Attachment
 from reprise_nvim.model.work import turn_run
-from reprise_nvim.review.ledger import Ledger, Revert, Turn
+from reprise_nvim.review.ledger import Crossing, Ledger, Revert, Turn, merge_title
 from reprise_nvim.sessions.queue import REVERTED
 from reprise_nvim.sessions.record import Note
 from reprise_nvim.sessions.session import Session
@@ -16,6 +17,8 @@ _LISTED = Note[str | None]("changes_listed", None)
 """Names the last turn whose changes were listed, or found to be none."""
 _REVERTS = Note[Sequence[Json]]("reverts", [])
 _UNREACHED = Note[Mapping[str, str]]("unreached", {})  # by run
+CROSSINGS = Note[Sequence[Json]]("merges", [])
+MERGE_CUT_OFF = Note("merge_cut_off", False)  # so that a host that starts can find it
 
 
 def read(session: Session) -> Ledger:
@@ -28,12 +31,14 @@ def read(session: Session) -> Ledger:
             prompts[entry.run] = entry
         if isinstance(entry, Prompt | Changes) and entry.run in runs and entry.run not in turns:
             title = f"“{one_line(prompts.get(turn_run(entry.run), entry).body.head(400), 40)}”"
+            title = merge_title(entry.run) if is_merge(entry.run) else title
             files = list(map(dict, lists.get(entry.run, ())))
             turns[entry.run] = Turn(entry.run, title, files, unreached.get(entry.run, ""))
     reverts = [Revert(**data) for data in session.record.get(_REVERTS)]
     for revert in reverts:
         revert.versions = dict(revert.versions)
-    return Ledger(list(turns.values()), reverts, _news(session))
+    crossings = [Crossing(**data) for data in session.record.get(CROSSINGS)]
+    return Ledger(list(turns.values()), reverts, _news(session), crossings)
 
 
 def write(session: Session, ledger: Ledger) -> None:
@@ -42,8 +47,15 @@ def write(session: Session, ledger: Ledger) -> None:
         if entry.run in turns and entry.files != turns[entry.run].files:
             entry.files = list(map(dict, turns[entry.run].files))
             session.transcript.touch(entry)
+    shown = {entry.run for entry in all_changes(session)}
     for turn in ledger.turns:
         note_unreached(session, turn.run, turn.unreached)
+        if is_merge(turn.run) and turn.run not in shown:
+            _insert(session, Changes(run=turn.run, files=list(map(dict, turn.files))))
+    if (crossings := list(map(asdict, ledger.crossings))) != record.get(CROSSINGS):
+        record.put(CROSSINGS, crossings)
+    if (is_cut_off := ledger.cut_off is not None) != record.get(MERGE_CUT_OFF):
+        record.put(MERGE_CUT_OFF, is_cut_off)
     if (reverts := list(map(asdict, ledger.reverts))) != record.get(_REVERTS):
         record.put(_REVERTS, reverts)
     if ledger.news != _news(session):
@@ -108,9 +120,12 @@ def all_changes(session: Session) -> list[Changes]:
 
 
 def runs_from(session: Session, key: int) -> list[str]:
-    """The turn that holds the entry, and all later ones."""
+    """The turn that holds the entry, and all later ones. For a merge, those in its place."""
     transcript = session.transcript
     entry = transcript.by_key(key)
+    if isinstance(entry, Changes) and is_merge(entry.run):
+        later = (each.run for each in all_changes(session) if each.position >= entry.position)
+        return [run for run in later if place_of(run) == place_of(entry.run)]
     position = entry.position if entry else len(transcript.entries) - 1
     start = transcript.turn_at(position)[0].position if transcript.entries else 0
     return [each.run for each in transcript.entries[start:] if isinstance(each, Prompt | Changes)]

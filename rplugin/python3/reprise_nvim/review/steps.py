@@ -6,11 +6,12 @@ switch of branch. So what is still to be undone is decided by looking, not by re
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from reprise_nvim.checkpoints.values import Version, is_alike, is_result, path_from_hex, path_to_hex
-from reprise_nvim.review.ledger import LEFT, Ledger, Step, Turn, after, before, readable
+from reprise_nvim.review.ledger import LEFT, Ledger, Revert, Step, Turn, after, before, readable
 
 if TYPE_CHECKING:
     from reprise_nvim.checkpoints.engine import SessionCheckpoints
@@ -34,24 +35,31 @@ def steps_by_path(store: SessionCheckpoints, turns: Sequence[Turn]) -> dict[str,
     return steps
 
 
-def find_returned(store: SessionCheckpoints, ledger: Ledger) -> None:
-    """Make each change that is back on disk count as its turn's again."""
-    names = {file["path"] for turn in ledger.turns for file in turn.files if "state" in file}
-    logged = {path_from_hex(key) for revert in ledger.reverts for key in revert.versions}
+def find_returned(stores: Mapping[str, SessionCheckpoints], ledger: Ledger) -> None:
+    """Make each change that is back on disk count as its turn's again. `stores` is by place."""
+    for place, store in stores.items():
+        if os.path.isdir(store.root):  # A merge can be undone once its worktree is gone.
+            _find_returned_in(place, store, ledger)
+
+
+def _find_returned_in(place: str, store: SessionCheckpoints, ledger: Ledger) -> None:
+    turns = ledger.turns_in(place)
+    names = {file["path"] for turn in turns for file in turn.files if "state" in file}
+    logged = {path_from_hex(key) for revert in ledger.reverts_in(place) for key in revert.versions}
     if not names and not logged:
         return
-    turns = kept(store, [turn for turn in ledger.turns if not names.isdisjoint(turn.rows)])
+    turns = kept(store, [turn for turn in turns if not names.isdisjoint(turn.rows)])
     steps = {p: own for p, own in steps_by_path(store, turns).items() if readable(p) in names}
     on_disk = store.versions(steps.keys() | logged)
-    _strike_taken_back(ledger, {path: on_disk[path] for path in logged & on_disk.keys()})
+    _strike_taken_back(ledger, place, {path: on_disk[path] for path in logged & on_disk.keys()})
     for path in steps.keys() & on_disk.keys():
         _reopen(store, ledger, path, steps[path], on_disk[path])
 
 
-def _strike_taken_back(ledger: Ledger, on_disk: dict[str, Version]) -> None:
+def _strike_taken_back(ledger: Ledger, place: str, on_disk: dict[str, Version]) -> None:
     """Redo has nothing to do for a file that is as before a revert, if no turn made it so."""
-    log = ledger.reverts
-    last_turn = {name: n for n, turn in enumerate(ledger.listed, 1) for name in turn.rows}
+    log, numbered = ledger.reverts_in(place), enumerate(ledger.listed, 1)
+    last_turn = {name: n for n, turn in numbered if turn.place == place for name in turn.rows}
     back: dict[int, dict[str, Version]] = {}
     for path, version in on_disk.items():
         key, changed_in = path_to_hex(path), last_turn.get(readable(path), 0)
@@ -62,15 +70,16 @@ def _strike_taken_back(ledger: Ledger, on_disk: dict[str, Version]) -> None:
                 back.setdefault(index, {})[path] = version
     for index in sorted(back, reverse=True):
         ledger.strike(log[index], back[index])
-        ledger.see(back[index])
+        ledger.see(back[index], place)
 
 
 def _reopen(
     store: SessionCheckpoints, ledger: Ledger, path: str, steps: list[Step], on_disk: Version
 ) -> None:
     version = on_disk  # As the file would be, with the steps so far undone.
+    last_left = _last_left(ledger.reverts_in(steps[0].turn.place), path)
     for step in reversed(steps):
-        if step.state and version != step.listed.get("seen", _last_left(ledger, path)):
+        if step.state and version != step.listed.get("seen", last_left):
             is_edited = (
                 version == on_disk and step.state != LEFT and not is_alike(version, step.old)
             )
@@ -83,7 +92,7 @@ def _reopen(
             version = step.old
 
 
-def _last_left(ledger: Ledger, path: str) -> Version | None:
+def _last_left(reverts: Sequence[Revert], path: str) -> Version | None:
     """For a row that was stored without `seen`."""
-    moves = (revert.versions.get(path_to_hex(path)) for revert in reversed(ledger.reverts))
+    moves = (revert.versions.get(path_to_hex(path)) for revert in reversed(reverts))
     return next((move[1] for move in moves if move), None)

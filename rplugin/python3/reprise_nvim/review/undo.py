@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import TypeVar
 
 from reprise_nvim.model.errors import RepriseError
-from reprise_nvim.review import lists
+from reprise_nvim.model.merges import OWN
+from reprise_nvim.review import lists, places
 from reprise_nvim.review.recording import Recorder, call
 from reprise_nvim.review.reverting import NothingToUndoError, Reverter
 from reprise_nvim.review.steps import find_returned
@@ -29,7 +30,7 @@ async def settle(recorder: Recorder, attacher: Attacher, session: Session) -> No
                 return await session.catch_up()
             await _catch_up(recorder, session)
             with contextlib.suppress(RepriseError):  # Old snapshots can be read all the same.
-                await _lend(recorder, session, lambda it: find_returned(it.store, it.ledger))
+                await _lend(recorder, session, lambda it: find_returned(it.stores, it.ledger))
 
 
 async def change_files(
@@ -38,7 +39,7 @@ async def change_files(
     """`work` runs in a thread. No turn runs meanwhile, and what it notes is saved."""
     if session.turn_ahead:
         raise RepriseError("A turn is running. Wait for it, or cancel it.")
-    async with attacher.borrowing(session, to_change_files=True) as ours:
+    async with _borrowing(attacher, session) as ours:
         if not ours:
             raise RepriseError("This session is open in another Neovim. Release it there first.")
         if (binding := session.state.binding) and binding.background.acting:
@@ -50,6 +51,18 @@ async def change_files(
             raise RepriseError(recorder.refusal(session) or str(error)) from error
         finally:
             await session.record.try_flush()
+
+
+@contextlib.asynccontextmanager
+async def _borrowing(attacher: Attacher, session: Session) -> AsyncIterator[bool]:
+    """In a worktree, turns are kept out of all of it, and out of the main folder."""
+    worktree = session.worktree
+    async with contextlib.AsyncExitStack() as held:
+        borrowed = attacher.borrowing(session, to_change_files=not worktree)
+        ours = await held.enter_async_context(borrowed)
+        if worktree:
+            await held.enter_async_context(attacher.folders.changing(worktree.top, worktree.main))
+        yield ours
 
 
 async def _catch_up(recorder: Recorder, session: Session) -> None:
@@ -67,12 +80,15 @@ async def _lend(recorder: Recorder, session: Session, work: Callable[[Reverter],
             await branching.make_row(session)
             await session.record.flush()
         except StoreError as error:
-            raise RepriseError(f"Nothing was reverted, as redo would be lost: {error}") from error
+            raise RepriseError(
+                f"Nothing was reverted or merged, as the way back would be lost: {error}"
+            ) from error
 
     def commit() -> None:
         asyncio.run_coroutine_threadsafe(save(), loop).result()
 
-    reverter = Reverter(recorder.of(session), ledger, commit)
+    stores = places.stores(recorder, session)
+    reverter = Reverter(stores.pop(OWN), ledger, commit, stores)
     try:
         return await call(lambda: work(reverter))
     finally:

@@ -171,7 +171,7 @@ async def _attempt(
         [Reason(None, turn.title, turn.unreached) for turn in outcome.passed],
         explained(outcome.doubts),
         explained(outcome.blocked),
-        [os.fsencode(root + path) for path in outcome.ready],
+        [os.fsencode(os.path.join(outcome.root, path)) for path in outcome.ready],
         len(outcome.left),
         outcome.unreached,
     )

@@ -15,6 +15,8 @@ from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import background
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.merges import place_of
+from reprise_nvim.review import places
 from reprise_nvim.review.recording import call
 
 if TYPE_CHECKING:
@@ -67,11 +69,13 @@ async def _each(
     from reprise_nvim.review.staging import File, NotStagedError
 
     session = client.app.sessions[id]
-    store, root = client.app.recorder.of(session), Path(session.workspace.root)
+    stores = places.stores(client.app.recorder, session)
     variables = client.app.workspaces.at(session.row.cwd, id).environment.variables
 
     def one(asked: Json) -> InIndex:
         path, was = path_from_hex(asked["id"]), path_from_hex(asked.get("source") or asked["id"])
+        store = stores[place_of(asked["snapshot"])]
+        root = Path(store.root)
         [old] = store.read(asked["snapshot"], [was], sys.maxsize)
         try:
             moved = was != path and not os.path.lexists(root / was)

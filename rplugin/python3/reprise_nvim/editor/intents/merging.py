@@ -1,0 +1,200 @@
+"""Bringing a worktree's work to the main folder, or to a branch."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+from reprise_nvim.app import App
+from reprise_nvim.checkpoints.values import path_from_hex
+from reprise_nvim.editor.client import Client
+from reprise_nvim.editor.intents import background
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.merges import MAIN, WHOLE
+from reprise_nvim.review import lists, places
+from reprise_nvim.review.ledger import name_a_few, readable
+from reprise_nvim.review.recording import call
+from reprise_nvim.review.undo import change_files
+from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.worktrees import blocking
+from reprise_nvim.store import notes
+from reprise_nvim.store.database import StoreError
+from reprise_nvim.worktrees import users
+from reprise_nvim.worktrees.worktree import Worktree, is_under
+
+if TYPE_CHECKING:
+    from reprise_nvim.review.standing import Standing
+    from reprise_nvim.worktrees.branching import Branch
+
+
+@dataclass
+class MergeAnswers:
+    choices: dict[str, Literal["main", "worktree", "markers"]]  # by each conflict's id
+    by_agent: bool
+    everything: bool
+    unsaved: list[str]  # the real paths of the modified buffers, in hex
+    without_unsaved: bool
+
+
+@dataclass
+class MergeConflict:
+    id: str
+    name: str
+    why: str
+    has_markers: bool
+
+
+@dataclass
+class MergeAttempt:
+    """A `Result`, for the editor. The bytes are real paths."""
+
+    root: bytes
+    in_main: bool  # The root is the main folder's top, not the worktree's.
+    unsaved: list[bytes]
+    conflicts: list[MergeConflict]
+    written: list[bytes]
+    marked: list[bytes]
+    prompt: str
+    remarks: list[str]
+    was_cut_off: bool
+
+
+@background
+async def merge(client: Client, id: SessionId, answers: MergeAnswers) -> MergeAttempt:
+    from reprise_nvim.review.merging import Merger, Wishes
+    from reprise_nvim.worktrees.proposal import key_of
+
+    app, session = client.app, client.app.sessions[id]
+    unsaved = set(map(path_from_hex, answers.unsaved))
+    wishes = Wishes(
+        answers.choices, answers.by_agent, answers.everything, unsaved, answers.without_unsaved
+    )
+    async with _holding(app, session) as worktree:
+        await _refuse_turns(app, session, worktree, (MAIN, WHOLE))
+        git, others = app.worktrees.git(worktree.main, id), await _others(app, session, worktree)
+        result = await change_files(
+            app.recorder,
+            app.attacher,
+            session,
+            lambda it: Merger(it, worktree, git, others).merge(wishes),
+        )
+
+    def in_full(paths: Iterable[str]) -> list[bytes]:
+        return [os.fsencode(os.path.join(result.root, path)) for path in paths]
+
+    remarks = [_left_out(result.left_out)] if result.left_out else []
+    if result.rejected:
+        remarks.append(
+            f"What you took back in {name_a_few(result.rejected)} stays out. "
+            ":Reprise merge all brings it again."
+        )
+    return MergeAttempt(
+        os.fsencode(result.root),
+        result.root == worktree.main,
+        in_full(result.unsaved),
+        [
+            MergeConflict(key_of(c), readable(c.path), c.why, c.has_markers)
+            for c in result.conflicts
+        ],
+        in_full(result.written),
+        in_full(result.marked),
+        result.prompt,
+        remarks,
+        result.was_cut_off,
+    )
+
+
+@background
+async def keep_as_branch(client: Client, id: SessionId, name: str) -> str:
+    """Return what the branch holds."""
+    from reprise_nvim.worktrees.branching import make_branch
+
+    app, session = client.app, client.app.sessions[id]
+    async with _holding(app, session) as worktree:
+        await _refuse_turns(app, session, worktree, (WHOLE,))
+        git, title = app.worktrees.git(worktree.main, id), session.row.title or worktree.name
+
+        def make(_: object) -> Branch:
+            return make_branch(worktree, git, name, title)
+
+        text = _describe(name, await change_files(app.recorder, app.attacher, session, make))
+        async with app.attacher.borrowing(session) as ours:
+            if ours:
+                session.transcript.note("info", text)
+    return text
+
+
+async def tell_of_cut_off(app: App) -> None:
+    """For a host that starts: the main folder may have half of a merge, whatever is opened."""
+    with contextlib.suppress(StoreError):
+        for id in await app.db.read(notes.holders, lists.MERGE_CUT_OFF.name):
+            title = (await app.sessions.read(id)).row.title
+            app.editors.notify(
+                f"A merge was cut off, in “{title}”. In that session, :Reprise merge finishes it "
+                "and :Reprise undo takes it back."
+            )
+
+
+@contextlib.asynccontextmanager
+async def _holding(app: App, session: Session) -> AsyncIterator[Worktree]:
+    """Nobody removes it meanwhile."""
+    if not (worktree := await app.worktrees.current(session)):
+        raise RepriseError("This session has no worktree. :Reprise worktree starts one that has.")
+    if session.record.draft:
+        raise RepriseError("This is a draft. A merge needs a conversation to be listed in.")
+    async with app.worktrees.changing(worktree):
+        if not (held := await blocking(users.hold, worktree)):
+            raise RepriseError(f"Another Neovim is discarding {worktree.name}.")
+        with held:
+            yield session.worktree or worktree
+
+
+async def _refuse_turns(
+    app: App, session: Session, worktree: Worktree, where: Iterable[str]
+) -> None:
+    """The snapshots know of other Neovims' turns too, but nothing if they are turned off."""
+    stores = places.stores(app.recorder, session)
+    at_work = [each.workspace.root for each in app.sessions.open.values() if _is_at_work(each)]
+    for place in where:
+        store = stores[place]
+        is_ours = any(is_under(store.root, root) or is_under(root, store.root) for root in at_work)
+        if is_ours or await call(store.has_running_turn):
+            folder = "the main folder" if place == MAIN else worktree.name
+            raise RepriseError(f"A turn is running in {folder}. Wait for it, or cancel it.")
+
+
+def _is_at_work(session: Session) -> bool:
+    binding = session.state.binding
+    return session.turn_ahead or bool(binding and binding.background.acting)
+
+
+async def _others(app: App, session: Session, worktree: Worktree) -> list[Standing]:
+    """A fork or a rewind works on in the same worktree, from the merges made so far."""
+    from reprise_nvim.review.standing import standing
+
+    found = []
+    for id in await app.db.read(notes.holders, lists.CROSSINGS.name, worktree.top):
+        if id != session.id:
+            other = await app.sessions.latest(id)
+            stores = places.stores(app.recorder, other)
+            found.append(await call(partial(standing, stores, lists.read(other))))
+    return found
+
+
+def _left_out(repositories: Iterable[str]) -> str:
+    return f"Left out, as only one folder has such a repository: {name_a_few([*repositories])}."
+
+
+def _describe(name: str, branch: Branch) -> str:
+    commits = f"{branch.commits} commit{'s' * (branch.commits != 1)}"
+    text = f"The branch {name} has the worktree's work, in {commits} on top of {branch.start}."
+    if branch.users_files:
+        text += f" It also has your uncommitted changes to {name_a_few(branch.users_files)}."
+    if branch.inner:
+        text += f" It points to a branch of that name in {name_a_few(branch.inner)}."
+    return f"{text} {_left_out(branch.left_out)}" if branch.left_out else text

@@ -1,0 +1,71 @@
+"""Which earlier merges still hold, and so are not made again.
+
+One that was taken back whole comes again whole, also if git took it back. What the user rejected of
+one that otherwise holds stays rejected, and is named at each later merge.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from reprise_nvim.checkpoints.values import is_alike
+from reprise_nvim.model.merges import MAIN, UNFINISHED
+from reprise_nvim.review.ledger import HUNK_TITLE, Crossing, Ledger, Turn
+from reprise_nvim.review.steps import kept, steps_by_path
+
+if TYPE_CHECKING:
+    from reprise_nvim.checkpoints.engine import SessionCheckpoints
+
+Rows = set[tuple[str, int]]
+"""Each a run, and a row of its list."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    crossings: list[Crossing]
+    rejected: list[str]  # Files in the main folder that lack some of what those merges brought.
+
+
+def standing(stores: Mapping[str, SessionCheckpoints], ledger: Ledger) -> Standing:
+    undone = _undone(ledger)
+    back = undone | _back_on_disk(stores[MAIN], ledger, undone)
+    turns, crossings = {turn.run: turn for turn in ledger.turns}, []
+    rejected: dict[str, bool] = {}
+    for crossing in ledger.crossings:
+        if not (turn := turns.get(crossing.run)):  # The user took the main folder's side in all.
+            crossings.append(crossing)
+            continue
+        gone = [(turn.run, row) in back for row in range(len(turn.files))]
+        # With one of the main folder's changes missing, the worktree would seem to revert it.
+        if (all(gone) if turn.place == MAIN else any(gone)) or UNFINISHED in turn.files[0]:
+            continue
+        crossings.append(crossing)
+        if turn.place == MAIN:
+            for name, row in turn.rows.items():
+                rejected[name] = gone[row] or _lost_a_hunk(ledger, turn, name)
+    return Standing(crossings, sorted(filter(rejected.__getitem__, rejected)))
+
+
+def _undone(ledger: Ledger) -> Rows:
+    """An undo that was itself cut off is only in the list of reverts."""
+    rows = {(t.run, n) for t in ledger.turns for n, file in enumerate(t.files) if "state" in file}
+    return rows | {(run, row) for revert in ledger.reverts for run, row, _ in revert.states}
+
+
+def _back_on_disk(store: SessionCheckpoints, ledger: Ledger, undone: Rows) -> Rows:
+    """The changes to files that are as before them again, as after `git restore`."""
+    every = steps_by_path(store, kept(store, ledger.turns_in(MAIN)))
+    back: Rows = set()
+    for path, version in store.versions(every).items():
+        steps = [step for step in every[path] if (step.turn.run, step.row) not in undone]
+        earlier = [n for n, step in enumerate(steps) if is_alike(version, step.old)]
+        if earlier and not is_alike(version, steps[-1].new):
+            back.update((step.turn.run, step.row) for step in steps[earlier[-1] :])
+    return back
+
+
+def _lost_a_hunk(ledger: Ledger, turn: Turn, name: str) -> bool:
+    hunks = (r for r in ledger.reverts_in(MAIN) if r.title == HUNK_TITLE + name)
+    return any(revert.turns > ledger.listed.index(turn) for revert in hunks)

@@ -378,6 +378,17 @@ M.subcommands = {
       require("reprise.review").preview(session)
     end),
   },
+  merge = {
+    on_shown(function(session, call)
+      require("reprise.worktrees.merge").command(session, call.words)
+    end),
+    takes = {
+      offer = function(_, before)
+        return before[1] and {} or { "all", "branch" }
+      end,
+    },
+    whole = true,
+  },
   undo = { reverting("undo"), whole = true },
   redo = { reverting("redo"), whole = true },
 

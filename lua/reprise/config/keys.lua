@@ -83,6 +83,15 @@ return {
   review_list = {
     key("open", "<CR>", "In the list: go to this file"),
   },
+  conflict = {
+    key("next_conflict", "]c", "Next conflict, also in the next file"),
+    key("previous_conflict", "[c", "Previous conflict, or another file's"),
+    key("take_main", "d<", "Take the main folder's side, on the left"),
+    key("take_worktree", "d>", "Take the worktree's side, on the right"),
+    key("take_both", "d=", "Take both, the main folder's first"),
+    key("close", "q", "Close; :Reprise merge comes back here"),
+    key("help", "g?", "List the keys"),
+  },
   preview = {
     key("allow", "ga", "Allow this edit, once"),
     key("reject", "gd", "Reject this edit, once"),

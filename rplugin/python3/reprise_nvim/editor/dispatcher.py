@@ -22,6 +22,7 @@ from reprise_nvim.editor.intents import (
     blame,
     history,
     inline,
+    merging,
     prompts,
     reading,
     review,
@@ -63,6 +64,7 @@ class Dispatcher:
         self._lanes = Lanes(app.tasks)
         self._ready = app.tasks.spawn(app.take_outbox())
         self._ready.add_done_callback(lambda _: app.worktrees.clear_soon())
+        self._ready.add_done_callback(lambda _: app.tasks.spawn(merging.tell_of_cut_off(app)))
         self._waiting: dict[int, tuple[str, Json]] = {}
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 

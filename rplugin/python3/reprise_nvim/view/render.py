@@ -1,11 +1,13 @@
 """One entry as a block. Who speaks is virtual text."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from reprise_nvim.model import entries as e
 from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.merges import FOLDER, MAIN, UNFINISHED, is_merge, place_of
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.work import turn_run
 from reprise_nvim.view import markdown, runs, tool_call
@@ -141,7 +143,7 @@ def _plan(block: Block, plan: e.Plan, indent: str) -> None:
 
 def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None:
     files = changes.files
-    heading = f"{len(files)} file{'s' * (len(files) != 1)} changed"
+    heading = f"{len(files)} file{'s' * (len(files) != 1)} {_deed(changes)}"
     heading += " in the background" * (turn_run(changes.run) != changes.run)
     added, removed = (sum(file[side] for file in files) for side in ("added", "removed"))
     block.line((heading, "RepriseHeading"), *counts(added, removed))
@@ -149,13 +151,26 @@ def _changes(block: Block, changes: e.Changes, cwd: str, expanded: bool) -> None
         block.label("after", "reverted", "RepriseMuted")
     else:
         block.label("after", "{review} review  {undo} undo", "RepriseMuted")
+    if any(UNFINISHED in file and "state" not in file for file in files):
+        text = "Not all are written. :Reprise merge finishes it, :Reprise undo takes it back."
+        block.paragraph(text, "RepriseWarning", "! ", "  ")
     for file in files if expanded else files[:LISTED_CHANGES]:
-        block.target(path=file["path"])
+        block.target(path=os.path.join(file.get(FOLDER, ""), file["path"]))
         status = (f"  {file['status'][:1].upper()} ", "RepriseMuted")
         path = (short_path(file["path"], cwd), LINK)
         block.line(status, path, *_change_details(file))
     if not expanded and len(files) > LISTED_CHANGES:
         block.line("  ", fold_mark(False), (f"{len(files) - LISTED_CHANGES} more", "RepriseMuted"))
+
+
+def _deed(changes: e.Changes) -> str:
+    if not is_merge(changes.run):
+        return "changed"
+    if place_of(changes.run) != MAIN:
+        return "merged from the main folder"
+    home = os.path.join(os.path.expanduser("~"), "")
+    folder = changes.files[0][FOLDER]
+    return "merged into " + one_line("~/" * folder.startswith(home) + folder.removeprefix(home))
 
 
 def _change_details(file: Json) -> list[Piece]:

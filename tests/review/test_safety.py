@@ -3,7 +3,7 @@
 import pytest
 
 from checkpoints.folders import commit, git, state, write
-from review.walk import Walk
+from review.walk import Walk, WorktreeWalk
 from support.reviewing import choose, run
 from support.scripts import ANSWERED, END_TURN, ask, gate, say, tool
 
@@ -22,6 +22,15 @@ def test_random_turns_and_user_actions_lose_nothing(tmp_path, home, monkeypatch,
     for seed in seeds:
         (folder := tmp_path / f"seed-{seed}").mkdir()
         Walk(folder, seed).run()
+
+
+def test_random_turns_merges_and_discards_lose_nothing(tmp_path):
+    merges = 0
+    for seed in range(4):
+        (folder := tmp_path / f"seed-{seed}").mkdir()
+        (walk := WorktreeWalk(folder, seed)).run()
+        merges += walk.merges
+    assert merges
 
 
 def test_a_save_that_the_agent_moved_is_left_under_its_new_name(editor, agent, project):

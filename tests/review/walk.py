@@ -8,6 +8,14 @@ is unique and names its author, so the checks need nothing but the folder's cont
 - Undo followed by redo changes nothing.
 - Undo right after a turn restores every file that was not ignored, and needs no question if the
   agent had the covered files to itself.
+
+`WorktreeWalk` has the turns run in worktrees, which it makes, merges and discards:
+
+- Only a merge, or its undo or redo, changes the main folder, and none that asks does.
+- A merge removes no line of the user's that the agent has not removed in the worktree.
+- After a merge, the main folder has each of the agent's lines that the user has not removed there.
+- Undo right after a merge restores the main folder, and both redo and a new merge repeat it.
+- A discarded worktree comes back with its files.
 """
 
 import contextlib
@@ -22,6 +30,7 @@ from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.checkpoints.values import Report
 from reprise_nvim.review.ledger import Ledger, after, before, turn_of
 from reprise_nvim.review.reverting import DECLINED, Answers, NothingToUndoError, Reverter
+from review.parallel import Parallel
 
 NAMES = ["a", "b", "c", "src/d", "src/e", "src", "api/f", "api/g", "data/h", "data/i"]
 MODES = [0o600, 0o644, 0o664, 0o755]
@@ -85,7 +94,7 @@ class Walk:
         found = {}
         for folder, folders, names in os.walk(self.root):
             folders[:] = set(folders) - {".git"}
-            for name in names:
+            for name in set(names) - {".git"}:
                 with open(path := f"{folder}/{name}", "rb", buffering=0) as file:
                     mode = os.fstat(file.fileno()).st_mode
                     found[path.removeprefix(f"{self.root}/")] = mode, file.read().decode()
@@ -216,9 +225,12 @@ class Walk:
 
     # What is tested.
 
+    def reverter(self):
+        return Reverter(self.store, self.ledger, lambda: None)
+
     def declining(self, name, *args):
         """Return the last outcome, and the paths that it asked about."""
-        act, no = getattr(Reverter(self.store, self.ledger, lambda: None), name), set()
+        act, no = getattr(self.reverter(), name), set()
         start = self.files()
 
         def attempt():
@@ -290,3 +302,125 @@ class Walk:
         if self.undo():
             self.declining("redo")
             self.check(self.files() == start, "undo and redo changed something")
+
+
+def lines_in(files):
+    return {line for _, text in files.values() for line in text.splitlines()}
+
+
+class WorktreeWalk(Walk):
+    """`root` is the worktree, except while the user is `in_main`."""
+
+    def run(self):
+        self.main, self.merges = self.root, 0
+        (self.root / ".gitignore").write_text("/data\n")
+        self.init("")
+        self.commit("")
+        for name in self.rng.sample(NAMES, 7):
+            self.write("user", name)
+            if self.rng.random() < 0.15:
+                self.commit("")
+        self.begin()
+        acts = [self.turn, self.user, self.merge, self.undo, self.redo, self.discard]
+        for act in self.rng.choices(acts, [4, 3, 4, 2, 1, 1], k=STEPS):
+            act()
+        self.merge()
+
+    @contextlib.contextmanager
+    def in_main(self):
+        worktree, self.root = self.root, self.main
+        yield
+        self.root = worktree
+
+    def main_files(self):
+        with self.in_main():
+            return self.files()
+
+    def visible(self):
+        """The worktree's files that git does not ignore."""
+        listed = self.both.git.at(self.root).fields("ls-files", "-zco", "--exclude-standard")
+        return {name: file for name, file in self.files().items() if name in listed}
+
+    def begin(self):
+        self.log.append("new worktree")
+        self.both = Parallel(self.main)
+        self.root, self.store, self.ledger = self.both.top, self.both.store, self.both.ledger
+        self.turns, self.rejected, self.given = [], set(), lines_in(self.files())
+        self.turn()
+
+    def reverter(self):
+        return self.both.reverter
+
+    def init(self, folder):
+        super().init("")  # A repository that only the worktree has is not merged.
+
+    def turn(self):
+        start = self.main_files()
+        self.is_in_turn = True
+        super().turn()
+        self.is_in_turn = False
+        self.check(self.main_files() == start, "a turn changed the main folder")
+
+    def user(self):
+        start = self.main_files()
+        with self.in_main():
+            self.rng.choices([lambda: self.edit("user"), lambda: self.commit("")], [4, 1])[0]()
+        self.rejected |= lines_in(start) - lines_in(self.main_files())
+
+    def undo(self):
+        if self.is_in_turn:  # It could reach the merge before the turn.
+            return False
+        start = self.main_files()
+        with contextlib.suppress(NothingToUndoError):
+            self.undos += self.declining("undo")[0].is_done
+        self.check_main_lost_nothing(start, "undo")
+        return False
+
+    def redo(self):
+        start = self.main_files()
+        if self.ledger.reverts:
+            self.declining("redo")
+        self.check_main_lost_nothing(start, "redo")
+
+    def check_main_lost_nothing(self, start, name):
+        lost = user_lines(start.values()) - user_lines(self.main_files().values())
+        self.check(lost <= self.given, f"{name} lost {lost} in the main folder")
+
+    def merge(self):
+        start, work = self.main_files(), self.files()
+        self.given |= lines_in(work)
+        result = self.both.merge()
+        self.log.append(f"merge: {result}")
+        self.check(self.files() == work, "a merge changed the worktree")
+        if result.conflicts:
+            self.check(self.main_files() == start, "files changed before a question")
+            return self.leave_to_agent(start, work)
+        end = self.main_files()
+        lost = user_lines(start.values()) - user_lines(end.values())
+        self.check(lost <= self.given - lines_in(self.visible()), f"a merge lost {lost}")
+        missing = lines_in(self.visible()) - lines_in(end) - self.rejected
+        self.check(not any("agent" in line for line in missing), f"a merge skipped {missing}")
+        self.merges += bool(result.written)
+        if result.written and self.rng.random() < 0.5:
+            self.check(self.both.undo().is_done, "a needless question")
+            self.check(self.main_files() == start, "undo did not take the merge back")
+            self.rng.choice([self.both.redo, self.both.merge])()
+            self.check(self.main_files() == end, "the merge did not come again")
+
+    def leave_to_agent(self, start, work):
+        written = self.both.merge(by_agent=True).written
+        self.check(self.main_files() == start, "the conflicts reached the main folder")
+        if written:
+            self.check(self.both.undo().is_done and self.files() == work, "they were not undone")
+        else:  # That cannot be undone, and is as if the agent had chosen its own side.
+            self.begin()
+
+    def discard(self):
+        start, work = self.main_files(), self.visible()
+        self.log.append("discard")
+        self.both.discard()
+        self.check(not self.root.exists() and self.main_files() == start, "a bad discard")
+        if self.rng.random() < 0.3:
+            return self.begin()
+        self.both.make_again()
+        self.check(lines_in(work) <= lines_in(self.files()), "a discard lost work")

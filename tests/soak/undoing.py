@@ -7,14 +7,14 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from review.walk import Walk
+from review.walk import Walk, WorktreeWalk
 
 
 def walk(parent, seed):
     """Return how many undos there were, how many of them asked, and any violation."""
     os.environ["HOME"] = os.environ["XDG_CONFIG_HOME"] = str(parent)
     with tempfile.TemporaryDirectory(dir=parent) as folder:
-        each, violation = Walk(folder, seed), None
+        each, violation = (Walk if seed % 10 else WorktreeWalk)(folder, seed), None
         try:
             each.run()
         except Exception:

@@ -18,6 +18,7 @@ from reprise_nvim.view.tool_call import counts, fold_mark, short_path, status_ma
 
 FOLDED = (e.Thought, e.ToolCall, e.Activity, e.Unknown, e.Changes)
 LISTED_CHANGES = 12
+LONGEST_FOLDER = 20  # in a heading, which must leave room for its keys
 LONG_PASTE, SHOWN_OF_PASTE = 20, 6
 
 _SUMMARY_MARKUP = re.compile(r"`|(?<![^\s(])\*\*(?=[^\s/])|(?<=[^\s/])\*\*(?![^\s.,:;!?)])")
@@ -170,7 +171,9 @@ def _deed(changes: e.Changes) -> str:
         return "merged from the main folder"
     home = os.path.join(os.path.expanduser("~"), "")
     folder = changes.files[0][FOLDER]
-    return "merged into " + one_line("~/" * folder.startswith(home) + folder.removeprefix(home))
+    short = "~/" * folder.startswith(home) + folder.removeprefix(home)
+    fits = len(short) <= LONGEST_FOLDER
+    return "merged into " + one_line(short if fits else f"…/{os.path.basename(folder)}")
 
 
 def _change_details(file: Json) -> list[Piece]:

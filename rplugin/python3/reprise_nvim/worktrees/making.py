@@ -59,7 +59,7 @@ def plan(data_dir: Path, git: Git) -> tuple[Worktree, BinaryIO]:
     main, place = str(git.folder), home(data_dir)
     if not git.resolve("HEAD"):
         raise WorktreeError(f"A worktree needs a commit, and {main} has none yet.")
-    _refuse_half_done(git)
+    refuse_half_done(git)
     if is_under(str(place), main) and not git.run("check-ignore", str(place), may_fail=True):
         raise WorktreeError(f"Worktrees go in {place}, inside this repository. Have git ignore it.")
     place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ def plan(data_dir: Path, git: Git) -> tuple[Worktree, BinaryIO]:
         return write(worktree), held
 
 
-def _refuse_half_done(git: Git) -> None:
+def refuse_half_done(git: Git) -> None:
     git_dir = git.path("HEAD").parent
     what = next((what for name, what in _UNDER_WAY.items() if (git_dir / name).exists()), None)
     if what:

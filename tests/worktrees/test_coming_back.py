@@ -4,16 +4,12 @@ import os
 import signal
 from pathlib import Path
 
-from review.conftest import turn
 from review.stalling import python_that_stalls_at
 from support.repositories import contents, git, repository, write
 from support.reviewing import answered, choose, run, told, wait_at
 from support.scripts import END_TURN, gate, say
 
 TEXT = "".join(f"line {number}\n" for number in range(1, 13))
-
-
-__all__ = ["turn"]  # a fixture
 
 
 def in_worktree(editor):
@@ -33,7 +29,7 @@ def test_a_merge_is_listed_reviewed_undone_and_repeated(start, project, agent, t
     assert contents(project) == before
 
     assert run(editor, "merge").startswith("reprise: merged 2 files into ")
-    editor.wait_text(f"2 files merged into {project}")
+    editor.wait_text("2 files merged into …/project")
     assert contents(project) == contents(folder.parent)
     assert editor.lua("return vim.fn.getbufline('../top', 1)") == ["first"]
     assert "reverted 2 files: the merge into the main folder" in run(editor, "undo")
@@ -68,6 +64,9 @@ def test_a_merge_is_listed_reviewed_undone_and_repeated(start, project, agent, t
     assert "also has your uncommitted changes to top" in run(editor, "merge branch kept")
     assert git(project, "show", "kept:src/a") == "1"
     assert "takes `all`, `branch` and a name" in run(editor, "merge branch")
+    editor.command("Reprise discard")
+    assert "discarded" in choose(editor, "Discard") and not folder.exists()
+    assert "reverted 1 file" in run(editor, "undo") and (project / "src/b").exists()
 
 
 def test_unsaved_buffers_and_running_turns_hold_it_up(start, project, agent, turn):
@@ -118,6 +117,12 @@ def test_conflicts_are_resolved_in_diff_mode_or_by_the_agent(editor, project, ag
         "mine",
         "theirs",
     ]
+    assert "reverted 3 files" in run(editor, "undo")
+    editor.wait(lambda: len(editor.nvim.tabpages) == 1)
+    assert contents(project) == before
+    run(editor, "redo")
+    editor.command("Reprise merge")
+    wait_at(editor, "a", "<<<<<<< main folder")
     editor.keys("d<LT>d=:write<CR>")
     wait_at(editor, "b", "<<<<<<< main folder")
     editor.keys("q")

@@ -228,7 +228,7 @@ def test_submodules_are_merged_by_their_files_and_kept_as_branches(project, tmp_
     assert users_git(project) == repos
 
 
-def test_it_refuses_an_old_git_a_save_meanwhile_and_a_worktree_that_is_gone(project, home):
+def test_it_refuses_an_old_git_a_rebase_a_save_meanwhile_and_a_worktree_that_is_gone(project, home):
     repository(project, {"a": TEXT})
     both = Parallel(project)
     write(both.top, {"a": edited(_1="theirs")})
@@ -247,6 +247,10 @@ def test_it_refuses_an_old_git_a_save_meanwhile_and_a_worktree_that_is_gone(proj
         both.merge()
     assert (project / "a").read_text() == TEXT + "saved\n"
     both.git = real
+    write(project, {".git/rebase-merge/onto": ""})
+    with pytest.raises(RepriseError, match="A rebase is in progress"):
+        both.merge()
+    shell(project, "rm -r .git/rebase-merge")
     both.merge()
     both.discard()
     with pytest.raises(RepriseError, match="not on disk"):

@@ -17,9 +17,8 @@ local HINTS = {
   },
   done = { { "stage", "stage" }, { "close", "close" }, { "help", "keys" } },
   conflict = {
+    { "next_conflict", "next" },
     { "take_both", "both" },
-    { "take_main", "main" },
-    { "take_worktree", "worktree" },
     { "help", "keys" },
   },
   preview = {

@@ -7,6 +7,7 @@ local keys = require("reprise.ui.keys")
 local lending = require("reprise.review.keys")
 local markers = require("reprise.worktrees.markers")
 local notify = require("reprise.notify")
+local text = require("reprise.text")
 
 local TITLES = { main = "Main folder", worktree = "Worktree" }
 
@@ -48,6 +49,19 @@ local function loaded(path)
   local buf = files.find(path) or vim.fn.bufadd(path)
   files.load(buf)
   return buf
+end
+
+---@param side "main"|"worktree"
+---@return string
+local function side_bar(side)
+  local key = keys.first("conflict", "take_" .. side)
+  local hint = key and ("  %%#RepriseKey#%s%%* take"):format(text.literal(key)) or ""
+  return (" %%#RepriseHeading#%s%%*%s"):format(TITLES[side], hint)
+end
+
+---@return boolean is_shown The user may have gone to another file in its window.
+function Resolver:has_file()
+  return vim.fn.winbufnr(self.win) == self.buf
 end
 
 ---@return reprise.Marked[]
@@ -162,7 +176,7 @@ function Resolver:take(...)
 end
 
 function Resolver:after_write()
-  if current ~= self then
+  if current ~= self or not self:has_file() then
     return
   end
   self:draw_bar()
@@ -199,7 +213,11 @@ function Resolver:handlers()
   local function calling(method, ...)
     local arguments = { ... }
     return function()
-      method(self, unpack(arguments))
+      if self:has_file() or method == self.close then
+        method(self, unpack(arguments))
+      else
+        self:show(self.index)
+      end
     end
   end
   return {
@@ -223,7 +241,7 @@ function Resolver:listen()
     self:lend_keys()
   end)
   on({ "TextChanged", "InsertLeave", "WinResized" }, function()
-    if vim.fn.winbufnr(self.win) == self.buf then
+    if self:has_file() then
       self:draw_bar()
     end
   end)
@@ -233,6 +251,14 @@ function Resolver:listen()
         self:after_write()
       end)
     end
+  end)
+  on("BufReadPost", function(event) -- as when the merge is undone
+    local is_ours = event.buf == self.buf
+    vim.schedule(function()
+      if is_ours and self.buf == event.buf and self:has_file() and not self:conflicts()[1] then
+        self:close()
+      end
+    end)
   end)
   on("WinClosed", function(event)
     local windows = { self.win, self.sides.main.win, self.sides.worktree.win }
@@ -269,7 +295,7 @@ function M.open(session, paths)
     local buf = buffers.create(name)
     buffers.name(buf, TITLES[name])
     local win = vim.api.nvim_open_win(buf, false, { split = split, win = self.win })
-    vim.wo[win][0].winbar, vim.wo[win][0].winfixbuf = " %#RepriseHeading#" .. TITLES[name], true
+    vim.wo[win][0].winbar, vim.wo[win][0].winfixbuf = side_bar(name), true
     keys.map(buf, "conflict", self:handlers())
     self.sides[name] = { win = win, buf = buf }
   end

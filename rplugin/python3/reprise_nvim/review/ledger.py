@@ -164,6 +164,7 @@ class Crossing:
     time: float
     trees: Mapping[str, Sequence[str]]  # By repository: the base before it, and after.
     marked: Sequence[str] = ()  # The paths, in hex, that it wrote conflict markers to.
+    has_files: bool = True  # Not if each of its conflicts was settled by leaving things be.
 
 
 @dataclass

@@ -34,7 +34,7 @@ from reprise_nvim.review.ledger import (
     row_of,
 )
 from reprise_nvim.review.reverting import Reverter, new_backup
-from reprise_nvim.review.standing import Standing, standing
+from reprise_nvim.review.standing import Standing, agreed, standing
 from reprise_nvim.review.steps import PRUNED, find_returned, kept
 from reprise_nvim.worktrees import sides
 from reprise_nvim.worktrees.git import Git
@@ -80,7 +80,7 @@ class Merger:
         if turn := ledger.cut_off:
             return self._finish(turn, wishes)
         every = [standing(self.reverter.stores, ledger), *self.others]
-        earlier = sorted((c for each in every for c in each.crossings), key=lambda c: c.time)
+        earlier = agreed(every)
         inward = [crossing for crossing in earlier if place_of(crossing.run) != MAIN]
         if marked := self._still_marked([c for c in earlier if c not in inward]):
             return Result(root=worktree.main, marked=marked)
@@ -149,7 +149,7 @@ class Merger:
         if not (changes or proposal.conflicts):
             return Result(root=store.root)
         sides.keep(self.worktree, self.git, name, trees)
-        crossing = Crossing(run, time.time(), trees, list(map(path_to_hex, marked)))
+        crossing = Crossing(run, time.time(), trees, list(map(path_to_hex, marked)), bool(changes))
         if not changes:
             ledger.crossings.append(crossing)
             return Result(root=store.root)

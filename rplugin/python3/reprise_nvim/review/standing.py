@@ -6,7 +6,7 @@ one that otherwise holds stays rejected, and is named at each later merge.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -25,27 +25,37 @@ Rows = set[tuple[str, int]]
 @dataclass(frozen=True)
 class Standing:
     crossings: list[Crossing]
+    lapsed: set[str]  # The runs of the others.
     rejected: list[str]  # Files in the main folder that lack some of what those merges brought.
 
 
 def standing(stores: Mapping[str, SessionCheckpoints], ledger: Ledger) -> Standing:
     undone = _undone(ledger)
     back = undone | _back_on_disk(stores[MAIN], ledger, undone)
-    turns, crossings = {turn.run: turn for turn in ledger.turns}, []
+    turns, crossings, lapsed = {turn.run: turn for turn in ledger.turns}, [], set()
     rejected: dict[str, bool] = {}
     for crossing in ledger.crossings:
-        if not (turn := turns.get(crossing.run)):  # The user took the main folder's side in all.
+        if not crossing.has_files:
             crossings.append(crossing)
+        if not (turn := turns.get(crossing.run)):  # If it has files, another session lists them.
             continue
         gone = [(turn.run, row) in back for row in range(len(turn.files))]
         # With one of the main folder's changes missing, the worktree would seem to revert it.
         if (all(gone) if turn.place == MAIN else any(gone)) or UNFINISHED in turn.files[0]:
+            lapsed.add(turn.run)
             continue
         crossings.append(crossing)
         if turn.place == MAIN:
             for name, row in turn.rows.items():
                 rejected[name] = gone[row] or _lost_a_hunk(ledger, turn, name)
-    return Standing(crossings, sorted(filter(rejected.__getitem__, rejected)))
+    return Standing(crossings, lapsed, sorted(filter(rejected.__getitem__, rejected)))
+
+
+def agreed(every: Sequence[Standing]) -> list[Crossing]:
+    """Oldest first. Two sessions may list one merge, and either can have taken it back."""
+    lapsed = {run for each in every for run in each.lapsed}
+    by_run = {c.run: c for each in every for c in each.crossings if c.run not in lapsed}
+    return sorted(by_run.values(), key=lambda crossing: crossing.time)
 
 
 def _undone(ledger: Ledger) -> Rows:

@@ -16,6 +16,8 @@ from reprise_nvim.sessions.attaching import Attacher
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.store.database import StoreError
 
+RUNNING = "A turn is running. Wait for it, or cancel it."
+
 T = TypeVar("T")
 
 
@@ -38,7 +40,7 @@ async def change_files(
 ) -> T:
     """`work` runs in a thread. No turn runs meanwhile, and what it notes is saved."""
     if session.turn_ahead:
-        raise RepriseError("A turn is running. Wait for it, or cancel it.")
+        raise RepriseError(RUNNING)
     async with _borrowing(attacher, session) as ours:
         if not ours:
             raise RepriseError("This session is open in another Neovim. Release it there first.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees import threeway
 from reprise_nvim.worktrees.git import Git, WorktreeError
+from reprise_nvim.worktrees.making import refuse_half_done
 from reprise_nvim.worktrees.state import read_state, share
 from reprise_nvim.worktrees.trees import GITLINK, edits_between, with_entries, with_files
 from reprise_nvim.worktrees.worktree import Worktree
@@ -49,6 +50,8 @@ def read_sides(
 ) -> tuple[list[Sides], list[str]]:
     """Also the inner repositories that only one of the folders has, which cannot be merged."""
     threeway.require_git(git.at(worktree.main))
+    for top in (worktree.main, worktree.top):
+        refuse_half_done(git.at(top))
     found, left_out = [], []
     for path, commit in worktree.bases.items():
         main, inside = git.at(worktree.main).at(path), git.at(worktree.top).at(path)

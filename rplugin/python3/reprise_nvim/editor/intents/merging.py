@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
+from reprise_nvim import worktrees as engine
 from reprise_nvim.app import App
 from reprise_nvim.checkpoints.values import path_from_hex
 from reprise_nvim.editor.client import Client
@@ -19,17 +20,19 @@ from reprise_nvim.model.merges import MAIN, WHOLE
 from reprise_nvim.review import lists, places
 from reprise_nvim.review.ledger import name_a_few, readable
 from reprise_nvim.review.recording import call
-from reprise_nvim.review.undo import change_files
+from reprise_nvim.review.reverting import Reverter
+from reprise_nvim.review.undo import RUNNING, change_files
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.worktrees import blocking
 from reprise_nvim.store import notes
 from reprise_nvim.store.database import StoreError
-from reprise_nvim.worktrees import users
 from reprise_nvim.worktrees.worktree import Worktree, is_under
 
 if TYPE_CHECKING:
     from reprise_nvim.review.standing import Standing
     from reprise_nvim.worktrees.branching import Branch
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -75,12 +78,11 @@ async def merge(client: Client, id: SessionId, answers: MergeAnswers) -> MergeAt
         answers.choices, answers.by_agent, answers.everything, unsaved, answers.without_unsaved
     )
     async with _holding(app, session) as worktree:
-        await _refuse_turns(app, session, worktree, (MAIN, WHOLE))
         git, others = app.worktrees.git(worktree.main, id), await _others(app, session, worktree)
-        result = await change_files(
-            app.recorder,
-            app.attacher,
+        result = await _without_turns(
+            app,
             session,
+            (MAIN, WHOLE),
             lambda it: Merger(it, worktree, git, others).merge(wishes),
         )
 
@@ -116,13 +118,12 @@ async def keep_as_branch(client: Client, id: SessionId, name: str) -> str:
 
     app, session = client.app, client.app.sessions[id]
     async with _holding(app, session) as worktree:
-        await _refuse_turns(app, session, worktree, (WHOLE,))
         git, title = app.worktrees.git(worktree.main, id), session.row.title or worktree.name
 
         def make(_: object) -> Branch:
             return make_branch(worktree, git, name, title)
 
-        text = _describe(name, await change_files(app.recorder, app.attacher, session, make))
+        text = _describe(name, await _without_turns(app, session, (WHOLE,), make))
         async with app.attacher.borrowing(session) as ours:
             if ours:
                 session.transcript.note("info", text)
@@ -147,25 +148,31 @@ async def _holding(app: App, session: Session) -> AsyncIterator[Worktree]:
         raise RepriseError("This session has no worktree. :Reprise worktree starts one that has.")
     if session.record.draft:
         raise RepriseError("This is a draft. A merge needs a conversation to be listed in.")
+    if session.turn_ahead:  # Before we wait, as its prompt may be waiting for a long setup.
+        raise RepriseError(RUNNING)
     async with app.worktrees.changing(worktree):
-        if not (held := await blocking(users.hold, worktree)):
+        if not (held := await blocking(engine.users.hold, worktree)):
             raise RepriseError(f"Another Neovim is discarding {worktree.name}.")
         with held:
             yield session.worktree or worktree
 
 
-async def _refuse_turns(
-    app: App, session: Session, worktree: Worktree, where: Iterable[str]
-) -> None:
-    """The snapshots know of other Neovims' turns too, but nothing if they are turned off."""
-    stores = places.stores(app.recorder, session)
+async def _without_turns(
+    app: App, session: Session, where: Sequence[str], work: Callable[[Reverter], T]
+) -> T:
+    """The snapshots know of other Neovims' turns too, but of none if they are turned off."""
     at_work = [each.workspace.root for each in app.sessions.open.values() if _is_at_work(each)]
-    for place in where:
-        store = stores[place]
-        is_ours = any(is_under(store.root, root) or is_under(root, store.root) for root in at_work)
-        if is_ours or await call(store.has_running_turn):
-            folder = "the main folder" if place == MAIN else worktree.name
-            raise RepriseError(f"A turn is running in {folder}. Wait for it, or cancel it.")
+
+    def checked(reverter: Reverter) -> T:
+        for place in where:
+            store = reverter.stores[place]
+            is_ours = any(is_under(store.root, at) or is_under(at, store.root) for at in at_work)
+            if is_ours or store.has_running_turn():
+                folder = "the main folder" if place == MAIN else "the worktree"
+                raise RepriseError(f"A turn is running in {folder}. Wait for it, or cancel it.")
+        return work(reverter)
+
+    return await change_files(app.recorder, app.attacher, session, checked)
 
 
 def _is_at_work(session: Session) -> bool:

@@ -116,7 +116,8 @@ end
 ---Brings the work in a session's worktree to the main folder.
 ---@param session reprise.Session
 ---@param everything? boolean Also what earlier merges brought, and the user has taken back since.
-function M.run(session, everything)
+---@param on_merged? fun() Called if work has come in, and no conflict is left.
+function M.run(session, everything, on_merged)
   ---@type reprise.MergeAnswers
   local answers = {
     choices = vim.empty_dict(),
@@ -147,6 +148,9 @@ function M.run(session, everything)
       end
       vim.cmd.redraw()
       report(outcome)
+      if on_merged and outcome.in_main and #outcome.written > 0 and #outcome.marked == 0 then
+        on_merged()
+      end
     end, undo.refused)
   end
   attempt()

@@ -1,5 +1,6 @@
 -- The picker's three floats: the search line, the list and the preview.
 local buffers = require("reprise.ui.buffers")
+local keys = require("reprise.ui.keys")
 
 local M = {}
 
@@ -8,6 +9,7 @@ local FILETYPES =
   { search = "reprise-search", list = "reprise-history", preview = "reprise-preview" }
 -- Many schemes give floats the colours of the popup menu, in which Comment cannot be told apart.
 local PLAIN = "NormalFloat:Normal,FloatBorder:RepriseRule"
+M.PLAIN = PLAIN
 local OPTIONS = {
   search = { wrap = false, statuscolumn = "%#RepriseKey# > ", winhighlight = PLAIN },
   list = { wrap = false, cursorline = true, winhighlight = PLAIN .. ",CursorLine:RepriseSelected" },
@@ -70,6 +72,37 @@ function M.dress(windows)
 end
 
 ---@param windows reprise.PickerWindows
+---@return boolean
+function M.are_open(windows)
+  return vim.iter(vim.tbl_values(windows)):all(vim.api.nvim_win_is_valid)
+end
+
+---@param windows reprise.PickerWindows
+---@return string
+function M.query(windows)
+  local buf = vim.api.nvim_win_get_buf(windows.search)
+  return table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), " ")
+end
+
+---Neovim closes a window whose buffer is wiped.
+---@param windows reprise.PickerWindows
+---@param buf integer
+function M.reopen_preview(windows, buf)
+  windows.preview = vim.api.nvim_open_win(buf, false, boxes().preview)
+end
+
+---@param win integer The list.
+---@param index? integer Of the selected row, if there is one.
+---@param height integer Of each row.
+function M.point(win, index, height)
+  vim.api.nvim_set_option_value("cursorline", index ~= nil, { win = win, scope = "local" })
+  if index then
+    vim.api.nvim_win_set_cursor(win, { index * height, 0 }) -- scrolls all its lines into view
+    vim.api.nvim_win_set_cursor(win, { (index - 1) * height + 1, 0 })
+  end
+end
+
+---@param windows reprise.PickerWindows
 function M.resize(windows)
   for name, box in pairs(boxes()) do
     vim.api.nvim_win_set_config(windows[name], box)
@@ -86,6 +119,20 @@ function M.label(win, edge, label, group)
     local chunk = { " " .. require("reprise.text").cut(label, room) .. " ", group or "FloatTitle" }
     vim.api.nvim_win_set_config(win, { [edge] = label == "" and "" or { chunk } })
   end
+end
+
+---Names keys in the footer, as many as fit.
+---@param win integer
+---@param hints string[][] Each a scope, an action and its word.
+---@param normal? boolean Prefer the keys of Normal mode.
+function M.hint(win, hints, normal)
+  local shown, room = {}, vim.api.nvim_win_get_width(win)
+  for _, hint in ipairs(hints) do
+    local key = keys.first(hint[1], hint[2], not normal)
+    room = room - (key and vim.api.nvim_strwidth(key .. hint[3]) + 3 or 0)
+    shown[#shown + 1] = key and room >= 0 and key .. " " .. hint[3] or nil
+  end
+  M.label(win, "footer", table.concat(shown, "  "), "RepriseMuted")
 end
 
 return M

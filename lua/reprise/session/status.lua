@@ -31,6 +31,22 @@ function M.get()
   return vim.tbl_extend("keep", live, current and vim.deepcopy(current.status) or {})
 end
 
+---@class reprise.LiveStatus: reprise.SessionStatus
+---@field unseen? boolean A turn ended while it was out of sight.
+
+---@param session reprise.Session
+---@return reprise.LiveStatus
+function M.of(session)
+  local known = { state = registry.state(session), unseen = session.unseen }
+  known.draft = session.status.draft and session.sending == 0
+  return vim.tbl_extend("keep", known, session.status)
+end
+
+---@return reprise.LiveStatus[] statuses Of every open session, in the order of opening.
+function M.all()
+  return vim.tbl_map(M.of, registry.sorted_by("number"))
+end
+
 ---@param status reprise.Status
 ---@return string[] notes What goes on out of sight, most urgent first.
 function M.elsewhere(status)
@@ -64,10 +80,25 @@ function M.announce(name, data)
   vim.api.nvim_exec_autocmds("User", { pattern = "Reprise" .. name, data = data, modeline = false })
 end
 
+---@type table<fun(), true>
+local watchers = {}
+
+---@param watcher fun() Called when any session's status may have changed.
+---@return fun() stop
+function M.watch(watcher)
+  watchers[watcher] = true
+  return function()
+    watchers[watcher] = nil
+  end
+end
+
 local last
 
 ---Call after anything that `get()` reports may have changed.
 function M.changed()
+  for _, watcher in ipairs(vim.tbl_keys(watchers)) do
+    watcher()
+  end
   local status = M.get()
   if not vim.deep_equal(status, last) then
     last = status

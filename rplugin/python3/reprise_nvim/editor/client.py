@@ -11,10 +11,12 @@ from typing import Any, cast
 
 from reprise_nvim.app import App
 from reprise_nvim.contract import Events, SessionStatus
-from reprise_nvim.model.entries import Entry, Plan
+from reprise_nvim.editor import status
+from reprise_nvim.model.entries import Entry
 from reprise_nvim.model.errors import RepriseError
-from reprise_nvim.model.fields import Json, one_line
+from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.tally import Tally
 from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.sessions.editors import ByName
 from reprise_nvim.sessions.session import Session
@@ -33,6 +35,7 @@ class View:
     session: Session
     style: Style
     patcher: Patcher = field(default_factory=Patcher)
+    tally: Tally = field(default_factory=Tally)
     transcript: Transcript | None = None
     """The one that the patcher follows."""
     previewed: int | None = None
@@ -48,6 +51,7 @@ class View:
             goes_on = self.previewed == record.revision
             (self.patcher.complete if goes_on else self.patcher.show)(record.transcript)
             self.transcript, self.previewed = record.transcript, None
+            self.tally = Tally(record.transcript.entries)
         self.patcher.restyle(self.style)
         return self.patcher
 
@@ -105,6 +109,7 @@ class Client:
         if view := self.views.get(session_id):
             if entry:
                 view.patcher.mark(entry)
+                view.tally.note(entry)
             if session_id not in self._dirty:
                 self._dirty[session_id] = view
                 self._flush_at(self._last_frame + FRAME_SECONDS)
@@ -175,7 +180,7 @@ class Client:
         )
         if state.binding and state.binding.background.stopping:
             standing = "Cancelling…"
-        elif silence := _silence(session):
+        elif silence := status.silence(session):
             standing = f"{standing} {silence}"
         asking, queue = list(session.questions), list(session.queue)
         foot = footer(asking, queue, pieces, standing, session.row.cwd, view.style)
@@ -200,61 +205,9 @@ class Client:
                 tell.question(id=session.id, title=question.title)
 
 
-def _silence(session: Session) -> str:
-    seconds = session.state.binding.background.silence() if session.state.binding else 0
-    length = f"{seconds // 60} min" if seconds >= 60 else f"{seconds} s"
-    return f"silent for {length}" if seconds else ""
-
-
-def _doing(session: Session) -> str:
-    if session.state.turn:
-        return _silence(session)
-    first, *rest = [piece.title for piece in session.work] or [""]
-    unnamed = "in the background" if session.state.in_background else ""
-    return (f"{first} and {len(rest)} more" if rest else first) or unnamed
-
-
-def _step(session: Session) -> str | None:
-    plans = (each for each in session.transcript.last_turn() if isinstance(each, Plan))
-    plan = next((each for each in plans if not (each.nested or each.removed)), None)
-    for status in ("in_progress", "pending"):
-        for number, step in enumerate(plan.steps if plan else (), 1):
-            if plan and step["status"] == status:
-                return f"{number}/{len(plan.steps)} {one_line(step['text'])}"
-    return None
-
-
 def _status(view: View) -> SessionStatus:
-    session, row, settings = view.session, view.session.row, view.session.options.settings
-    draft, asking, queued = session.record.draft, len(session.questions), len(session.queue)
-    turn = session.state.turn
-    state = session.state.name(draft=draft, asking=asking > 0, queued=queued > 0)
-    if view.drawing and state in ("idle", "stored"):  # a resting state promises a complete buffer
+    now = status.describe(view.session, view.tally)
+    if view.drawing and now.state in ("idle", "stored"):  # these promise a complete buffer
         was_running = "status" in view.told and view.told["status"].state == "running"
-        state = "running" if was_running else "connecting"
-    mode, model = (
-        option.label(option.value) if option and option.value != "" else None
-        for option in map(settings.find, ("mode", "model"))
-    )
-    return SessionStatus(
-        id=row.id,
-        agent=row.agent,
-        title=row.title,
-        state=state,
-        cwd=row.cwd,
-        worktree=worktree.name if (worktree := session.worktree) else None,
-        main_folder=worktree.main if worktree else None,
-        stand_in=worktree.outside(row.cwd) if worktree and not worktree.exists else None,
-        draft=draft,
-        provider_session_id=row.provider_id,
-        pinned=row.pinned,
-        archived=row.archived,
-        queued=queued,
-        requests=asking,
-        mode=mode,
-        model=model,
-        usage=settings.usage or None,
-        doing=_doing(session) or None,
-        step=_step(session) if turn else None,
-        started_at=turn.prompt.at if turn else None,
-    )
+        now.state = "running" if was_running else "connecting"
+    return now

@@ -1,0 +1,46 @@
+"""How many lines a session has added and removed, kept up as its entries change."""
+
+from collections.abc import Iterable
+
+from reprise_nvim.model.entries import Changes, Entry, Prompt, ToolCall
+from reprise_nvim.model.hunks import line_counts
+
+Lines = tuple[int, int]
+
+
+class Tally:
+    """A turn counts by its list of changed files. Until it has one, by the edits it reports."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._listed: dict[int, Lines] = {}
+        self._listed_sum = (0, 0)
+        self._edits: dict[ToolCall, Lines | None] = {}
+        for entry in entries:
+            self.note(entry)
+
+    def note(self, entry: Entry) -> None:
+        """The entry is new, or has changed."""
+        if isinstance(entry, ToolCall) and entry.diffs:
+            self._edits[entry] = None
+        elif isinstance(entry, Prompt | Changes):
+            self._edits = {
+                call: lines for call, lines in self._edits.items() if call.position > entry.position
+            }
+        if isinstance(entry, Changes):
+            files = (file for file in entry.files if file.get("state") != "reverted")
+            added, removed = self._listed.get(entry.key, (0, 0))
+            now = self._listed[entry.key] = _sum((f["added"], f["removed"]) for f in files)
+            self._listed_sum = _sum((self._listed_sum, now, (-added, -removed)))
+
+    def total(self, *, running: bool) -> Lines:
+        done = [call for call in self._edits if call.status == "completed"] if running else []
+        for call in done:
+            self._edits[call] = self._edits[call] or line_counts(call)
+        return _sum((self._listed_sum, *filter(None, map(self._edits.get, done))))
+
+
+def _sum(counts: Iterable[Lines]) -> Lines:
+    added = removed = 0
+    for more, fewer in counts:
+        added, removed = added + more, removed + fewer
+    return added, removed

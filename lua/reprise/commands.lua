@@ -238,6 +238,9 @@ M.subcommands = {
   waiting = calling(switching.go_to_waiting),
   last = calling(history.open_last),
   history = with_text(reprise.history, TEXT),
+  live = calling(function()
+    require("reprise.history.picker").open_live()
+  end),
 
   send = { sender(false), takes = TEXT },
   steer = { sender(true), takes = TEXT },

@@ -40,6 +40,14 @@ function M.fit(text, width)
   return text .. (" "):rep(width - vim.api.nvim_strwidth(text))
 end
 
+---@param seconds number
+---@return string
+function M.clock(seconds)
+  local minutes, rest = math.floor(seconds / 60), math.floor(seconds % 60)
+  return minutes < 60 and ("%d:%02d"):format(minutes, rest)
+    or ("%d:%02d:%02d"):format(math.floor(minutes / 60), minutes % 60, rest)
+end
+
 ---@param bytes string
 ---@return string key
 function M.digest(bytes)

@@ -108,6 +108,7 @@ return {
     key("down", "*<C-n> *<Down> j", "Next row"),
     key("up", "*<C-p> *<Up> k", "Previous row"),
     key("mark", "*<Tab>", "Mark the row, to act on several"),
+    key("live", "*<C-l>", "Live sessions, or the history"),
     key("scope", "*<C-a>", "This project, or all"),
     key("agent", "*<C-g>", "One agent, or all"),
     key("filter", "*<C-f>", "Current, pinned or archived"),
@@ -124,6 +125,13 @@ return {
     key("open", "<CR>", "Open the conversation at this turn"),
     key("file", "gh", "List the conversations that changed the file"),
     key("close", "q <Esc>", "Close"),
+  },
+  live = {
+    key("allow", "ga i_<M-y>", "Allow the request shown, once"),
+    key("reject", "gd i_<M-n>", "Reject it, once"),
+    key("explain", "gD i_<M-e>", "Reject it, and say why"),
+    key("choose", NUMBERS, "Answer it with that option"),
+    key("cancel", "gc i_<M-c>", "Cancel this session's turn"),
   },
   help = {
     key("close", "q <Esc> g?", "Close the list of keys"),

@@ -57,7 +57,7 @@ function on.session(event, session)
 end
 
 function on.question(event, session)
-  if not in_sight(session) then
+  if not (in_sight(session) or vim.t.reprise_front_window) then -- the live view lists it
     notify.warn(name_of(session, 26) .. " needs an answer (:Reprise waiting)")
   end
   local agent = session.status.agent

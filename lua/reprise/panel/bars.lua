@@ -119,14 +119,6 @@ local function set(win, parts, ruled)
   end
 end
 
----@param seconds number
----@return string
-local function clock(seconds)
-  local minutes, rest = math.floor(seconds / 60), math.floor(seconds % 60)
-  return minutes < 60 and ("%d:%02d"):format(minutes, rest)
-    or ("%d:%02d:%02d"):format(math.floor(minutes / 60), minutes % 60, rest)
-end
-
 ---@param cwd string
 ---@return reprise.Part part With no text if the session's folder is the current one.
 local function folder(cwd)
@@ -157,7 +149,7 @@ end
 local function above_transcript(status, elapsed, width)
   local roomy = not status.step or width - math.min(width_of(status.step), 60) > 36
   local others = status.background.waiting > 0 and "RepriseAlert" or nil
-  local time = elapsed and clock(elapsed)
+  local time = elapsed and text.clock(elapsed)
   return {
     { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
     { roomy and names.title(status) or nil, rank = 6, least = 12 },
@@ -215,6 +207,8 @@ local function above_prompt(status)
   hint("help", "keys", 10)
   return parts
 end
+
+M.set = set
 
 ---@type uv.uv_timer_t?
 local ticker

@@ -75,8 +75,9 @@ end
 ---@param session reprise.Session
 ---@return integer[] windows Those of this tab page that show its transcript.
 local function windows_of(session)
+  local front = vim.t.reprise_front_window -- the live view's preview, which covers the panel
   return vim.tbl_filter(function(win)
-    return vim.api.nvim_win_get_buf(win) == session.transcript.document.buf
+    return vim.api.nvim_win_get_buf(win) == session.transcript.document.buf and win == (front or win)
   end, vim.api.nvim_tabpage_list_wins(0))
 end
 
@@ -245,7 +246,8 @@ function M.by_number(number, key)
   end
   return {
     when = function(session)
-      local counts = vim.v.count > 0 or (vim.bo.modifiable and unsent.text(session) ~= "")
+      local in_prompt = vim.api.nvim_get_current_buf() == session.prompt.buf
+      local counts = vim.v.count > 0 or (in_prompt and unsent.text(session) ~= "")
       local request = not counts and next_request(transcript.of(session).document)
       if not (request and number <= request.options) then
         return false

@@ -70,7 +70,9 @@ function M.hint(name, session, number)
   if not (mode and session) then
     return nil
   end
-  for _, each in ipairs(owner == session and { scope, "panel" } or {}) do
+  local front = vim.t.reprise_front_window -- the live view's preview
+  local previewed = front and registry.owner_of(vim.fn.winbufnr(front)) == session
+  for _, each in ipairs(owner == session and { scope, "panel" } or previewed and { "live" } or {}) do
     for _, key in ipairs(keys_of(each, name)) do
       local lhs, insert = key:gsub("^i_", "")
       if (insert == 1) == (mode == "i") then
@@ -81,7 +83,7 @@ function M.hint(name, session, number)
       end
     end
   end
-  local by_command = mode == "n" and COMMANDS[name] and session == registry.current
+  local by_command = mode == "n" and COMMANDS[name] and session == registry.current and not front
   return by_command and ":Reprise " .. name or nil
 end
 
@@ -151,6 +153,9 @@ function M.map(buf, scope, handlers, ...)
     for _, key in ipairs(keys_of(scope, action.name)) do
       local lhs, insert = key:gsub("^i_", "")
       local handler = handlers[action.name]
+      if not handler then
+        break
+      end
       counts[insert] = counts[insert] + 1
       if type(handler) == "table" and handler.numbered then
         handler = handler.numbered(counts[insert], lhs)
@@ -192,11 +197,17 @@ end
 
 ---@param ... string Scopes.
 function M.show_help(...)
+  M.show_help_of(nil, ...)
+end
+
+---@param handlers? reprise.Handlers Only the actions that these have.
+---@param ... string Scopes.
+function M.show_help_of(handlers, ...)
   local rows, key_width, desc_width = {}, 0, 0
   for _, scope in ipairs({ ... }) do
     for _, action in ipairs(defaults[scope]) do
       local keys = label(keys_of(scope, action.name))
-      if keys ~= "" then
+      if keys ~= "" and (not handlers or handlers[action.name]) then
         table.insert(rows, { keys, action.desc })
         key_width = math.max(key_width, vim.api.nvim_strwidth(keys))
         desc_width = math.max(desc_width, #action.desc)

@@ -36,6 +36,10 @@ class SessionStatus:
     doing: str | None
     step: str | None
     started_at: float | None
+    took: float | None
+    activity: str | None
+    added: int | None
+    removed: int | None
 
 
 class Events(Protocol):

@@ -16,10 +16,14 @@ from reprise_nvim.contract import Events
 from reprise_nvim.model.entries import INTERRUPTED, Answer, Body, Entry, Prompt
 from reprise_nvim.model.prompts import Hold, Queued
 from reprise_nvim.sessions.binding import Binding
+from reprise_nvim.sessions.record import Note
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.state import Phase, Turn
 from reprise_nvim.store import prompts
 from reprise_nvim.store.database import Database, StoreError
+
+TOOK = Note[float | None]("took", None)
+"""The seconds of the last turn that ended."""
 
 _ENDINGS = {
     "cancelled": ("info", "Cancelled."),
@@ -119,6 +123,7 @@ class Turns:
             if turn.cancelled.is_set() and any(each not in earlier_work for each in session.work):
                 binding.background.begin_stopping()
             binding.end_replay(for_good=True)
+            record.put(TOOK, max(0.0, time.time() - turn.prompt.at))
             record.turn_ended()
             self.tell.disk_changed()
             state.listing_changes = True

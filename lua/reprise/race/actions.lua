@@ -1,0 +1,120 @@
+-- What the keys of a race's tab page do. They act on the column that the cursor is in.
+local keys = require("reprise.ui.keys")
+local notify = require("reprise.notify")
+local switching = require("reprise.session.switching")
+
+local M = {}
+
+---One after the other, since each may have a question.
+---@param columns reprise.race.Column[]
+---@param done fun()
+local function discard(columns, done)
+  if not columns[1] then
+    return done()
+  end
+  require("reprise.worktrees.discard").discard(nil, nil, nil, columns[1]:session(), function()
+    discard(vim.list_slice(columns, 2), done)
+  end)
+end
+
+---@param race reprise.race.Comparison
+---@param winner reprise.race.Column
+local function offer_to_discard(race, winner)
+  local others = vim.tbl_filter(function(column)
+    return column ~= winner and column:has_worktree()
+  end, race.columns)
+  if not others[1] then
+    return
+  end
+  local names = vim.tbl_map(function(column)
+    return column:name()
+  end, others)
+  local choices = { "Discard " .. table.concat(names, ", "), "Keep them" }
+  local question = ("Merged %s. Discard the others? Their work is saved."):format(winner:name())
+  vim.ui.select(choices, { prompt = question }, function(_, index)
+    if index == 1 then
+      discard(others, function()
+        race:look_again()
+      end)
+    end
+  end)
+end
+
+---@param race reprise.race.Comparison
+---@return reprise.Handlers
+function M.handlers(race)
+  ---@param step 1|-1
+  local function stepping(step)
+    return function()
+      local files = race:files()
+      if not files[1] then
+        return notify.info("none of them has changed a file")
+      end
+      local index = race:file_index() or (step > 0 and 0 or 1)
+      race:compare(files[(index - 1 + step) % #files + 1])
+    end
+  end
+  ---@param step 1|-1
+  local function moving(step)
+    return function()
+      local index = vim.fn.index(race.ids, race.column.id)
+      vim.api.nvim_set_current_win(race.columns[(index + step) % #race.columns + 1].win)
+    end
+  end
+  return {
+    compare = {
+      when = function()
+        return not race.file
+      end,
+      run = function()
+        local document = race.column.document
+        local id = document.buf == vim.api.nvim_get_current_buf()
+          and document:target_at(vim.fn.line(".") - 1).file
+        local file = vim.iter(race:files()):find(function(each)
+          return each.id == id
+        end)
+        if file then
+          race:compare(file)
+        else
+          stepping(1)()
+        end
+      end,
+    },
+    next_file = stepping(1),
+    previous_file = stepping(-1),
+    next = moving(1),
+    previous = moving(-1),
+    merge = function()
+      local winner = race.column
+      require("reprise.worktrees.merge").run(winner:session(), function()
+        offer_to_discard(race, winner)
+      end)
+    end,
+    review = function()
+      require("reprise.review").open(race.column:session(), { "session", "tab" })
+    end,
+    live = function()
+      require("reprise.history.picker").open_live(nil, race.column:session().id)
+    end,
+    open = function()
+      local id = race.column.id
+      if vim.api.nvim_win_is_valid(race.origin) then
+        vim.api.nvim_set_current_win(race.origin)
+      end
+      switching.open(id)
+      switching.show({ focus = true })
+    end,
+    close = function()
+      if race.file then
+        race:arrange()
+      else
+        race:close()
+      end
+    end,
+    help = function()
+      keys.show_help("race")
+    end,
+  }
+end
+
+return M

@@ -1,0 +1,297 @@
+-- A race as a tab page: its prompt, and below that each result, or each version of one file.
+local Column = require("reprise.race.column")
+local Pair = require("reprise.review.pair")
+local actions = require("reprise.race.actions")
+local bars = require("reprise.panel.bars")
+local buffers = require("reprise.ui.buffers")
+local grid = require("reprise.race.grid")
+local host = require("reprise.host")
+local keys = require("reprise.ui.keys")
+local panel = require("reprise.panel")
+local registry = require("reprise.session.registry")
+local status = require("reprise.session.status")
+local text = require("reprise.text")
+local ticker = require("reprise.history.ticker")
+require("reprise.render.decorations")
+
+local M = {}
+
+local LEAST_WIDTH = { results = 26, versions = 39 }
+---Each is an action and its word, the most needed first.
+local HINTS = {
+  results = { { "help", "keys" }, { "merge", "merge" }, { "compare", "compare" }, { "open", "open" } },
+  versions = { { "help", "keys" }, { "merge", "merge" }, { "close", "back" }, { "next_file", "next" } },
+}
+
+---@class reprise.race.Comparison
+---@field ids string[]
+---@field columns reprise.race.Column[]
+---@field column reprise.race.Column The one that keys and commands act on.
+---@field file? reprise.RaceFile The one whose versions are shown.
+---@field origin integer The window to go back to.
+---@field top integer The window with the prompt.
+---@field private top_buf integer
+---@field private across? integer
+---@field private arranging? boolean
+---@field private handlers reprise.Handlers
+---@field redraw fun()
+---@field private stop fun()
+local Comparison = {}
+Comparison.__index = Comparison
+
+---@type reprise.race.Comparison?
+local current
+
+local group = vim.api.nvim_create_augroup("reprise.race", {})
+
+---@return boolean
+function Comparison:is_open()
+  return current == self
+    and vim.api.nvim_win_is_valid(self.top)
+    and vim.iter(self.columns):all(function(column)
+      return column.win ~= nil and vim.api.nvim_win_is_valid(column.win)
+    end)
+end
+
+---@return boolean
+function Comparison:is_in_sight()
+  return self:is_open()
+    and vim.api.nvim_win_get_tabpage(self.top) == vim.api.nvim_get_current_tabpage()
+end
+
+---@return reprise.RaceFile[] files Those that any has changed, by path.
+function Comparison:files()
+  local by_path = {}
+  for _, column in ipairs(self.columns) do
+    for _, file in ipairs(column.result and column.result.files or {}) do
+      by_path[file.id] = file
+    end
+  end
+  local files = vim.tbl_values(by_path)
+  table.sort(files, function(a, b)
+    return a.id < b.id
+  end)
+  return files
+end
+
+---@return integer? index Of the file that is shown.
+function Comparison:file_index()
+  return self.file
+    and vim.iter(ipairs(self:files())):find(function(_, file)
+      return file.id == self.file.id
+    end)
+end
+
+---@private
+function Comparison:draw_top()
+  local asked = vim.iter(self.columns):find(function(column)
+    return column.result ~= nil and column.result.prompt ~= ""
+  end)
+  local line = text.one_line(asked and asked.result.prompt or self.column.status.title)
+  if vim.fn.getbufoneline(self.top_buf, 1) ~= line then
+    buffers.fill(self.top_buf, { line })
+  end
+  local index = self:file_index()
+  local parts = {
+    { index and ("%d/%d"):format(index, #self:files()) or "Race", "RepriseHeading", rank = 0 },
+    { self.file and self.file.path, "ReprisePath", rank = 1, gap = " " },
+  }
+  parts[2].short = self.file and text.cut(vim.fs.basename(self.file.path), 30)
+  for rank, hint in vim.iter(HINTS[self.file and "versions" or "results"]):enumerate():rev() do
+    local key = keys.first("race", hint[1])
+    parts[#parts + 1] = key and { hint[2], key = key, rank = rank + 1, right = true, gap = "  " }
+  end
+  bars.set(self.top, parts)
+end
+
+---@private
+---@return boolean timed Whether it shows a time that goes on.
+function Comparison:draw()
+  if self.arranging or not self:is_in_sight() then
+    return false
+  end
+  local timed = false
+  for _, column in ipairs(self.columns) do
+    if registry.all[column.id] then
+      registry.all[column.id].unseen = nil
+    end
+    column:refresh(self.redraw)
+    column:draw(self.file and self.file.id)
+    timed = timed or column.status.started_at ~= nil
+  end
+  self:draw_top()
+  return timed
+end
+
+---The files may have changed without a word from any session.
+function Comparison:look_again()
+  vim.iter(self.columns):each(Column.outdate)
+  self.redraw()
+end
+
+---@private
+function Comparison:close_columns()
+  for _, column in ipairs(self.columns) do
+    if column.win and vim.api.nvim_win_is_valid(column.win) then
+      pcall(vim.api.nvim_win_hide, column.win) -- It may be the last one.
+    end
+    buffers.wipe(column.version and column.version.buf)
+    column.win, column.version = nil, nil
+  end
+end
+
+---@param version reprise.RaceVersion
+---@param path string
+---@return integer buf
+local function buffer_of(version, path)
+  local buf = buffers.create(text.one_line(path))
+  buffers.fill(buf, version.content and Pair.decode(version.content) or {})
+  return buf
+end
+
+---New windows each time, so that nothing of diff mode stays behind.
+---@param file? reprise.RaceFile Without one, the results are shown.
+---@param versions? reprise.RaceVersion[]
+function Comparison:arrange(file, versions)
+  self.arranging = true
+  vim.api.nvim_set_current_win(self.top)
+  self:close_columns()
+  local bufs = {}
+  for index, column in ipairs(self.columns) do
+    local version = versions and versions[index]
+    column.version = file and version and { buf = buffer_of(version, file.path), instead = version.instead }
+    bufs[index] = column.version and column.version.buf or column.document.buf
+  end
+  self.file, self.across = file, grid.across(#bufs, LEAST_WIDTH[file and "versions" or "results"])
+  for index, win in ipairs(grid.open(self.top, bufs, self.across, 2)) do
+    local buf = bufs[index]
+    self.columns[index].win = win
+    local filetype = file and (vim.filetype.match({ buf = buf, filename = file.path }) or "text")
+    local statusline = " " .. text.literal(file and file.path or "Result") .. "%=%P "
+    buffers.dress(win, filetype or "reprise-race", { statusline = statusline, number = file ~= nil })
+    keys.map(buf, "race", self.handlers) -- after the filetype's own
+    vim.wo[win][0].winfixbuf = true
+    if file and self.columns[index].version.instead ~= "no worktree" then
+      vim.api.nvim_win_call(win, function()
+        vim.cmd("diffthis | setlocal foldcolumn=0 numberwidth=3")
+      end)
+    end
+  end
+  vim.api.nvim_set_current_win(self.column.win)
+  self.arranging = nil
+  self:follow_cursor()
+  self.redraw()
+end
+
+---Shows each one's version of the file, in diff mode.
+---@param file reprise.RaceFile
+function Comparison:compare(file)
+  host.ask.race_versions({ ids = self.ids, file = file.id }, function(versions)
+    if self:is_in_sight() and vim.fn.win_gettype() == "" then
+      self:arrange(file, versions)
+      if vim.fn.diff_hlID(1, 1) == 0 then
+        vim.cmd("silent! normal! ]c")
+      end
+    end
+  end)
+end
+
+---Commands in this tab page act on the session of the column that the cursor is in, or last was.
+---@private
+function Comparison:follow_cursor()
+  local entered = vim.iter(self.columns):find(function(column)
+    return column.win == vim.api.nvim_get_current_win()
+  end)
+  if entered and not self.arranging then
+    self.column = entered
+    registry.lend(entered:session())
+    panel.refresh()
+    status.changed()
+  end
+end
+
+function Comparison:close()
+  if current ~= self then
+    return
+  end
+  local was_here = vim.api.nvim_win_is_valid(self.top)
+    and vim.api.nvim_win_get_tabpage(self.top) == vim.api.nvim_get_current_tabpage()
+  current = nil
+  vim.api.nvim_clear_autocmds({ group = group })
+  self.stop()
+  self:close_columns()
+  vim.iter(self.columns):each(Column.close)
+  buffers.wipe(self.top_buf)
+  if was_here and vim.api.nvim_win_is_valid(self.origin) then
+    vim.api.nvim_set_current_win(self.origin)
+  end
+end
+
+---@private
+function Comparison:watch()
+  local function on(events, callback)
+    vim.api.nvim_create_autocmd(events, { group = group, callback = callback })
+  end
+  local function refit()
+    if not self:is_in_sight() then
+      return
+    end
+    local across = grid.across(#self.columns, LEAST_WIDTH.results)
+    if not self.file and across ~= self.across and vim.fn.win_gettype() == "" then
+      self:arrange()
+    end
+    vim.api.nvim_win_set_height(self.top, 2)
+    vim.cmd.wincmd("=")
+    self:look_again()
+  end
+  on("WinEnter", function()
+    self:follow_cursor()
+  end)
+  on({ "TabEnter", "VimResized" }, vim.schedule_wrap(refit))
+  on("WinResized", function()
+    self.redraw()
+  end)
+  on(
+    "WinClosed",
+    vim.schedule_wrap(function()
+      if not self:is_open() then
+        self:close()
+      end
+    end)
+  )
+end
+
+---@param ids string[]
+---@return reprise.race.Comparison
+function M.open(ids)
+  if current and current:is_open() and vim.deep_equal(current.ids, ids) then
+    vim.api.nvim_set_current_win(current.column.win)
+    current:look_again()
+    return current
+  elseif current then
+    current:close()
+  end
+  local self = setmetatable({ ids = ids, origin = vim.api.nvim_get_current_win() }, Comparison)
+  self.columns, self.top_buf = vim.tbl_map(Column.new, ids), buffers.create("race")
+  self.column = vim.iter(self.columns):find(function(column)
+    return registry.current ~= nil and column.id == registry.current.id
+  end) or self.columns[1]
+  self.handlers = actions.handlers(self)
+  buffers.stop_insert()
+  buffers.name(self.top_buf, "Race")
+  vim.cmd("tab split")
+  vim.wo[0][0].winfixbuf = false
+  vim.api.nvim_win_set_buf(0, self.top_buf)
+  self.top, current = vim.api.nvim_get_current_win(), self
+  keys.map(self.top_buf, "race", self.handlers)
+  local options = { winfixheight = true, winfixbuf = true, statusline = " Prompt" }
+  buffers.dress(self.top, "reprise-race-prompt", options)
+  self.redraw, self.stop = ticker.start(function()
+    return self:draw()
+  end)
+  self:arrange()
+  self:watch()
+  return self
+end
+
+return M

@@ -233,6 +233,20 @@ M.subcommands = {
     takes = WORKTREE,
     whole = true,
   },
+  race = {
+    function(call)
+      require("reprise.race").run(call.text, lines_in(call))
+    end,
+    takes = {
+      offer = function(_, before)
+        local agents = config.agents()
+        local all_agents = vim.iter(before):all(function(word)
+          return agents[word] ~= nil
+        end)
+        return all_agents and config.agent_names() or {}
+      end,
+    },
+  },
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
   waiting = calling(switching.go_to_waiting),

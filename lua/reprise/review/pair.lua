@@ -44,6 +44,8 @@ local function decode(bytes, like)
   return lines
 end
 
+Pair.decode = decode
+
 ---@param name string
 ---@param lines string[]
 ---@return integer buf

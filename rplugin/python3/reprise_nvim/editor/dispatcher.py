@@ -24,6 +24,7 @@ from reprise_nvim.editor.intents import (
     inline,
     merging,
     prompts,
+    races,
     reading,
     review,
     rewind,

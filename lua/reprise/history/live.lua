@@ -104,8 +104,9 @@ end
 Live.search = Live.draw
 
 ---@param row? reprise.LiveStatus
+---@param first? reprise.LiveStatus
 ---@return string[][]
-local function hints_for(row)
+local function hints_for(row, first)
   local hints = { { "history", "help", "help" }, { "history", "live", "history" } }
   if row and (row.state == "running" or row.state == "waiting") then
     table.insert(hints, 1, { "live", "cancel", "cancel" })
@@ -113,6 +114,8 @@ local function hints_for(row)
   if row and (row.requests or 0) > 0 then
     table.insert(hints, 1, { "live", "reject", "reject" })
     table.insert(hints, 1, { "live", "allow", "allow" })
+  elseif first and first ~= row and first.state == "waiting" then
+    table.insert(hints, 1, { "live", "waiting", "waiting" })
   end
   return hints
 end
@@ -125,7 +128,7 @@ function Live:select(index)
   windows.point(self.windows.list, row and self.index, rows.HEIGHT)
   self.stream:show(row and registry.all[row.id])
   windows.label(self.windows.preview, "title", row and vim.fn.fnamemodify(row.cwd, ":~") or "")
-  windows.hint(self.windows.list, hints_for(row), keys.mode() == "n")
+  windows.hint(self.windows.list, hints_for(row, self.rows[1]), keys.mode() == "n")
 end
 
 ---Keys that were typed ahead may have changed the query, or moved the cursor in the list.
@@ -183,6 +186,15 @@ function Live:handlers(close)
         }
       end,
     },
+    waiting = on_session(function()
+      for step = 1, #self.rows do
+        local index = (self.index + step - 1) % #self.rows + 1
+        if self.rows[index].state == "waiting" then
+          return self:select(index)
+        end
+      end
+      notify.info("no session is waiting for you")
+    end),
     cancel = on_session(function(session)
       if session.work == "none" and session.sending == 0 then
         return notify.info("this session is not at work")

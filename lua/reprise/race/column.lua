@@ -18,7 +18,7 @@ local HEAD, RESULT = 1, 2 -- the keys of its blocks; view/result.py draws the se
 ---@field document reprise.Document
 ---@field result? reprise.RaceResult
 ---@field win? integer
----@field version? { buf: integer, instead?: string } Of the file that is being compared.
+---@field version? reprise.race.Version Of the file that is being compared.
 ---@field private head? reprise.Chunk[]
 ---@field private asked_for? string What the result was last asked for.
 ---@field private asking? boolean
@@ -28,8 +28,10 @@ Column.__index = Column
 ---@param id string
 ---@return reprise.race.Column
 function Column.new(id)
-  local self = setmetatable({ id = id, document = Document.new(buffers.create("race")) }, Column)
+  local self = setmetatable({ id = id, document = Document.new(buffers.create("result")) }, Column)
   self.status = status.of(self:session())
+  -- A line that wraps goes on under its text, not under its mark.
+  vim.bo[self.document.buf].formatlistpat = [=[^\s*\%([-*+?!●✗•◦▪]\|\d\+[.)]\) ]=]
   local blocks = {
     { key = HEAD, kind = "notice", lines = { "" } },
     { key = RESULT, kind = "answer", lines = { "" } },
@@ -71,7 +73,7 @@ function Column:refresh(on_result)
   local session = registry.all[self.id]
   self.status = session and status.of(session) or self.status
   local now = self.status
-  local width = self.version and 80 or vim.api.nvim_win_get_width(assert(self.win))
+  local width = self.version and 80 or vim.api.nvim_win_get_width(assert(self.win)) - 1
   local wanted = vim.inspect({ now.state, now.added, now.removed, now.started_at, now.took, width })
   if self.asking or wanted == self.asked_for or not session or now.draft or session.sending > 0 then
     return
@@ -113,7 +115,7 @@ function Column:draw_head(width)
   if now.state == "waiting" then
     local key = keys.first("race", "live")
     head[2] = { text.cut("? " .. (now.activity or ""), 2 * width), "RepriseQuestion" }
-    head[3] = key and { ("  %s to read and answer"):format(key), "RepriseMuted" }
+    head[3] = key and { ("  %s to answer"):format(key), "RepriseMuted" }
   elseif at_work then
     head[2] = { text.cut("● " .. (now.activity or now.step or "Starting"), width), "RepriseRunning" }
   elseif (now.queued or 0) > 0 then
@@ -138,9 +140,12 @@ function Column:draw(file)
     end
   end
   local word, group = self:state()
-  local instead = self.version and (self.version.instead or not any and "unchanged") or nil
-  local counted = any and not instead
-  self:draw_head(vim.api.nvim_win_get_width(win))
+  local instead = self.version and (self.version.remark or not any and "unchanged") or nil
+  local counted = any and added + removed > 0
+  if vim.fn.getcmdwintype() == "" then -- a rename removes a buffer
+    buffers.name(vim.api.nvim_win_get_buf(win), vim.trim("Race " .. self:name()) .. (file and " ±" or ""))
+  end
+  self:draw_head(vim.api.nvim_win_get_width(win) - 1)
   bars.set(win, {
     { self.status.agent, "RepriseAgent", rank = 1, least = 6 },
     { file and self.status.worktree or nil, "ReprisePath", rank = 6 },

@@ -1,6 +1,5 @@
 -- A race as a tab page: its prompt, and below that each result, or each version of one file.
 local Column = require("reprise.race.column")
-local Pair = require("reprise.review.pair")
 local actions = require("reprise.race.actions")
 local bars = require("reprise.panel.bars")
 local buffers = require("reprise.ui.buffers")
@@ -12,10 +11,12 @@ local registry = require("reprise.session.registry")
 local status = require("reprise.session.status")
 local text = require("reprise.text")
 local ticker = require("reprise.history.ticker")
+local versions = require("reprise.race.versions")
 require("reprise.render.decorations")
 
 local M = {}
 
+local TOP_HEIGHT = 2
 local LEAST_WIDTH = { results = 26, versions = 39 }
 ---Each is an action and its word, the most needed first.
 local HINTS = {
@@ -140,42 +141,28 @@ function Comparison:close_columns()
   end
 end
 
----@param version reprise.RaceVersion
----@param path string
----@return integer buf
-local function buffer_of(version, path)
-  local buf = buffers.create(text.one_line(path))
-  buffers.fill(buf, version.content and Pair.decode(version.content) or {})
-  return buf
-end
-
 ---New windows each time, so that nothing of diff mode stays behind.
 ---@param file? reprise.RaceFile Without one, the results are shown.
----@param versions? reprise.RaceVersion[]
-function Comparison:arrange(file, versions)
+---@param found? reprise.RaceVersion[] Of that file.
+function Comparison:arrange(file, found)
   self.arranging = true
   vim.api.nvim_set_current_win(self.top)
   self:close_columns()
-  local bufs = {}
+  local shown, bufs = file and found and versions.load(found) or {}, {}
   for index, column in ipairs(self.columns) do
-    local version = versions and versions[index]
-    column.version = file and version and { buf = buffer_of(version, file.path), instead = version.instead }
+    column.version = shown[index]
     bufs[index] = column.version and column.version.buf or column.document.buf
   end
   self.file, self.across = file, grid.across(#bufs, LEAST_WIDTH[file and "versions" or "results"])
-  for index, win in ipairs(grid.open(self.top, bufs, self.across, 2)) do
-    local buf = bufs[index]
+  for index, win in ipairs(grid.open(self.top, bufs, self.across, TOP_HEIGHT)) do
     self.columns[index].win = win
-    local filetype = file and (vim.filetype.match({ buf = buf, filename = file.path }) or "text")
-    local statusline = " " .. text.literal(file and file.path or "Result") .. "%=%P "
-    buffers.dress(win, filetype or "reprise-race", { statusline = statusline, number = file ~= nil })
-    keys.map(buf, "race", self.handlers) -- after the filetype's own
-    vim.wo[win][0].winfixbuf = true
-    if file and self.columns[index].version.instead ~= "no worktree" then
-      vim.api.nvim_win_call(win, function()
-        vim.cmd("diffthis | setlocal foldcolumn=0 numberwidth=3")
-      end)
+    if file then
+      versions.dress(win, shown[index], file.path)
+    else
+      buffers.dress(win, "reprise-race", { statusline = " Result%=%P ", foldcolumn = "1" })
     end
+    keys.map(bufs[index], "race", self.handlers) -- after the filetype's own
+    vim.wo[win][0].winfixbuf = true
   end
   vim.api.nvim_set_current_win(self.column.win)
   self.arranging = nil
@@ -186,12 +173,10 @@ end
 ---Shows each one's version of the file, in diff mode.
 ---@param file reprise.RaceFile
 function Comparison:compare(file)
-  host.ask.race_versions({ ids = self.ids, file = file.id }, function(versions)
+  host.ask.race_versions({ ids = self.ids, file = file.id }, function(found)
     if self:is_in_sight() and vim.fn.win_gettype() == "" then
-      self:arrange(file, versions)
-      if vim.fn.diff_hlID(1, 1) == 0 then
-        vim.cmd("silent! normal! ]c")
-      end
+      self:arrange(file, found)
+      versions.go_to_first_difference()
     end
   end)
 end
@@ -217,6 +202,9 @@ function Comparison:close()
   local was_here = vim.api.nvim_win_is_valid(self.top)
     and vim.api.nvim_win_get_tabpage(self.top) == vim.api.nvim_get_current_tabpage()
   current = nil
+  for _, tab in ipairs(vim.api.nvim_list_tabpages()) do
+    vim.t[tab].reprise_race = nil
+  end
   vim.api.nvim_clear_autocmds({ group = group })
   self.stop()
   self:close_columns()
@@ -240,7 +228,7 @@ function Comparison:watch()
     if not self.file and across ~= self.across and vim.fn.win_gettype() == "" then
       self:arrange()
     end
-    vim.api.nvim_win_set_height(self.top, 2)
+    vim.api.nvim_win_set_height(self.top, TOP_HEIGHT)
     vim.cmd.wincmd("=")
     self:look_again()
   end
@@ -283,6 +271,7 @@ function M.open(ids)
   vim.wo[0][0].winfixbuf = false
   vim.api.nvim_win_set_buf(0, self.top_buf)
   self.top, current = vim.api.nvim_get_current_win(), self
+  vim.t.reprise_race = ids
   keys.map(self.top_buf, "race", self.handlers)
   local options = { winfixheight = true, winfixbuf = true, statusline = " Prompt" }
   buffers.dress(self.top, "reprise-race-prompt", options)

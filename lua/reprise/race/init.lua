@@ -70,40 +70,47 @@ local function start(agents, typed, from, source)
     return give_back(source, typed)
   end
   host.start()
-  local entrants, ids, called_off = {}, {}, false
+  local entrants, ids = {}, {}
   for index, agent in ipairs(agents) do
     entrants[index] = add_entrant(agent, text:match("%S[^\n]*"), from.cwd)
     ids[index] = entrants[index].id
   end
   local shown = comparison.open(ids)
-  host.ask.line_up_race({ ids = ids, agents = agents, cwd = from.cwd }, function(main)
-    local unsaved = paths.unsaved_under(main)
+  local function refused(message)
+    host.report(message)
+    shown:close()
+    for _, session in ipairs(entrants) do
+      switching.drop(session)
+      if host.pid() then
+        host.ask.forget({ id = session.id })
+      end
+    end
+    give_back(source, typed)
+  end
+  -- The prompts wait for the folders' names: a host makes rows of what it finds in the outbox.
+  host.ask.line_up_race({ ids = ids, agents = agents, cwd = from.cwd, text = text }, function(main)
+    local unsaved, unsent_to = paths.unsaved_under(main), 0
     if unsaved then
       notify.warn(("the worktrees lack your unsaved edits to %s"):format(unsaved))
     end
-  end, function(message, crashed)
-    host.report(message)
-    if not crashed then -- else the next host finds the prompts in the outbox
-      called_off = true
-      shown:close()
-      vim.iter(entrants):each(switching.drop)
-      give_back(source, typed)
-    end
-  end)
-  for _, session in ipairs(entrants) do
-    local function settle()
-      session.sending = session.sending - 1
-      status.changed()
-    end
-    local arguments = { id = session.id, text = text, attachments = attachments, steer = false }
-    outbox.send(arguments, registry.draft_of(session), settle, function(message)
-      if not called_off then
-        host.report(message)
-        give_back(source, typed)
+    for _, session in ipairs(entrants) do
+      local function settle()
+        session.sending = session.sending - 1
+        status.changed()
       end
-      settle()
-    end)
-  end
+      local arguments = { id = session.id, text = text, attachments = attachments, steer = false }
+      outbox.send(arguments, registry.draft_of(session), settle, function(message)
+        unsent_to = unsent_to + 1
+        settle()
+        host.report(unsent_to == 1 and message or "")
+        if unsent_to == #entrants then
+          refused("")
+        else
+          prompt.put(session, typed)
+        end
+      end)
+    end
+  end, refused)
   if source then
     unsent.save(source)
   end

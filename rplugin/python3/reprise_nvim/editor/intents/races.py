@@ -9,11 +9,11 @@ from reprise_nvim.history.races import line_up
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json, one_line
-from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.ids import SessionId, new_run_id
 from reprise_nvim.review.comparing import MOST_SHOWN_BYTES
 from reprise_nvim.review.ledger import readable
 from reprise_nvim.sessions.worktrees import blocking
-from reprise_nvim.store import races
+from reprise_nvim.store import prompts, races
 from reprise_nvim.view import result
 from reprise_nvim.worktrees import differences
 
@@ -44,9 +44,10 @@ class RaceVersion:
 
 
 @intent
-async def line_up_race(client: Client, ids: list[SessionId], agents: list[str], cwd: str) -> str:
+async def line_up_race(client: Client, ids: list[SessionId], agents: list[str], cwd: str, text: str) -> str:
     """Return the top of the folder that the worktrees begin from."""
     app = client.app
+    await app.db.write(prompts.remember, new_run_id(), ids[0], text)  # no queue has it yet
     drafts = await line_up(app.sessions, app.worktrees, dict(zip(ids, agents, strict=True)), cwd)
     for draft in drafts:
         client.show(draft)

@@ -131,6 +131,7 @@ return {
     key("reject", "gd i_<M-n>", "Reject it, once"),
     key("explain", "gD i_<M-e>", "Reject it, and say why"),
     key("choose", NUMBERS, "Answer it with that option"),
+    key("waiting", "gW i_<M-w>", "Select the next session that waits"),
     key("cancel", "gc i_<M-c>", "Cancel this session's turn"),
   },
   race = {

@@ -22,6 +22,12 @@ local function in_sight(session)
 end
 
 ---@param session reprise.Session
+---@return boolean listed The live view or a race shows its state.
+local function is_listed(session)
+  return vim.t.reprise_front_window ~= nil or vim.list_contains(vim.t.reprise_race or {}, session.id)
+end
+
+---@param session reprise.Session
 ---@param width? integer
 ---@return string
 local function name_of(session, width)
@@ -57,7 +63,7 @@ function on.session(event, session)
 end
 
 function on.question(event, session)
-  if not (in_sight(session) or vim.t.reprise_front_window) then -- the live view lists it
+  if not (in_sight(session) or is_listed(session)) then
     notify.warn(name_of(session, 26) .. " needs an answer (:Reprise waiting)")
   end
   local agent = session.status.agent
@@ -73,7 +79,9 @@ end
 local function tell_if_unseen(session, news)
   if not in_sight(session) then
     session.unseen = true
-    notify.info(name_of(session) .. " " .. news)
+    if not is_listed(session) then
+      notify.info(name_of(session) .. " " .. news)
+    end
     status.changed()
   end
 end

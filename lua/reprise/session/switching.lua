@@ -57,7 +57,7 @@ function M.tidy()
   for index, session in ipairs(list) do
     local spare = (session.status.draft and session.id ~= last_rewound)
       or index <= #list - KEPT_SESSIONS
-    if spare and not registry.seats_of(session)[1] then
+    if spare and session.sending == 0 and not registry.seats_of(session)[1] then
       local used = session.used
       host.ask.forget({ id = session.id }, function(forgotten)
         if forgotten and session.used == used then -- else the host has been told to open it again

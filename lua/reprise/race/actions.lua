@@ -1,9 +1,34 @@
 -- What the keys of a race's tab page do. They act on the column that the cursor is in.
+local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
+local registry = require("reprise.session.registry")
+local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
 
 local M = {}
+
+---@param session reprise.Session
+---@return boolean
+local function is_at_work(session)
+  return session.work == "turn" or session.work == "background"
+end
+
+---@param session reprise.Session
+---@param done fun() Called once it has stopped.
+local function stop(session, done)
+  if not is_at_work(session) then
+    return done()
+  end
+  local unwatch
+  unwatch = status.watch(function()
+    if not is_at_work(session) or registry.all[session.id] ~= session then
+      unwatch()
+      vim.schedule(done)
+    end
+  end)
+  host.ask.cancel({ id = session.id })
+end
 
 ---One after the other, since each may have a question.
 ---@param columns reprise.race.Column[]
@@ -12,8 +37,11 @@ local function discard(columns, done)
   if not columns[1] then
     return done()
   end
-  require("reprise.worktrees.discard").discard(nil, nil, nil, columns[1]:session(), function()
-    discard(vim.list_slice(columns, 2), done)
+  local session = columns[1]:session()
+  stop(session, function()
+    require("reprise.worktrees.discarding").discard(nil, nil, nil, session, function()
+      discard(vim.list_slice(columns, 2), done)
+    end)
   end)
 end
 
@@ -29,8 +57,12 @@ local function offer_to_discard(race, winner)
   local names = vim.tbl_map(function(column)
     return column:name()
   end, others)
-  local choices = { "Discard " .. table.concat(names, ", "), "Keep them" }
-  local question = ("Merged %s. Discard the others? Their work is saved."):format(winner:name())
+  local running = vim.iter(others):any(function(column)
+    return is_at_work(column:session())
+  end)
+  local verb = running and "Cancel and discard " or "Discard "
+  local choices = { verb .. table.concat(names, ", "), "Keep them" }
+  local question = "Merged. Discard the others? Their work stays saved."
   vim.ui.select(choices, { prompt = question }, function(_, index)
     if index == 1 then
       discard(others, function()
@@ -86,7 +118,7 @@ function M.handlers(race)
     previous = moving(-1),
     merge = function()
       local winner = race.column
-      require("reprise.worktrees.merge").run(winner:session(), function()
+      require("reprise.worktrees.merge").run(winner:session(), false, function()
         offer_to_discard(race, winner)
       end)
     end,

@@ -43,7 +43,7 @@ function M.dress(win, version, path)
   buffers.dress(win, filetype, { statusline = statusline, number = true, numberwidth = 3 })
   if version.compared then
     vim.api.nvim_win_call(win, function()
-      vim.cmd("diffthis | setlocal foldcolumn=0")
+      vim.cmd("diffthis | setlocal foldcolumn=0 scrolloff=1")
     end)
   end
 end
@@ -51,6 +51,7 @@ end
 function M.go_to_first_difference()
   if vim.wo.diff and vim.fn.diff_hlID(1, 1) == 0 then
     vim.cmd("silent! normal! ]c")
+    vim.cmd("normal! zt")
   end
 end
 

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from reprise_nvim.checkpoints.values import MB, path_from_hex, path_to_hex
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import after_all, background, intent
-from reprise_nvim.history.races import line_up
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json, one_line
@@ -14,8 +13,6 @@ from reprise_nvim.review.comparing import MOST_SHOWN_BYTES
 from reprise_nvim.review.ledger import readable
 from reprise_nvim.sessions.worktrees import blocking
 from reprise_nvim.store import prompts, races
-from reprise_nvim.view import result
-from reprise_nvim.worktrees import differences
 
 
 @dataclass
@@ -46,6 +43,8 @@ class RaceVersion:
 @intent
 async def line_up_race(client: Client, ids: list[SessionId], agents: list[str], cwd: str, text: str) -> str:
     """Return the top of the folder that the worktrees begin from."""
+    from reprise_nvim.history.races import line_up
+
     app = client.app
     await app.db.write(prompts.remember, new_run_id(), ids[0], text)  # no queue has it yet
     drafts = await line_up(app.sessions, app.worktrees, dict(zip(ids, agents, strict=True)), cwd)
@@ -64,6 +63,9 @@ async def find_race(client: Client, shown: SessionId | None, cwd: str) -> list[S
 
 @background
 async def race_result(client: Client, id: SessionId, width: int) -> RaceResult:
+    from reprise_nvim.view import result
+    from reprise_nvim.worktrees import differences
+
     app, found = client.app, []
     session = app.sessions.open.get(id) or await app.sessions.read(id)
     if worktree := await app.worktrees.current(session):
@@ -96,6 +98,8 @@ async def race_versions(client: Client, ids: list[SessionId], file: str) -> list
 
 
 async def _version(client: Client, id: SessionId, path: str) -> RaceVersion:
+    from reprise_nvim.worktrees import differences
+
     app = client.app
     session = app.sessions.open.get(id) or await app.sessions.read(id)
     if not (worktree := session.worktree) or worktree.stage == "planned":

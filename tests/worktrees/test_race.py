@@ -1,0 +1,161 @@
+"""One prompt for several agents, and the tab page that compares what came of it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from reprise_nvim.worktrees import differences, removing, saving
+from support.protocol import press_after_reading
+from support.repositories import commit, contents, git, repository, write
+from support.scripts import UNTIL_CANCELLED, ScriptedAgent, say, tool
+
+COLUMNS = """
+local found = {}
+for _, win in ipairs(vim.api.nvim_tabpage_list_wins(0)) do
+  local buf = vim.api.nvim_win_get_buf(win)
+  if vim.t.reprise_race and vim.fn.win_gettype(win) == "" and vim.fn.win_id2win(win) > 1 then
+    local bar = vim.api.nvim_eval_statusline(vim.wo[win].winbar, { winid = win, use_winbar = true })
+    local lines = vim.api.nvim_buf_get_lines(buf, 0, -1, false)
+    table.insert(found, { bar = bar.str, text = table.concat(lines, "\\n"), diff = vim.wo[win].diff })
+  end
+end
+return found"""
+
+
+def columns(editor, part="text"):
+    return [column[part] for column in editor.lua(COLUMNS)]
+
+
+def wait_states(editor, *states):
+    def shown():
+        bars = columns(editor, "bar")
+        return len(bars) == len(states) and all(map(str.__contains__, bars, states))
+
+    editor.wait(shown)
+
+
+@pytest.fixture
+def rival(tmp_path):
+    return ScriptedAgent(tmp_path / "rival")
+
+
+def test_a_race_is_compared_outlasts_a_restart_and_one_is_merged(start, agent, rival, main):
+    write(main, {"a.txt": "one\nmine\n"})
+    before, task = contents(main), "improve @src/b.txt"
+    steps = say("Let me see."), tool("t", "Write", status="completed")
+    agent.on_prompt(task, *steps, ("shell", "echo first >> a.txt; echo n > 'é n.txt'"), say("Mine."))
+    rival.on_prompt(task, ("shell", "echo second >> a.txt; rm src/b.txt"), say("No, **mine**."))
+    agents = {"rival": rival.config, "broken": {"cmd": ["/bin/false"]}}
+    editor = start(agents=agents)
+    editor.command("edit a.txt")
+    editor.command(f"2Reprise race scripted rival broken scripted {task}")
+    wait_states(editor, "done", "done", "failed", "done")
+
+    editor.wait(lambda: "+2 -0" in columns(editor, "bar")[3] and "+1 -1" in columns(editor, "bar")[1])
+    first, second, broken, again = (text.split("\n") for text in columns(editor))
+    assert [line for line in first[1:] if line] == ["M a.txt +1 -0", "A é n.txt +1 -0", "Mine."]
+    assert [line for line in second[1:] if line] == ["M a.txt +1 -0", "D src/b.txt +0 -1", "No, mine."]
+    assert len({first[0], second[0], broken[0], again[0]}) == 4
+    assert editor.stored("SELECT count(*) FROM queue") == [1]
+    for each, name in ((agent, first[0]), (agent, again[0]), (rival, second[0])):
+        sent = [str(params["prompt"]) for params in each.sent("session/prompt")]
+        [own] = [prompt for prompt in sent if f"{name}/src/b.txt" in prompt]
+        assert f"{name}/a.txt#L2" in own and f"file://{main}" not in own
+    assert contents(main) == before
+
+    editor.keys("j<CR>")
+    editor.wait(lambda: columns(editor)[:3] == ["one\nmine\nfirst", "one\nmine\nsecond", "one\nmine"])
+    assert all(columns(editor, "diff")) and "unchanged" in columns(editor, "bar")[2]
+    editor.keys("]f")
+    editor.wait(lambda: "no such file" in columns(editor, "bar")[1])
+    editor.keys("qq")
+    assert editor.nvim.current.buffer.name == str(main / "a.txt") and len(editor.nvim.windows) == 1
+    editor.command("Reprise history")
+    editor.wait(lambda: re.search(rf"{second[0]} +rival", editor.text("reprise-history")))
+    editor.quit()
+
+    editor = start(agents=agents)
+    editor.command("set columns=80 lines=24 | Reprise race")
+    wait_states(editor, "done 0:0", "done 0:0", "not sent", "done 0:0")
+    assert all(words in editor.screen() for words in ("No, mine.", task, "prompt is kept"))
+    editor.keys("<Tab>")
+    assert editor.status()["agent"] == "rival" and contents(main) == before
+    editor.keys("gm")
+    assert "Discard the others" in editor.menu()["prompt"]
+    assert (main / "a.txt").read_text() == "one\nmine\nsecond\n" and not (main / "src/b.txt").exists()
+    editor.choose("Discard")
+    wait_states(editor, "discarded", "done", "discarded", "discarded")
+    assert len(git(main, "worktree", "list").splitlines()) == 2
+    editor.keys("]f")
+    editor.wait(lambda: columns(editor)[0] == "one\nmine\nfirst")
+
+
+def test_the_typed_prompt_races_and_a_loser_that_still_runs_is_cancelled(start, agent, rival, main):
+    agent.on_prompt("typed", ("shell", "echo won > a.txt"), say("Done."))
+    rival.on_prompt("typed", UNTIL_CANCELLED)
+    editor = start(agents={"rival": rival.config})
+    editor.command("Reprise add src/b.txt")
+    editor.command("Reprise")
+    editor.keys("ityped<Esc>:Reprise race scripted rival<CR>")
+    wait_states(editor, "done", "running")
+    editor.wait(lambda: rival.prompts())
+    assert "src/b.txt" in str(rival.sent("session/prompt"))
+    editor.keys("gm")
+    editor.choose("Cancel and discard rival")
+    wait_states(editor, "done", "discarded")
+    editor.keys("q")
+    assert editor.text("reprise-prompt") == "" and (main / "a.txt").read_text() == "won\n"
+
+
+def test_the_demo_agent_races_itself_and_is_answered_from_the_live_view(launch, main):
+    editor = launch({"agent": "demo"})
+    editor.command("Reprise race demo demo")
+    editor.enter("edit")
+    wait_states(editor, "waiting", "waiting")
+    editor.keys("<Tab>gl")
+    press_after_reading(editor, "<M-y>")
+    wait_states(editor, "waiting", "done")
+    editor.keys("<M-w>")
+    press_after_reading(editor, "<M-n>")
+    wait_states(editor, "done", "done")
+    editor.wait(lambda: ["A reprise-demo.md" in text for text in columns(editor)] == [False, True])
+
+
+def test_a_race_that_cannot_start_says_why_and_gives_the_prompt_back(editor, project):
+    for words, reason in (
+        ("", "has had no race"),
+        ("scripted", "takes 2 to 8 agents"),
+        ("scripted nobody fix it", "no agent is named nobody"),
+        ("scripted scripted scriptd", "put `--` before it"),
+        ("scripted scripted -- scripted words", "needs a git repository"),
+    ):
+        editor.command(f"Reprise race {words}")
+        editor.wait_notice(reason)
+    editor.wait(lambda: editor.text("reprise-prompt") == "scripted words")
+    assert len(editor.nvim.tabpages) == 1 and editor.sessions() == []
+
+
+def test_differences_take_in_commits_and_submodules_and_outlast_a_discard(main, make, ours, tmp_path):
+    inner = repository(tmp_path / "inner", {"c.txt": "c\n"})
+    git(main, "submodule", "add", "-q", inner, "lib")
+    worktree = make(main)
+    commit(worktree.top, {"a.txt": "two\r\n"})
+    write(worktree.top, {"lib/c.txt": "c\nd\n", "odd\t\n.bin": b"\0", "x.env": "ignored"})
+    Path(worktree.top, "link").symlink_to("nowhere")
+
+    def seen(worktree):
+        found = differences.differences(worktree, ours)
+        return [
+            (d.path, d.status, d.added, d.binary, differences.content(worktree, ours, d.path, 99))
+            for d in found
+        ]
+
+    expected = [
+        ("a.txt", "modified", 1, False, b"two\r\n"),
+        ("lib/c.txt", "modified", 1, False, b"c\nd\n"),
+        ("link", "added", 1, False, b"nowhere"),
+        ("odd\t\n.bin", "added", 0, True, b"\0"),
+    ]
+    assert seen(worktree) == expected
+    assert seen(removing.remove(saving.save(worktree, ours)[0], ours)) == expected

@@ -91,7 +91,8 @@ end
 ---@param tree reprise.Tree
 ---@param doubts reprise.Doubts
 ---@param go_on fun(keep_files: boolean)
-local function ask(tree, doubts, go_on)
+---@param kept fun()
+local function ask(tree, doubts, go_on, kept)
   local title, choices = ("Discard %s?"):format(tree.name), { "Discard it", "Keep the worktree" }
   local files, others = paths.a_few(doubts.files), paths.a_few(doubts.sessions)
   if doubts.for_good then
@@ -107,10 +108,12 @@ local function ask(tree, doubts, go_on)
   vim.ui.select(choices, { prompt = title }, function(choice, index)
     if choice and choice == listing then
       vim.ui.select(doubts.files, { prompt = "Ignored files, and new repositories" }, function()
-        ask(tree, doubts, go_on)
+        ask(tree, doubts, go_on, kept)
       end)
     elseif choice and not vim.startswith(choice, "Keep") then
       go_on(index == 1)
+    else
+      kept()
     end
   end)
 end
@@ -119,7 +122,9 @@ end
 ---@param agreed? reprise.Doubts
 ---@param keep_files? boolean
 ---@param session? reprise.Session
-function M.discard(name, agreed, keep_files, session)
+---@param done? fun() Called at the end, also if it was not discarded.
+function M.discard(name, agreed, keep_files, session, done)
+  done = done or function() end
   session = session or registry.current
   local folders, was_in = current_folders(), session and session.status.worktree
   host.ask.discard_worktree({
@@ -136,8 +141,8 @@ function M.discard(name, agreed, keep_files, session)
     local tree, doubts = outcome.worktree, outcome.doubts
     if doubts then
       return ask(tree, doubts, function(keep)
-        M.discard(tree.name, doubts, keep, session)
-      end)
+        M.discard(tree.name, doubts, keep, session, done)
+      end, done)
     end
     leave(tree, folders)
     local is_its = session ~= nil and (was_in or session.status.worktree or tree.name) == tree.name
@@ -146,6 +151,10 @@ function M.discard(name, agreed, keep_files, session)
     end
     local again = outcome.saved and (". :Reprise visit %s brings it back"):format(tree.name) or ""
     notify.info(("discarded %s%s"):format(tree.name, again))
+    done()
+  end, function(message)
+    host.report(message)
+    done()
   end)
 end
 

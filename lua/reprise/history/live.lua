@@ -72,6 +72,9 @@ end
 ---@private
 ---@return boolean timed Whether a row shows a time that goes on.
 function Live:update()
+  if vim.fn.getcmdwintype() ~= "" then
+    return false -- no window can change, and leaving it changes the mode
+  end
   self.stream:mend()
   if not windows.are_open(self.windows) then
     return false

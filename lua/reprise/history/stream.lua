@@ -15,11 +15,19 @@ Stream.__index = Stream
 ---Neovim carries a window's options along with its buffer, from the panel and back to it.
 local OPTIONS = { winbar = "", statusline = "", winhighlight = windows.PLAIN }
 
+---The buffer has the panel's keys, so `<C-w>w` passes its window by.
+---@param win integer
+local function keep_out_of(win)
+  vim.api.nvim_win_set_config(win, { focusable = false, mouse = true })
+  vim.t.reprise_front_window = win
+end
+
 ---@param opened reprise.PickerWindows
 ---@return reprise.Stream
 function Stream.new(opened)
   local blank = vim.api.nvim_win_get_buf(opened.preview)
-  vim.bo[blank].bufhidden, vim.t.reprise_front_window = "hide", opened.preview
+  vim.bo[blank].bufhidden = "hide"
+  keep_out_of(opened.preview)
   return setmetatable({ windows = opened, blank = blank }, Stream)
 end
 
@@ -70,7 +78,7 @@ function Stream:mend()
   local lost = self.buf and not vim.api.nvim_buf_is_loaded(self.buf)
   if lost and not vim.api.nvim_win_is_valid(self.windows.preview) then
     windows.reopen_preview(self.windows, self.blank)
-    vim.t.reprise_front_window = self.windows.preview
+    keep_out_of(self.windows.preview)
   end
 end
 

@@ -8,6 +8,7 @@ ACCEPTED = {
     "open": "a session's id",
     "new": "gemini, kimi",
     "handoff": "gemini, kimi",
+    "race": "gemini, kimi",
     "add": "a path, or one of: buffer, clipboard, diagnostics, diff, quickfix, selection",
     "prompt": "There are: commit, explain",
     "answer": "an option's number",

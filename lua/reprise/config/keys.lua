@@ -143,7 +143,7 @@ return {
     key("merge", "gm", "Merge this one"),
     key("review", "R", "Review its changes"),
     key("open", "go", "Open its session in the panel"),
-    key("live", "gl", "Watch it, or answer it, in the live view"),
+    key("live", "gl", "Watch or answer it in the live view"),
     key("close", "q", "Back to the results; from there, close"),
     key("help", "g?", "List the keys"),
   },

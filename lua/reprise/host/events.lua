@@ -24,7 +24,8 @@ end
 ---@param session reprise.Session
 ---@return boolean listed The live view or a race shows its state.
 local function is_listed(session)
-  return vim.t.reprise_front_window ~= nil or vim.list_contains(vim.t.reprise_race or {}, session.id)
+  return vim.t.reprise_front_window ~= nil
+    or vim.list_contains(vim.t.reprise_race or {}, session.id)
 end
 
 ---@param session reprise.Session

@@ -77,7 +77,8 @@ end
 local function windows_of(session)
   local front = vim.t.reprise_front_window -- the live view's preview, which covers the panel
   return vim.tbl_filter(function(win)
-    return vim.api.nvim_win_get_buf(win) == session.transcript.document.buf and win == (front or win)
+    return vim.api.nvim_win_get_buf(win) == session.transcript.document.buf
+      and win == (front or win)
   end, vim.api.nvim_tabpage_list_wins(0))
 end
 

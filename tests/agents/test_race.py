@@ -14,7 +14,9 @@ def test_codex_and_claude_race_and_the_main_folder_waits_for_the_merge(
 
     editor.command("Reprise race codex claude EDIT notes.txt SHELL`pwd > where.txt`")
     wait_states(editor, "done", "done")
-    editor.wait(lambda: all("where.txt" in text and "Tool finished." in text for text in columns(editor)))
+    editor.wait(
+        lambda: all("where.txt" in text and "Tool finished." in text for text in columns(editor))
+    )
     assert all("M notes.txt +1 -1" in text for text in columns(editor))
     names = [text.partition("\n")[0] for text in columns(editor)]
     editor.keys("[f")

@@ -59,7 +59,9 @@ def test_it_follows_every_session_under_a_still_selection(editor, agent, project
     editor.keys("<Esc>:Reprise history<CR>")
     editor.wait(lambda: "asks 50%" in editor.text(LIST))
     editor.keys("<C-l>")
-    editor.wait(lambda: titles(editor) == ["streams", "asks 50%", "done"] and "+2" in rows(editor)[0])
+    editor.wait(
+        lambda: titles(editor) == ["streams", "asks 50%", "done"] and "+2" in rows(editor)[0]
+    )
     assert re.fullmatch(r"● streams scripted running 0:\d\d Edit a.txt \+2 -1", rows(editor)[0])
     assert re.fullmatch(r"done scripted idle 0:\d\d All set. \+3 -0", rows(editor)[2])
     assert editor.nvim.api.get_mode()["mode"] == "i"
@@ -76,7 +78,10 @@ def test_it_follows_every_session_under_a_still_selection(editor, agent, project
         local host = require("reprise.host")
         local request = host.request
         _G.asked = {}
-        host.request = function(name, ...) table.insert(asked, name) return request(name, ...) end""")
+        host.request = function(name, ...)
+          table.insert(asked, name)
+          return request(name, ...)
+        end""")
     before = rows(editor)[0]
     editor.wait(lambda: rows(editor)[0] != before)  # the clock
     assert editor.lua("return asked") == []
@@ -99,7 +104,9 @@ def test_it_follows_every_session_under_a_still_selection(editor, agent, project
 def test_a_key_answers_only_the_request_that_has_been_on_screen(editor, agent, project):
     edit = permission("e", kind="edit", content=diff(project / "a.txt", "old\n", "new\n"))
     agent.on_prompt("one", say("line\n\n" * 60), edit, ANSWERED, run("echo again"), ANSWERED)
-    agent.on_prompt("two", run("echo mild"), gate("swap"), ("withdraw", None), run("echo wild"), ANSWERED)
+    agent.on_prompt(
+        "two", run("echo mild"), gate("swap"), ("withdraw", None), run("echo wild"), ANSWERED
+    )
     begin(editor, "two", "waiting")
     begin(editor, "one", "waiting")  # its request also shows in the panel, behind the picker
 
@@ -137,7 +144,9 @@ def test_a_key_answers_only_the_request_that_has_been_on_screen(editor, agent, p
     agent.open_gate("swap")
     editor.wait(lambda: refusals(editor) > told)
     press_after_reading(editor, "gd")
-    editor.wait(lambda: agent.answers()[-1].get("result", {}).get("outcome", {}).get("optionId") == "no")
+    editor.wait(
+        lambda: agent.answers()[-1].get("result", {}).get("outcome", {}).get("optionId") == "no"
+    )
     editor.wait(lambda: "echo wild (rejected)" in editor.screen())
 
 

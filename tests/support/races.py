@@ -7,7 +7,8 @@ for _, win in ipairs(vim.api.nvim_tabpage_list_wins(0)) do
   if vim.t.reprise_race and vim.fn.win_gettype(win) == "" and vim.fn.win_id2win(win) > 1 then
     local bar = vim.api.nvim_eval_statusline(vim.wo[win].winbar, { winid = win, use_winbar = true })
     local lines = vim.api.nvim_buf_get_lines(buf, 0, -1, false)
-    table.insert(found, { bar = bar.str, text = table.concat(lines, "\\n"), diff = vim.wo[win].diff })
+    local text = table.concat(lines, "\\n")
+    table.insert(found, { bar = bar.str, text = text, diff = vim.wo[win].diff })
   end
 end
 return found"""

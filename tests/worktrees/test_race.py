@@ -21,7 +21,9 @@ def test_a_race_is_compared_outlasts_a_restart_and_one_is_merged(start, agent, r
     write(main, {"a.txt": "one\nmine\n"})
     before, task = contents(main), "improve @src/b.txt"
     steps = say("Let me see."), tool("t", "Write", status="completed")
-    agent.on_prompt(task, *steps, ("shell", "echo first >> a.txt; echo n > 'é n.txt'"), say("Mine."))
+    agent.on_prompt(
+        task, *steps, ("shell", "echo first >> a.txt; echo n > 'é n.txt'"), say("Mine.")
+    )
     rival.on_prompt(task, ("shell", "echo second >> a.txt; rm src/b.txt"), say("No, **mine**."))
     agents = {"rival": rival.config, "broken": {"cmd": ["/bin/false"]}}
     editor = start(agents=agents)
@@ -29,10 +31,16 @@ def test_a_race_is_compared_outlasts_a_restart_and_one_is_merged(start, agent, r
     editor.command(f"2Reprise race scripted rival broken scripted {task}")
     wait_states(editor, "done", "done", "failed", "done")
 
-    editor.wait(lambda: "+2 -0" in columns(editor, "bar")[3] and "+1 -1" in columns(editor, "bar")[1])
+    editor.wait(
+        lambda: "+2 -0" in columns(editor, "bar")[3] and "+1 -1" in columns(editor, "bar")[1]
+    )
     first, second, broken, again = (text.split("\n") for text in columns(editor))
     assert [line for line in first[1:] if line] == ["M a.txt +1 -0", "A é n.txt +1 -0", "Mine."]
-    assert [line for line in second[1:] if line] == ["M a.txt +1 -0", "D src/b.txt +0 -1", "No, mine."]
+    assert [line for line in second[1:] if line] == [
+        "M a.txt +1 -0",
+        "D src/b.txt +0 -1",
+        "No, mine.",
+    ]
     assert len({first[0], second[0], broken[0], again[0]}) == 4
     assert editor.stored("SELECT count(*) FROM queue") == [1]
     for each, name in ((agent, first[0]), (agent, again[0]), (rival, second[0])):
@@ -42,7 +50,9 @@ def test_a_race_is_compared_outlasts_a_restart_and_one_is_merged(start, agent, r
     assert contents(main) == before
 
     editor.keys("j<CR>")
-    editor.wait(lambda: columns(editor)[:3] == ["one\nmine\nfirst", "one\nmine\nsecond", "one\nmine"])
+    editor.wait(
+        lambda: columns(editor)[:3] == ["one\nmine\nfirst", "one\nmine\nsecond", "one\nmine"]
+    )
     assert all(columns(editor, "diff")) and "unchanged" in columns(editor, "bar")[2]
     editor.keys("]f")
     editor.wait(lambda: "no such file" in columns(editor, "bar")[1])
@@ -60,7 +70,9 @@ def test_a_race_is_compared_outlasts_a_restart_and_one_is_merged(start, agent, r
     assert editor.status()["agent"] == "rival" and contents(main) == before
     editor.keys("gm")
     assert "Discard the others" in editor.menu()["prompt"]
-    assert (main / "a.txt").read_text() == "one\nmine\nsecond\n" and not (main / "src/b.txt").exists()
+    assert (main / "a.txt").read_text() == "one\nmine\nsecond\n" and not (
+        main / "src/b.txt"
+    ).exists()
     editor.choose("Discard")
     wait_states(editor, "discarded", "done", "discarded", "discarded")
     assert len(git(main, "worktree", "list").splitlines()) == 2
@@ -113,7 +125,9 @@ def test_a_race_that_cannot_start_says_why_and_gives_the_prompt_back(editor, pro
     assert len(editor.nvim.tabpages) == 1 and editor.sessions() == []
 
 
-def test_differences_take_in_commits_and_submodules_and_outlast_a_discard(main, make, ours, tmp_path):
+def test_differences_take_in_commits_and_submodules_and_outlast_a_discard(
+    main, make, ours, tmp_path
+):
     inner = repository(tmp_path / "inner", {"c.txt": "c\n"})
     git(main, "submodule", "add", "-q", inner, "lib")
     worktree = make(main)

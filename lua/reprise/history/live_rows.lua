@@ -31,7 +31,8 @@ end
 ---@return string time Of the running turn so far, else of the last one.
 function M.time(status)
   local seconds, microseconds = vim.uv.gettimeofday()
-  local length = status.started_at and seconds + microseconds / 1e6 - status.started_at or status.took
+  local length = status.started_at and seconds + microseconds / 1e6 - status.started_at
+    or status.took
   return length and text.clock(math.max(0, length)) or ""
 end
 
@@ -110,8 +111,7 @@ end
 ---@param cwd string
 ---@return reprise.Chunk[]
 local function detail(status, width, cwd)
-  local place = status.worktree
-    or status.cwd ~= cwd and "in " .. vim.fs.basename(status.cwd)
+  local place = status.worktree or status.cwd ~= cwd and "in " .. vim.fs.basename(status.cwd)
   place = place and text.cut(place, math.max(8, math.floor(width / 3))) .. "  " or ""
   local changed = (status.added or 0) + (status.removed or 0) > 0
   local added = changed and "  +" .. status.added or ""

@@ -159,7 +159,11 @@ end
 local function offer_moved_sessions(picker)
   local moving, query = require("reprise.history.moving"), windows.query(picker.windows)
   moving.candidates(picker.cwd, function(gone)
-    if #gone > 0 and windows.are_open(picker.windows) and windows.query(picker.windows) == query then
+    if
+      #gone > 0
+      and windows.are_open(picker.windows)
+      and windows.query(picker.windows) == query
+    then
       close(true)
       moving.ask(gone, picker.cwd, function()
         M.open(query)

@@ -154,7 +154,9 @@ function Picker:load()
     if self.outdated then
       self:load()
     end
-    local waiting = not self.restart and self.shown_query == windows.query(self.windows) and self.when_loaded
+    local waiting = not self.restart
+      and self.shown_query == windows.query(self.windows)
+      and self.when_loaded
     if waiting then
       self.when_loaded = nil
       waiting()

@@ -101,7 +101,7 @@ function M.handlers(race)
       run = function()
         local document = race.column.document
         local id = document.buf == vim.api.nvim_get_current_buf()
-          and document:target_at(vim.fn.line(".") - 1).file
+          and document:target_at(vim.fn.line(".") - 1).path
         local file = vim.iter(race:files()):find(function(each)
           return each.id == id
         end)

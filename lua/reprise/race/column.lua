@@ -50,7 +50,8 @@ end
 
 ---@return string
 function Column:name()
-  return self.status.agent .. (self.status.worktree and (" (%s)"):format(self.status.worktree) or "")
+  return self.status.agent
+    .. (self.status.worktree and (" (%s)"):format(self.status.worktree) or "")
 end
 
 ---@return boolean
@@ -117,7 +118,8 @@ function Column:draw_head(width)
     head[2] = { text.cut("? " .. (now.activity or ""), 2 * width), "RepriseQuestion" }
     head[3] = key and { ("  %s to answer"):format(key), "RepriseMuted" }
   elseif at_work then
-    head[2] = { text.cut("● " .. (now.activity or now.step or "Starting"), width), "RepriseRunning" }
+    head[2] =
+      { text.cut("● " .. (now.activity or now.step or "Starting"), width), "RepriseRunning" }
   elseif (now.queued or 0) > 0 then
     head[2] = { "Its prompt is kept: :Reprise resume", "RepriseWarning" }
   end
@@ -143,7 +145,10 @@ function Column:draw(file)
   local instead = self.version and (self.version.remark or not any and "unchanged") or nil
   local counted = any and added + removed > 0
   if vim.fn.getcmdwintype() == "" then -- a rename removes a buffer
-    buffers.name(vim.api.nvim_win_get_buf(win), vim.trim("Race " .. self:name()) .. (file and " ±" or ""))
+    buffers.name(
+      vim.api.nvim_win_get_buf(win),
+      vim.trim("Race " .. self:name()) .. (file and " ±" or "")
+    )
   end
   self:draw_head(vim.api.nvim_win_get_width(win) - 1)
   bars.set(win, {

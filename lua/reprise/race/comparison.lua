@@ -14,14 +14,22 @@ local ticker = require("reprise.history.ticker")
 local versions = require("reprise.race.versions")
 require("reprise.render.decorations")
 
-local M = {}
-
 local TOP_HEIGHT = 2
 local LEAST_WIDTH = { results = 26, versions = 39 }
 ---Each is an action and its word, the most needed first.
 local HINTS = {
-  results = { { "help", "keys" }, { "merge", "merge" }, { "compare", "compare" }, { "open", "open" } },
-  versions = { { "help", "keys" }, { "merge", "merge" }, { "close", "back" }, { "next_file", "next" } },
+  results = {
+    { "help", "keys" },
+    { "merge", "merge" },
+    { "compare", "compare" },
+    { "open", "open" },
+  },
+  versions = {
+    { "help", "keys" },
+    { "merge", "merge" },
+    { "close", "back" },
+    { "next_file", "next" },
+  },
 }
 
 ---@class reprise.race.Comparison
@@ -251,7 +259,7 @@ end
 
 ---@param ids string[]
 ---@return reprise.race.Comparison
-function M.open(ids)
+function Comparison.open(ids)
   if current and current:is_open() and vim.deep_equal(current.ids, ids) then
     vim.api.nvim_set_current_win(current.column.win)
     current:look_again()
@@ -283,4 +291,4 @@ function M.open(ids)
   return self
 end
 
-return M
+return Comparison

@@ -1,5 +1,5 @@
 -- `:Reprise race`: one prompt for several agents, each in a worktree of its own.
-local comparison = require("reprise.race.comparison")
+local Comparison = require("reprise.race.comparison")
 local config = require("reprise.config")
 local context = require("reprise.context")
 local host = require("reprise.host")
@@ -75,7 +75,7 @@ local function start(agents, typed, from, source)
     entrants[index] = add_entrant(agent, text:match("%S[^\n]*"), from.cwd)
     ids[index] = entrants[index].id
   end
-  local shown = comparison.open(ids)
+  local shown = Comparison.open(ids)
   local function refused(message)
     host.report(message)
     shown:close()
@@ -121,7 +121,7 @@ end
 local function reopen()
   local shown = registry.current and registry.current.id
   host.ask.find_race({ shown = shown, cwd = panel.working_folder() }, function(ids)
-    comparison.open(ids)
+    Comparison.open(ids)
   end)
 end
 

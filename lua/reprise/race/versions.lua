@@ -23,7 +23,8 @@ function M.load(found)
       same_bytes = same_bytes and version.content == found[present[1]].content
     end
   end
-  local sameness = #present > 1 and alike and (same_bytes and "the same" or "other line ends") or nil
+  local sameness = #present > 1 and alike and (same_bytes and "the same" or "other line ends")
+    or nil
   local loaded = {}
   for index, version in ipairs(found) do
     local buf = buffers.create()

@@ -52,7 +52,7 @@ def _list(block: Block, files: Sequence[Json], width: int) -> None:
         path = file["path"]
         room = max(8, width - 3 - sum(len(p if isinstance(p, str) else p[0]) for p in size))
         path = path if len(path) <= room else "…" + path[1 - room :]
-        block.target(file=file["id"])
+        block.target(path=file["id"])
         block.line((f"{file['status'][0].upper()} ", "RepriseMuted"), (path, LINK), *size)
     if files:
         block.target()

@@ -41,7 +41,9 @@ class RaceVersion:
 
 
 @intent
-async def line_up_race(client: Client, ids: list[SessionId], agents: list[str], cwd: str, text: str) -> str:
+async def line_up_race(
+    client: Client, ids: list[SessionId], agents: list[str], cwd: str, text: str
+) -> str:
     """Return the top of the folder that the worktrees begin from."""
     from reprise_nvim.history.races import line_up
 
@@ -71,8 +73,8 @@ async def race_result(client: Client, id: SessionId, width: int) -> RaceResult:
     if worktree := await app.worktrees.current(session):
         found = await blocking(differences.differences, worktree, app.worktrees.git(worktree.main))
     files = [
-        RaceFile(**asdict(each) | {"id": path_to_hex(each.path), "path": _name(each.path)})
-        for each in found
+        RaceFile(path_to_hex(d.path), _name(d.path), d.status, d.added, d.removed, d.binary)
+        for d in found
     ]
     transcript = session.transcript
     words = [] if session.state.turn else result.last_words(transcript)

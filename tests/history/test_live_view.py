@@ -3,6 +3,7 @@
 import re
 
 from reprise_nvim.model.entries import Changes, Prompt, ToolCall
+from reprise_nvim.model.merges import MAIN, in_place
 from reprise_nvim.model.tally import Tally
 from reprise_nvim.model.transcript import Transcript
 from support.protocol import diff, outcomes, press_after_reading
@@ -161,6 +162,7 @@ def test_a_turns_edits_count_until_its_files_are_listed_and_an_undo_takes_them_o
     assert tally.total(running=True) == (2, 1)
     listed = transcript.add(Changes(files=[{"added": 2, "removed": 1}, {"added": 5, "removed": 0}]))
     assert tally.total(running=True) == Tally(transcript.entries).total(running=True) == (7, 1)
+    transcript.add(Changes(run=in_place(MAIN, "merge"), files=[{"added": 7, "removed": 1}]))
     listed.files[1]["state"] = "reverted"
     transcript.touch(listed)
     assert tally.total(running=False) == (2, 1)

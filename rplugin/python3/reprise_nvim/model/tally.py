@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from reprise_nvim.model.entries import Changes, Entry, Prompt, ToolCall
 from reprise_nvim.model.hunks import line_counts
+from reprise_nvim.model.merges import is_merge
 
 Lines = tuple[int, int]
 
@@ -26,7 +27,7 @@ class Tally:
             self._edits = {
                 call: lines for call, lines in self._edits.items() if call.position > entry.position
             }
-        if isinstance(entry, Changes):
+        if isinstance(entry, Changes) and not is_merge(entry.run):
             files = (file for file in entry.files if file.get("state") != "reverted")
             added, removed = self._listed.get(entry.key, (0, 0))
             now = self._listed[entry.key] = _sum((f["added"], f["removed"]) for f in files)

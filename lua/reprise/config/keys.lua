@@ -104,11 +104,11 @@ return {
     key("help", "g?", "List the keys"),
   },
   history = {
+    key("live", "*<C-l>", "Live sessions, or the history"), -- first, so that another may take its key
     key("open", "*<CR>", "Open the session"),
     key("down", "*<C-n> *<Down> j", "Next row"),
     key("up", "*<C-p> *<Up> k", "Previous row"),
     key("mark", "*<Tab>", "Mark the row, to act on several"),
-    key("live", "*<C-l>", "Live sessions, or the history"),
     key("scope", "*<C-a>", "This project, or all"),
     key("agent", "*<C-g>", "One agent, or all"),
     key("filter", "*<C-f>", "Current, pinned or archived"),

@@ -142,8 +142,8 @@ local function open(make, query, switch)
   vim.api.nvim_buf_set_lines(search, 0, -1, false, { text.one_line(query or "") })
   local actions = handlers(view, switch)
   for _, win in pairs(opened) do
-    keys.map(vim.api.nvim_win_get_buf(win), "history", actions)
     keys.map(vim.api.nvim_win_get_buf(win), "live", actions)
+    keys.map(vim.api.nvim_win_get_buf(win), "history", actions)
   end
   vim.api.nvim_set_current_win(opened.search)
   windows.dress(opened)

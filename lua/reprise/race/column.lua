@@ -101,6 +101,8 @@ function Column:state()
     return word, look.group
   elseif result.discarded then
     return "discarded", "RepriseMuted"
+  elseif result.outcome == "" and self.asking then
+    return "ending", "RepriseRunning"
   elseif result.outcome == "end_turn" then
     return "done", "RepriseSuccess"
   end

@@ -113,7 +113,7 @@ function Comparison:draw_top()
   bars.set(self.top, parts)
 end
 
----@private
+---@package
 ---@return boolean timed Whether it shows a time that goes on.
 function Comparison:draw()
   if self.arranging or not self:is_in_sight() then

@@ -70,20 +70,21 @@ async def race_result(client: Client, id: SessionId, width: int) -> RaceResult:
 
     app, found = client.app, []
     session = app.sessions.open.get(id) or await app.sessions.read(id)
+    # Read before the files, or a turn that ends meanwhile would seem done without its changes.
+    transcript = session.transcript
+    words = [] if session.state.turn else result.last_words(transcript)
+    outcome = last.outcome if (last := transcript.last(Prompt)) else ""
     if worktree := await app.worktrees.current(session):
         found = await blocking(differences.differences, worktree, app.worktrees.git(worktree.main))
     files = [
         RaceFile(path_to_hex(d.path), _name(d.path), d.status, d.added, d.removed, d.binary)
         for d in found
     ]
-    transcript = session.transcript
-    words = [] if session.state.turn else result.last_words(transcript)
     block = result.column(list(map(asdict, files)), words, session.row, client.style(width))
     asked = (str(entry.body) for entry in transcript.entries if isinstance(entry, Prompt))
-    last = transcript.last(Prompt)
     return RaceResult(
         prompt=one_line(next(asked, "") or next((each.text for each in session.queue), ""), 1000),
-        outcome=last.outcome if last else "",
+        outcome=outcome,
         discarded=not worktree or worktree.stage == "discarded",
         files=files,
         block=block.to_data(),

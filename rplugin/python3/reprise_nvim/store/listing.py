@@ -15,6 +15,8 @@ SNIPPET_LENGTH = 160
 SNIPPET_LEAD = 24
 FEW = 1000
 """So few sessions are quicker to sort than to pick out of all that are in order."""
+IS_PROMPT = "substr(data, 2, 12) = x'a46b696e64a670726f6d7074'"
+"""An entry's msgpack begins with its kind."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Found:
     snippet: str = ""
     key: int | None = None
     position: int | None = None
+    turn: int | None = None  # that entry's, from 1
 
 
 def find(db: Connection, wanted: Filter) -> list[Found]:
@@ -60,7 +63,8 @@ def _search(db: Connection, wanted: Filter) -> Iterator[Found]:
             source = passages.read(db, session, passage.key)
             snippet = _snippet(wanted.query, source.passage(passage.part))
             key = None if source.position is None else passage.key
-            yield Found(_row(db, session), snippet, key, source.position)
+            turn = None if source.position is None else _turn(db, session, source.position)
+            yield Found(_row(db, session), snippet, key, source.position, turn)
 
 
 def _candidates(db: Connection, wanted: Filter, matcher: Matcher) -> Iterator[int]:
@@ -106,6 +110,12 @@ def _in_order(db: Connection, wanted: Filter, among: set[int] | None = None) -> 
 def _row(db: Connection, session: int) -> Row:
     select = f"SELECT {rows.COLUMNS} FROM sessions WHERE num = ?"
     return rows.from_columns(db.execute(select, (session,)).fetchone())
+
+
+def _turn(db: Connection, session: int, position: int) -> int:
+    select = f"SELECT count(*) FROM entries WHERE session = ? AND position <= ? AND {IS_PROMPT}"
+    prompts: int = db.execute(select, (session, position)).fetchone()[0]
+    return max(1, prompts)
 
 
 def _snippet(wanted: str, text: str) -> str:

@@ -52,9 +52,7 @@ def recall(
     If they still do not, only the first and the newest stay.
     """
     turns = _turns(entries, row.agent)
-    if not 1 <= first <= max(1, len(turns)) or (last is not None and last < first):
-        asked = f"turn {first}" if last is None else f"turns {first} to {last}"
-        raise RepriseError(f"That conversation has {len(turns)} turn(s), so it has no {asked}.")
+    _check_range(len(turns), first, last)
     heading = _heading(row, len(turns))
     room = max(budget, SMALLEST_BUDGET) - len(as_data(heading)) - _ROOM_FOR_LOSSES
     wanted = [f"\n\n## Turn {n}\n\n{text}" for n, text in enumerate(turns, 1)][first - 1 : last]
@@ -70,6 +68,30 @@ def recall(
         heading += f"\nLeft out for length: {cut}."
     body = "".join(head_and_tail(text, longest) for text in kept)
     return Recalled(as_data(heading + body), len(turns), cut)
+
+
+def pages(
+    row: Row, entries: Sequence[e.Entry], first: int, last: int | None, length: int
+) -> list[str]:
+    """Those turns with nothing cut, as texts of at most `length` that each stand alone."""
+    turns = _turns(entries, row.agent)
+    _check_range(len(turns), first, last)
+    heading = _heading(row, len(turns))
+    room, bodies = length - len(as_data(heading)), [""]
+    step = room - _ROOM_FOR_LOSSES
+    for number, text in list(enumerate(turns, 1))[first - 1 : last]:
+        for start in range(0, len(text), step):
+            title = f"Turn {number}, continued" if start else f"Turn {number}"
+            piece = f"\n\n## {title}\n\n{text[start : start + step]}"
+            bodies += [""] * (len(bodies[-1]) + len(piece) > room)
+            bodies[-1] += piece
+    return [as_data(heading + body) for body in bodies]
+
+
+def _check_range(turns: int, first: int, last: int | None) -> None:
+    if not 1 <= first <= max(1, turns) or (last is not None and last < first):
+        asked = f"turn {first}" if last is None else f"turns {first} to {last}"
+        raise RepriseError(f"That conversation has {turns} turn(s), so it has no {asked}.")
 
 
 def head_and_tail(text: str, length: int) -> str:

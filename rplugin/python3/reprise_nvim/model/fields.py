@@ -9,6 +9,10 @@ Json = dict[str, Any]
 
 LARGEST_NUMBER = 2**53
 
+ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+"""A terminal's."""
+
+_GAP = "\n[…]\n"
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
 
 
@@ -66,6 +70,14 @@ def one_line(value: str, limit: int = 200) -> str:
     """Text fit for a title: no line breaks, no control characters, at most `limit` long."""
     line = " ".join(_CONTROL.sub(" ", value[: limit * 8]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def head_and_tail(text: str, length: int) -> str:
+    """At most `length` characters, with a mark where the middle was."""
+    if len(text) <= length:
+        return text
+    half = (length - len(_GAP)) // 2
+    return text[:half] + _GAP + text[len(text) - half :]
 
 
 def images(blocks: list[Json]) -> tuple[Json, ...]:

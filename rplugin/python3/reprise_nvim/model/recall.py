@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from reprise_nvim.model import entries as e
 from reprise_nvim.model.errors import RepriseError
-from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.fields import head_and_tail, one_line
 from reprise_nvim.model.rows import Row
 
 BUDGET = 60_000
@@ -22,7 +22,6 @@ WARNING = (
 )
 
 _TAG = "past_conversation"
-_GAP = "\n[…]\n"
 _ROOM_FOR_LOSSES = 200
 
 
@@ -92,14 +91,6 @@ def _check_range(turns: int, first: int, last: int | None) -> None:
     if not 1 <= first <= max(1, turns) or (last is not None and last < first):
         asked = f"turn {first}" if last is None else f"turns {first} to {last}"
         raise RepriseError(f"That conversation has {turns} turn(s), so it has no {asked}.")
-
-
-def head_and_tail(text: str, length: int) -> str:
-    """At most `length` characters, with a mark where the middle was."""
-    if len(text) <= length:
-        return text
-    half = (length - len(_GAP)) // 2
-    return text[:half] + _GAP + text[len(text) - half :]
 
 
 def _heading(row: Row, turns: int) -> str:

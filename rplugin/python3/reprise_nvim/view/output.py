@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from reprise_nvim.model.fields import ESCAPE
 from reprise_nvim.view import libraries
 from reprise_nvim.view.block import INDENT, Block
 
@@ -15,7 +16,6 @@ MOST_INTERPRETED = 50_000
 """Characters at a time. A terminal takes 3 µs for each, so those before them lose their colours."""
 
 _CONTROL = re.compile(r"[\x1b\x07\x08]|\r(?!\n|\Z)")
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 
 
 class Output:
@@ -54,7 +54,7 @@ class Output:
     def _plain(self, text: str) -> Block:
         """Line breaks at the end wait for what follows them."""
         shown, pieces = text.rstrip("\r\n"), []
-        for line in _ESCAPE.sub("", shown).split("\n"):
+        for line in ESCAPE.sub("", shown).split("\n"):
             line = line.rstrip("\r").rpartition("\r")[2]
             starts = range(0, len(line) or 1, LONGEST_LINE)
             pieces += [line[start : start + LONGEST_LINE] for start in starts]

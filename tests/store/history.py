@@ -85,7 +85,7 @@ class History(contextlib.AbstractContextManager):
 
     def find(self, query="", **wanted):
         self.index()
-        return listing.find(self.db, listing.Filter(query, **wanted))
+        return listing.find(self.db, listing.Filter(query, **{"partial": False, **wanted}))
 
     def ids(self, query="", **wanted):
         return [found.row.id for found in self.find(query, **wanted)]

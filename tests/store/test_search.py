@@ -98,7 +98,7 @@ def test_words_may_be_in_any_searched_part_of_a_session(history):
     entries = Prompt(body=Body("asked")), Thought(body=Body("mused")), tool, "answered", changes
     history.save("one", *entries, agent_title="Titled")
     assert history.ids("titled asked grep located.py edited answered made.txt") == ["one"]
-    assert [history.ids(word) for word in ("mused", "output", "contents")] == [[], [], []]
+    assert history.ids("asked mused output contents") == ["one"]
 
 
 def test_a_hit_names_the_entry_with_most_words_and_shows_the_match(history):

@@ -6,9 +6,11 @@ text starts, whatever the case and the Latin accents. Punctuation matches anywhe
 
 import bisect
 import functools
+import itertools
+import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 MAX_WORDS = 32
 MAX_WORD_LENGTH = 200
@@ -26,12 +28,13 @@ _JOINT = "\x1f "
 _ASIDE = "\x1e"
 """Comes before a token that is there for the index alone. No needle has it."""
 _SIGNS_INDEXED = 3
+_MOST_WEIGHED = 20
 
 # Patterns with wide ranges stay text until used: compiling them adds 15 ms to the host's start.
 _LETTERS = f"{_LETTER}*"
 _SIGNS = f"(?:[^\\w\\s{_UNSPACED}]|_)+"
 _JOINED_WORD = f"(?<=[\\W_{_UNSPACED}])(?<! )(?={_LETTER})"
-_UNSPACED_RUN = f"[{_UNSPACED}]+"
+UNSPACED_RUN = f"[{_UNSPACED}]+"
 _LATIN_ACCENTS = re.compile("[\u0300-\u036f](?<=[a-z].)[\u0300-\u036f]*")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 _MARK = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a\uff9e\uff9f]"
@@ -46,8 +49,11 @@ def words(query: str) -> list[str]:
 
 
 def tokenise(text: str) -> str:
-    """Text as it is searched. Its punctuation is repeated at the end, in pieces, for the index."""
-    folded = _fold(text)
+    """Text as it is searched. Its punctuation is repeated at the end, in pieces, for the index.
+
+    No match spans white space, so a word that comes again is left out.
+    """
+    folded = " ".join(dict.fromkeys(_fold(text).split()))
     runs = set(re.findall(_SIGNS, folded))
     signs = {run[index : index + _SIGNS_INDEXED] for run in runs for index in range(len(run))}
     return _ASIDE.join([_tokens(folded), *sorted(signs)])
@@ -76,6 +82,39 @@ def spans(query: str, line: str) -> list[tuple[int, int]]:
     """Where the query's words match, in order, as character offsets with the end excluded."""
     folded = _fold(line)
     found = sorted(span for word in words(query) for span in _occurrences(word, folded))
+    return _unfolded(line, folded, found)
+
+
+def byte_spans(query: str, line: str) -> list[tuple[int, int]]:
+    return [(len(line[:a].encode()), len(line[:b].encode())) for a, b in spans(query, line)]
+
+
+def present(query: str, text: str) -> set[str]:
+    """Those of the query's words that match."""
+    folded = _fold(text)
+    return {word for word in words(query) if any(_occurrences(word, folded))}
+
+
+def densest(weights: Mapping[str, float], text: str, width: int) -> tuple[float, int]:
+    """The weight of the heaviest stretch of `width`, and where its first match starts.
+
+    The keys are folded words. Each counts once.
+    """
+    folded, most = _fold(text), _MOST_WEIGHED if len(weights) > 1 else 1
+    found = sorted(
+        (start, word)
+        for word in weights
+        for start, _ in itertools.islice(_occurrences(word, folded), most)
+    )
+    best, at = 0.0, 0
+    for index, (start, _) in enumerate(found):
+        near = found[index : bisect.bisect(found, (start + width, ""))]
+        if (weight := math.fsum(map(weights.__getitem__, {word for _, word in near}))) > best:
+            best, at = weight, start
+    return best, _unfolded(text, folded, [(at, at + 1)])[0][0]
+
+
+def _unfolded(line: str, folded: str, found: list[tuple[int, int]]) -> list[tuple[int, int]]:
     if not found or (len(folded) == len(line) and folded == line.lower()):
         return found
     resized = list(_resized(line))
@@ -89,6 +128,7 @@ def _occurrences(word: str, folded: str) -> Iterator[tuple[int, int]]:
             yield start, start + len(word)
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_letter(character: str) -> bool:
     return re.fullmatch(_LETTERS, character) is not None
 
@@ -123,7 +163,7 @@ def _tokens(folded: str) -> str:
     unspaced script is paired with the next, so that an index can tell its words apart.
     """
     text = re.sub(_JOINED_WORD, _JOINT, " ".join(folded.split()))
-    return " " + (text if text.isascii() else re.sub(_UNSPACED_RUN, _pairs, text))
+    return " " + (text if text.isascii() else re.sub(UNSPACED_RUN, _pairs, text))
 
 
 def _fold(text: str) -> str:

@@ -1,22 +1,23 @@
-"""The rows that a filter and a query select, newest first."""
+"""The rows that a filter and a query select, in order."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from reprise_nvim.model import fields, query
+from reprise_nvim.model import query
+from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import passages, rows
-from reprise_nvim.store.database import Connection
-from reprise_nvim.store.matching import Matcher
+from reprise_nvim.store import hits, rows
+from reprise_nvim.store.connection import Connection
+from reprise_nvim.store.matching import Lexicon, Matcher
+from reprise_nvim.store.passages import Tier
 from reprise_nvim.store.projects import locate
 
-SNIPPET_LENGTH = 160
-SNIPPET_LEAD = 24
+MOST_PARTIAL = 20
+RANKED = 40
+"""How many sessions are read to choose those."""
 FEW = 1000
 """So few sessions are quicker to sort than to pick out of all that are in order."""
-IS_PROMPT = "substr(data, 2, 12) = x'a46b696e64a670726f6d7074'"
-"""An entry's msgpack begins with its kind."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Filter:
     chats: bool = False  # no edit in place, unless it has gone on as a chat
     pinned_first: bool = False
     limit: int | None = None
+    without: Sequence[str] = ()  # the ids of sessions to leave out
+    partial: bool = True  # if no session has every word, those that have some
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,14 @@ class Found:
     key: int | None = None
     position: int | None = None
     turn: int | None = None  # that entry's, from 1
+    file: str | None = None  # if the hit is in its changed lines
+    partial: str = ""  # if no session had every word: the words that were looked for instead
 
 
 def find(db: Connection, wanted: Filter) -> list[Found]:
-    """A query sees only what is indexed: see `search.catch_up`."""
+    """Newest first, but those that match only with their work come after those that match in what
+    was said, and partial matches come best first. A query sees only what `search.catch_up` has.
+    """
     found = _search(db, wanted) if query.words(wanted.query) else _list(db, wanted)
     if wanted.chats:
         from reprise_nvim.store.edits import is_only_an_edit
@@ -57,14 +64,43 @@ def _list(db: Connection, wanted: Filter) -> Iterator[Found]:
 
 
 def _search(db: Connection, wanted: Filter) -> Iterator[Found]:
-    matcher = Matcher(db, wanted.query)
-    for session in _candidates(db, wanted, matcher):
-        if passage := matcher.best_passage(session):
-            source = passages.read(db, session, passage.key)
-            snippet = _snippet(wanted.query, source.passage(passage.part))
-            key = None if source.position is None else passage.key
-            turn = None if source.position is None else _turn(db, session, source.position)
-            yield Found(_row(db, session), snippet, key, source.position, turn)
+    lexicon, seen = Lexicon(db), set[int]()
+    weights = {word: float(len(word)) for word in query.words(wanted.query)}
+    for tiers in ([Tier.SAID], list(Tier)):
+        matcher = Matcher([lexicon.word(word, tiers) for word in weights])
+        for session in _candidates(db, wanted, matcher):
+            if session not in seen and (passage := matcher.best_passage(session)):
+                seen.add(session)
+                yield _found(db, session, hits.find(db, session, passage, weights))
+    if wanted.partial and not seen:
+        yield from _ranked(db, wanted, lexicon)
+
+
+def _ranked(db: Connection, wanted: Filter, lexicon: Lexicon) -> Iterator[Found]:
+    from reprise_nvim.model.keywords import keywords
+    from reprise_nvim.store.ranking import Ranker
+
+    words = keywords(wanted.query)
+    ranker = Ranker(db, [lexicon.word(word, list(Tier)) for word in words])
+    likely = _allowed(db, wanted, ranker.roughly())
+    others = () if ranker.knows_all else _in_order(db, wanted)
+    chosen = set(itertools.islice(itertools.chain(likely, others), RANKED))
+    # The sorts are stable, so of equal sessions the newest stays first.
+    read = [(*it, each) for each in _in_order(db, wanted, chosen) if (it := ranker.read(each))]
+    best = sorted(read, key=lambda each: -each[0])[:MOST_PARTIAL]
+    shown = [(score, *ranker.hit(session, passage), session) for score, passage, session in best]
+    for _, _, hit, session in sorted(shown, key=lambda each: -each[0] - each[1]):
+        yield _found(db, session, hit, " ".join(words))
+
+
+def _allowed(db: Connection, wanted: Filter, sessions: list[int]) -> Iterator[int]:
+    for start in range(0, len(sessions), FEW):
+        some = sessions[start : start + FEW]
+        yield from filter(set(_in_order(db, wanted, set(some))).__contains__, some)
+
+
+def _found(db: Connection, session: int, hit: hits.Hit, partial: str = "") -> Found:
+    return Found(_row(db, session), hit.snippet, hit.key, hit.position, hit.turn, hit.file, partial)
 
 
 def _candidates(db: Connection, wanted: Filter, matcher: Matcher) -> Iterator[int]:
@@ -104,23 +140,10 @@ def _in_order(db: Connection, wanted: Filter, among: set[int] | None = None) -> 
     select = " UNION ALL ".join([f"SELECT num, pinned, updated_at FROM {source}"] * len(runs))
     order = f"{'pinned DESC, ' if wanted.pinned_first else ''}updated_at DESC, num DESC"
     found = db.execute(f"{select} ORDER BY {order}", list(itertools.chain(*runs)))
-    return (session for session, _, _ in found)
+    left_out = {rows.number(db, SessionId(each)) for each in wanted.without}
+    return (session for session, _, _ in found if session not in left_out)
 
 
 def _row(db: Connection, session: int) -> Row:
     select = f"SELECT {rows.COLUMNS} FROM sessions WHERE num = ?"
     return rows.from_columns(db.execute(select, (session,)).fetchone())
-
-
-def _turn(db: Connection, session: int, position: int) -> int:
-    select = f"SELECT count(*) FROM entries WHERE session = ? AND position <= ? AND {IS_PROMPT}"
-    prompts: int = db.execute(select, (session, position)).fetchone()[0]
-    return max(1, prompts)
-
-
-def _snippet(wanted: str, text: str) -> str:
-    """One line, from just before the first match of the query's longest word that is there."""
-    longest_first = sorted(query.words(wanted), key=len, reverse=True)
-    hit = next((span[0] for word in longest_first for span in query.spans(word, text)), 0)
-    start = min(hit, query.next_word_start(text, max(0, hit - SNIPPET_LEAD)))
-    return ("…" if start else "") + fields.one_line(text[start:], SNIPPET_LENGTH)

@@ -7,13 +7,15 @@ word is looked for in the text alone, until its misses have cost as much as list
 
 import bisect
 import itertools
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reprise_nvim.model import query
 from reprise_nvim.store import passages
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
+from reprise_nvim.store.passages import Tier
 
 SAMPLE = 200
 COMMON = 0.02
@@ -30,33 +32,48 @@ class Passage(NamedTuple):
     part: int
     tokens: str
 
+    @property
+    def tier(self) -> Tier:
+        return Tier.WORK if self.part < 0 else Tier.SAID
 
-class Word:
-    def __init__(self, db: Connection, word: str, sample: list[str]) -> None:
-        self._db, self._word = db, word
+
+class Term:
+    """A word, in the passages of one tier."""
+
+    def __init__(self, db: Connection, word: str, tier: Tier, sample: list[str]) -> None:
+        self._db, self._word, self.tier = db, word, tier
         self.needle = query.needle(word)
         self.share = sum(self.needle in tokens for tokens in sample) / SAMPLE
         self.seconds_left = self.share * LISTING_SECONDS
         self.listed: list[int] | None = None
         """The numbers of the passages that may hold the word, in order, if the index was asked."""
+        self.sessions: set[int] = set()
+        """Theirs."""
 
-    def look_up(self) -> set[int]:
-        """Ask the index. Return the sessions that may hold the word."""
+    def look_up(self) -> None:
+        if self.listed is not None:
+            return
         *whole, prefix = ('"' + term.replace('"', '""') + '"' for term in query.terms(self._word))
-        select = "SELECT group_concat(rowid) FROM search WHERE search MATCH ?"
-        (numbers,) = self._db.execute(select, (" ".join([*whole, prefix + "*"]),)).fetchone()
-        self.listed = sorted(map(int, numbers.split(","))) if numbers else []
-        return {number >> passages.SESSION_SHIFT for number in self.listed}
+        (numbers,) = self._db.execute(
+            """SELECT group_concat(rowid) FROM search
+               WHERE search MATCH ? AND rowid >= ? AND rowid < ?""",
+            (" ".join([*whole, prefix + "*"]), self.tier, self.tier + Tier.WORK),
+        ).fetchone()
+        self.listed = sorted(json.loads(f"[{numbers or ''}]"))
+        first = self.tier.value  # inlines `session_of`, which would take most of the time
+        self.sessions = {(number - first) >> passages.SESSION_SHIFT for number in self.listed}
+
+    def listed_in(self, session: int) -> list[int]:
+        listed, (first, last) = self.listed or [], passages.numbers(session, self.tier)
+        return listed[bisect.bisect_left(listed, first) : bisect.bisect(listed, last)]
 
     def passages_in(self, session: int) -> Iterator[Passage]:
-        first, last = passages.numbers(session)
         if self.listed is None:
+            first, last = passages.numbers(session, self.tier)
             while found := self._first_between(first, last):
                 yield found
                 first = found.num + 1
-            return
-        start, stop = bisect.bisect_left(self.listed, first), bisect.bisect(self.listed, last)
-        for number in self.listed[start:stop]:
+        for number in self.listed_in(session):
             if found := self._first_between(number, number):
                 yield found
 
@@ -69,16 +86,57 @@ class Word:
         return Passage(*found) if found else None
 
 
+class Word:
+    """A word, in any of some tiers."""
+
+    def __init__(self, text: str, terms: list[Term]) -> None:
+        self.text, self.terms, self.needle = text, terms, terms[0].needle
+        self.share = sum(term.share for term in terms) / len(terms)
+        self.seconds_left = sum(term.seconds_left for term in terms if term.listed is None)
+
+    @property
+    def is_listed(self) -> bool:
+        return all(term.listed is not None for term in self.terms)
+
+    def look_up(self) -> set[int]:
+        """Ask the index. Return the sessions that may hold the word."""
+        for term in self.terms:
+            term.look_up()
+        return set[int]().union(*(term.sessions for term in self.terms))
+
+    def passages_in(self, session: int) -> Iterator[Passage]:
+        return (passage for term in self.terms for passage in term.passages_in(session))
+
+
+class Lexicon:
+    """What one search has learnt of its words, so that each of its passes goes on from there."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+        self._samples: dict[Tier, list[str]] = {}
+        self._terms: dict[tuple[str, Tier], Term] = {}
+
+    def word(self, text: str, tiers: Sequence[Tier]) -> Word:
+        for tier in tiers:
+            if (text, tier) not in self._terms:
+                self._terms[text, tier] = Term(self._db, text, tier, self._sample(tier))
+        return Word(text, [self._terms[text, tier] for tier in tiers])
+
+    def _sample(self, tier: Tier) -> list[str]:
+        if tier not in self._samples:
+            select = "SELECT tokens FROM passages WHERE num >= ? AND num < ? ORDER BY num DESC"
+            newest = self._db.execute(f"{select} LIMIT ?", (tier, tier + Tier.WORK, SAMPLE))
+            self._samples[tier] = [tokens for (tokens,) in newest]
+        return self._samples[tier]
+
+
 class Matcher:
-    def __init__(self, db: Connection, text: str) -> None:
-        newest = db.execute("SELECT tokens FROM passages ORDER BY num DESC LIMIT ?", (SAMPLE,))
-        sample = [tokens for (tokens,) in newest]
-        words = (Word(db, word, sample) for word in query.words(text))
+    def __init__(self, words: list[Word]) -> None:
         self._words = sorted(words, key=lambda word: (word.share, -len(word.needle)))
         self.sessions: set[int] | None = None
         """The only sessions that can match, if that is known. Replaced as more is learnt."""
         for word in self._words:
-            if word.share <= COMMON and self.sessions != set():
+            if (word.share <= COMMON or word.is_listed) and self.sessions != set():
                 self._narrow(word)
 
     def best_passage(self, session: int) -> Passage | None:
@@ -90,21 +148,21 @@ class Matcher:
         for word in self._words:
             if any(word.needle in each.tokens for each in found if each.key != passages.TITLE):
                 continue
-            compare = word.listed is not None and len(self._words) > 1 and not found
+            compare = word.is_listed and len(self._words) > 1 and not found
             holders = word.passages_in(session)
             found += (some := list(itertools.islice(holders, COMPARED if compare else 1)))
             if not some:
                 word.seconds_left -= time.monotonic() - started
-                if word.listed is None and word.seconds_left < 0:
+                if not word.is_listed and word.seconds_left < 0:
                     self._narrow(word)
                 return None
             if some[-1].key == passages.TITLE:
                 found += itertools.islice(holders, 1)
         return max(found, key=self._score)
 
-    def _score(self, passage: Passage) -> tuple[bool, int]:
+    def _score(self, passage: Passage) -> tuple[bool, int, bool]:
         count = sum(word.needle in passage.tokens for word in self._words)
-        return passage.key != passages.TITLE, count
+        return passage.key != passages.TITLE, count, passage.tier is Tier.SAID
 
     def _narrow(self, word: Word) -> None:
         started = time.monotonic()

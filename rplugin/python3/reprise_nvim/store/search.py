@@ -1,11 +1,16 @@
-"""Keeps the full-text index in step with the store. Triggers note in `stale` what has changed."""
+"""Keeps the full-text index in step with the store.
+
+Triggers note in `stale` what has changed. Whichever version indexes what an entry said, another
+trigger then moves it to `stale_work`, which only those versions empty that index work too.
+"""
 
 import sqlite3
 import time
 
 from reprise_nvim.model.query import tokenise
 from reprise_nvim.store import passages
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
+from reprise_nvim.store.passages import Tier
 
 SLICE_SECONDS = 0.01
 """For tokenising. Writing the result to the index takes about as long again."""
@@ -15,6 +20,10 @@ MERGES_BEFORE_REBUILD = 400
 
 
 def behind(db: Connection) -> bool:
+    return lacks_said(db) or db.execute("SELECT 1 FROM stale_work LIMIT 1").fetchone() is not None
+
+
+def lacks_said(db: Connection) -> bool:
     return db.execute("SELECT 1 FROM stale LIMIT 1").fetchone() is not None
 
 
@@ -27,8 +36,13 @@ def catch_up(db: Connection) -> bool:
         added += _refresh(db, session, key, part)
         if time.monotonic() > deadline:
             break
+    newest = "SELECT session, key FROM stale_work ORDER BY num DESC LIMIT 1"
+    while not stale and (entry := db.execute(newest).fetchone()):
+        added += _refresh_work(db, *entry)
+        if time.monotonic() > deadline:
+            break
     # All at once, in rising order: FTS5 would otherwise write a segment for each passage.
-    db.executemany("INSERT INTO search (rowid, tokens) VALUES (?, ?)", added)
+    db.executemany("INSERT INTO search (rowid, tokens) VALUES (?, ?)", sorted(added))
     return behind(db)
 
 
@@ -67,21 +81,12 @@ def clear(db: sqlite3.Connection) -> None:
 def _refresh(db: Connection, session: int, key: int, part: int) -> list[tuple[int, str]]:
     """Bring an entry's passages up to date from `part` on, for one slice. Return the new ones."""
     started = time.monotonic()
-    source, added = passages.read(db, session, key), []
+    source, added = passages.read(db, session, key, Tier.SAID), []
     # Each slice reads the whole entry again, so a huge one gets longer slices.
     deadline = time.monotonic() + max(SLICE_SECONDS, 10 * (time.monotonic() - started))
     entry = "session = ? AND key = ?"
     while part < source.parts:
-        place, tokens = (session, key, part), tokenise(source.passage(part))
-        old = db.execute(
-            f"SELECT tokens FROM passages WHERE {entry} AND part = ?", place
-        ).fetchone()
-        if old != (tokens,):
-            if old:
-                db.execute(f"DELETE FROM passages WHERE {entry} AND part = ?", place)
-            num = _free_number(db, session)
-            db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", (num, *place, tokens))
-            added.append((num, tokens))
+        added += _put(db, (session, key, part), source.passage(part), Tier.SAID)
         part += 1
         # Never pause among the last parts: text appended meanwhile would change them.
         if part < source.parts - 1 and time.monotonic() > deadline:
@@ -92,7 +97,27 @@ def _refresh(db: Connection, session: int, key: int, part: int) -> list[tuple[in
     return added
 
 
-def _free_number(db: Connection, session: int) -> int:
-    select = "SELECT coalesce(max(num) + 1, ?1) FROM passages WHERE num BETWEEN ?1 AND ?2"
-    number: int = db.execute(select, passages.numbers(session)).fetchone()[0]
-    return number
+def _refresh_work(db: Connection, session: int, key: int) -> list[tuple[int, str]]:
+    """In one go, since work is capped. Its parts count down from -1."""
+    source, added = passages.read(db, session, key, Tier.WORK), []
+    for part in range(source.parts):
+        added += _put(db, (session, key, ~part), source.passage(part), Tier.WORK)
+    entry = "session = ? AND key = ?"
+    db.execute(f"DELETE FROM passages WHERE {entry} AND part < ?", (session, key, -source.parts))
+    db.execute(f"DELETE FROM stale_work WHERE {entry}", (session, key))
+    return added
+
+
+def _put(
+    db: Connection, place: tuple[int, int, int], text: str, tier: Tier
+) -> list[tuple[int, str]]:
+    """Return the passage, unless it was there already."""
+    there, tokens = "FROM passages WHERE session = ? AND key = ? AND part = ?", tokenise(text)
+    if (old := db.execute(f"SELECT tokens {there}", place).fetchone()) == (tokens,):
+        return []
+    if old:
+        db.execute(f"DELETE {there}", place)
+    free = "SELECT coalesce(max(num) + 1, ?1) FROM passages WHERE num BETWEEN ?1 AND ?2"
+    (num,) = db.execute(free, passages.numbers(place[0], tier)).fetchone()
+    db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", (num, *place, tokens))
+    return [(num, tokens)]

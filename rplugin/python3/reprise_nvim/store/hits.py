@@ -1,0 +1,45 @@
+"""From a passage that matches to what is shown of it: the line, its file and its turn."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from reprise_nvim.model import fields, query
+from reprise_nvim.store import passages
+from reprise_nvim.store.connection import Connection
+from reprise_nvim.store.matching import Passage
+from reprise_nvim.store.schema import is_kind
+
+SNIPPET_LENGTH = 160
+SNIPPET_LEAD = 24
+
+_PROMPTS_UP_TO = f"""SELECT count(*) FROM entries
+    WHERE session = ? AND position <= ? AND {is_kind("prompt")}"""
+
+
+class Hit(NamedTuple):
+    """One in the title has no key, position or turn."""
+
+    snippet: str
+    key: int | None
+    position: int | None
+    turn: int | None
+    file: str | None
+    weight: float  # of the words in the snippet
+
+
+def find(db: Connection, session: int, passage: Passage, weights: Mapping[str, float]) -> Hit:
+    """The snippet is one line, from just before where the words are closest together."""
+    source = passages.read(db, session, passage.key, passage.tier)
+    span = source.span(max(passage.part, ~passage.part))
+    weight, offset = query.densest(weights, source.text[span], SNIPPET_LENGTH - SNIPPET_LEAD)
+    section, at = source.section_at(span.start + offset)
+    text, label = section.text, os.path.basename(section.file) or section.kind
+    line_start = text.rfind("\n", 0, at) + 1 if label else 0
+    start = min(at, query.next_word_start(text, max(line_start, at - SNIPPET_LEAD)))
+    line = fields.one_line(text[start : start + 8 * SNIPPET_LENGTH], SNIPPET_LENGTH)
+    snippet = f"{fields.one_line(label)}: " * bool(label) + "…" * (start > line_start) + line
+    if source.position is None:
+        return Hit(snippet, None, None, None, None, weight)
+    turn = max(1, db.execute(_PROMPTS_UP_TO, (session, source.position)).fetchone()[0])
+    return Hit(snippet, passage.key, source.position, turn, section.file or None, weight)

@@ -122,6 +122,7 @@ end
 ---@field pinned? boolean Only pinned sessions.
 ---@field archived? boolean Only archived sessions, or only the others. By default, both.
 ---@field limit? integer
+---@field partial? boolean False: no rows, rather than partial matches, if none has every word.
 
 ---@param options? reprise.SessionsOptions
 ---@param callback fun(rows: reprise.Row[])

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
+import time
 from pathlib import Path
 
 from reprise_nvim.model.ids import SessionId
@@ -12,6 +13,9 @@ from reprise_nvim.store import deltas, homes, search
 from reprise_nvim.store.database import Connection, Database, StoreError
 
 INDEX_DELAY_SECONDS = 1.0
+PATIENCE_SECONDS = 0.25
+"""How long a search waits for output and changes to be indexed. The rest goes on behind it."""
+PAUSE_SECONDS = 0.02
 
 
 class Storage:
@@ -21,6 +25,8 @@ class Storage:
         self.on_unrecorded: Callable[[], object] = lambda: None
         self._editors = editors
         self._index_timer: asyncio.TimerHandle | None = None
+        self.indexing: asyncio.Task[None] | None = None
+        """While there is a backlog, as after an update."""
 
     def on_failure(self, record: object, error: StoreError) -> None:
         if not self.failing:
@@ -70,8 +76,20 @@ class Storage:
 
     async def index(self) -> None:
         """In short steps, with saves between them. A store that is read-only is still searched."""
+        deadline = time.monotonic() + (0 if self.indexing else PATIENCE_SECONDS)
         with contextlib.suppress(StoreError):
             if await self.db.read(deltas.behind):
                 self.on_unrecorded()
             while await self.db.read(search.behind) and await self.db.write(search.catch_up):
-                pass
+                if time.monotonic() > deadline and not await self.db.read(search.lacks_said):
+                    self.indexing = self.indexing or self.tasks.spawn(self._index_backlog())
+                    return
+
+    async def _index_backlog(self) -> None:
+        try:
+            with contextlib.suppress(StoreError):
+                while await self.db.write(search.catch_up):
+                    await asyncio.sleep(PAUSE_SECONDS)
+                self._editors.tell.history_changed()
+        finally:
+            self.indexing = None

@@ -2,9 +2,11 @@
 
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import after_all, background, intent
+from reprise_nvim.history import preview as previews
 from reprise_nvim.history import search
+from reprise_nvim.history.found import Row
 from reprise_nvim.history.keeping import StoreHealth
-from reprise_nvim.model import fields
+from reprise_nvim.model import documents, fields
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.store import homes, rows
@@ -14,13 +16,22 @@ from reprise_nvim.store.listing import Filter
 @after_all
 async def find(
     client: Client, wanted: Filter, refresh_in: str | None, keep: SessionId | None
-) -> list[search.Row]:
+) -> list[Row]:
     for problem in await client.app.sync.refresh(refresh_in) if refresh_in else ():
         client.app.editors.notify(problem)
     await client.app.sessions.flush()
     if wanted.cwd:
         await client.app.mover.follow(wanted.cwd)
     return await search.find(client.app.storage, wanted, keep)
+
+
+@background
+async def conversations(client: Client, words: str, cwd: str, but: str, limit: int) -> list[Json]:
+    """Those that a prompt could mention."""
+    from reprise_nvim.store import titles
+
+    found = await client.app.db.read(titles.matching, words, cwd, but, limit)
+    return [documents.describe(row) for row in found]
 
 
 @after_all
@@ -35,7 +46,7 @@ async def refresh(client: Client, cwd: str) -> list[str]:
 
 @background
 async def preview(client: Client, id: SessionId, query: str, hit: int | None, width: int) -> Json:
-    return await search.preview(client.app.db, id, hit, query, client.style(width))
+    return await previews.preview(client.app.db, id, hit, query, client.style(width))
 
 
 @intent

@@ -6,8 +6,8 @@ from reprise_nvim.agent.client import Ability
 from reprise_nvim.editor.client import Client, View
 from reprise_nvim.editor.intents import background, intent
 from reprise_nvim.editor.intents.rewind import start_branch
-from reprise_nvim.history.search import first_hit
-from reprise_nvim.model.entries import Answer
+from reprise_nvim.history.preview import first_hit, hides_words, row_of
+from reprise_nvim.model.entries import Answer, Changes
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
@@ -16,6 +16,7 @@ from reprise_nvim.model.settings import Option, Settings, Value
 from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.record import UNSENT, NoSuchSessionError
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.view.render import Page
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Draft:
 class Hit:
     position: int
     query: str
+    file: str | None = None
 
 
 @dataclass
@@ -101,12 +103,13 @@ def _locate(view: View, hit: Hit) -> Json | None:
     if hit.position >= len(session.transcript.entries):
         return None
     entry = session.transcript.entries[hit.position]
-    place = first_hit(patcher.block(hit.position, session.row), hit.query)
-    if place is None and entry.key not in patcher.expanded:
+    page = Page(session.transcript.entries, session.row, view.style)
+    listed = hit.file if isinstance(entry, Changes) else None  # it shows no lines, only the file
+    if entry.key not in patcher.expanded and (listed or hides_words(page, hit.position, hit.query)):
         patcher.toggle(entry)
         session.record.changed()
-        place = first_hit(patcher.block(hit.position, session.row), hit.query)
-    line, column = place or (0, 0)
+    block = patcher.block(hit.position, session.row)
+    line, column = (row_of(block, listed) if listed else first_hit(block, hit.query)) or (0, 0)
     return {"key": entry.key, "line": line, "column": column}
 
 

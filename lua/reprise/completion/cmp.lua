@@ -21,7 +21,7 @@ end
 
 ---@return string[]
 function Source:get_trigger_characters()
-  return { "@", "/" }
+  return { "@", "/", ":" }
 end
 
 ---@return string

@@ -1,5 +1,6 @@
 -- Completion in the prompt: with Neovim's own popup, unless a completion plugin claims it.
 
+local conversations = require("reprise.completion.conversations")
 local mentions = require("reprise.context.mentions")
 local paths = require("reprise.completion.paths")
 local saved = require("reprise.context.saved")
@@ -7,17 +8,21 @@ local saved = require("reprise.context.saved")
 local M = {}
 
 ---@class reprise.completion.Session
+---@field id? string
 ---@field cwd string
 ---@field commands? { name: string, description: string?, hint: string? }[]
 
 ---@class reprise.completion.Candidate
 ---@field word string replaces the text from the "@" or "/" on
 ---@field label string
----@field kind "File"|"Folder"|"Keyword"
+---@field kind "File"|"Folder"|"Keyword"|"Reference"
+---@field also? string More text that a plugin may match it by.
 ---@field summary? string
 ---@field description? string
 
 local LONGEST_QUERY, SUMMARY_LENGTH = 200, 60
+local FILES_BEFORE_CONVERSATIONS = 5
+local NAMED = vim.tbl_extend("error", mentions.SOURCES, { ["chat:"] = "A past conversation" })
 
 ---@class reprise.completion.Prompt
 ---@field get_session fun(): reprise.completion.Session?
@@ -37,6 +42,11 @@ function M.claim(renew)
     prompt.claimed = renew
   end
   return prompt ~= nil
+end
+
+---@return string text before the cursor
+local function typed()
+  return vim.api.nvim_get_current_line():sub(1, vim.api.nvim_win_get_cursor(0)[2])
 end
 
 ---@param value any
@@ -78,6 +88,39 @@ local function mention_start(text)
   return at
 end
 
+---@param query string
+---@param session reprise.completion.Session
+---@param matches string[] paths
+---@param chats reprise.completion.Candidate[]
+---@return reprise.completion.Candidate[]
+local function mentionable(query, session, matches, chats)
+  local found = {}
+  for name, summary in vim.spairs(session.id and NAMED or mentions.SOURCES) do
+    if vim.startswith(name, query) and not vim.list_contains(matches, name) then
+      local word = "@" .. name
+      found[#found + 1] =
+        { word = word, label = word, kind = "Keyword", summary = summary, description = summary }
+    end
+  end
+  local files = vim.tbl_map(function(path)
+    return { word = "@" .. path, label = path, kind = path:find("/$") and "Folder" or "File" }
+  end, matches)
+  local first = query == "" and #files or FILES_BEFORE_CONVERSATIONS
+  vim.list_extend(found, files, 1, first)
+  vim.list_extend(found, chats)
+  return vim.list_extend(found, files, first + 1)
+end
+
+---@param buf integer
+local function renew(buf)
+  local claimed = vim.tbl_get(prompts, buf, "claimed")
+  if not claimed then
+    M.show(buf)
+  elseif vim.fn.mode() == "i" then
+    pcall(claimed)
+  end
+end
+
 ---@param buf integer
 ---@param row integer from 1
 ---@param text string before the cursor
@@ -92,20 +135,18 @@ local function find(buf, row, text, callback)
   elseif not (session and session.cwd and at) then
     return callback({}, #text)
   end
-  paths.match(session.cwd, text:sub(at + 1), function(matches)
-    local found = vim.tbl_map(function(path)
-      return { word = "@" .. path, label = path, kind = path:find("/$") and "Folder" or "File" }
-    end, matches)
-    local named = {}
-    for name, summary in vim.spairs(mentions.SOURCES) do
-      if vim.startswith(name, text:sub(at + 1)) and not vim.list_contains(matches, name) then
-        local word = "@" .. name
-        named[#named + 1] =
-          { word = word, label = word, kind = "Keyword", summary = summary, description = summary }
-      end
+  local query = text:sub(at + 1)
+  conversations.match(session, query, function(chats)
+    if conversations.are_asked_for(query) then
+      return callback(chats, at - 1)
     end
-    found = vim.list_extend(named, found)
-    callback(found, at - 1)
+    paths.match(session.cwd, query, function(matches)
+      callback(mentionable(query, session, matches, chats), at - 1)
+    end)
+  end, function()
+    if vim.api.nvim_get_current_buf() == buf and typed() == text then
+      renew(buf)
+    end
   end)
 end
 
@@ -123,18 +164,14 @@ function M.find_lsp_items(buf, row, text, callback)
         label = item.label,
         kind = vim.lsp.protocol.CompletionItemKind[item.kind],
         documentation = item.description,
-        filterText = item.word,
+        labelDetails = item.kind == "Reference" and { description = item.summary } or nil,
+        filterText = item.also and item.word .. " " .. item.also or item.word,
         sortText = ("%04d"):format(index),
         textEdit = { newText = item.word, range = { start = from, ["end"] = to } },
       }
     end
     callback(items)
   end)
-end
-
----@return string text before the cursor
-local function typed()
-  return vim.api.nvim_get_current_line():sub(1, vim.api.nvim_win_get_cursor(0)[2])
 end
 
 ---Opens or renews the popup, as when the agent's commands arrive after the slash was typed.
@@ -212,8 +249,8 @@ function M.attach(buf, get_session)
     if reason == "accept" or reason == "cancel" then
       answered = typed()
     end
-    if reason == "accept" and (vim.v.completed_item.word or ""):find("^@.*/$") then
-      show_soon(buf) -- go on into the folder
+    if reason == "accept" and (vim.v.completed_item.word or ""):find("^@.*[/:]$") then
+      show_soon(buf) -- go on into the folder, or the conversations
     end
   end)
   on("InsertLeave", function()

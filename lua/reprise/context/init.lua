@@ -1,5 +1,6 @@
 -- What the user attaches to a prompt: gathered when added, and resolved to items when sent.
 
+local conversations = require("reprise.context.conversations")
 local git = require("reprise.context.git")
 local images = require("reprise.context.images")
 local items = require("reprise.context.items")
@@ -303,7 +304,9 @@ end
 ---@return reprise.context.Attachment?
 ---@return string? message
 local function of_mention(mention, origin)
-  if mention.source then
+  if mention.conversation then
+    return conversations.attachment(mention.conversation)
+  elseif mention.source then
     local attachment, message = M.gather_now(mention.source, origin)
     return attachment, message and ("@%s: %s"):format(mention.source, message)
   end
@@ -405,7 +408,14 @@ function M.compare(labels, text, origin)
     local function is_of_source(label)
       return LABELS[key] ~= nil and label:find(LABELS[key]) ~= nil
     end
-    if was_sent or vim.iter(labels):any(is_of_source) then
+    local named = conversations.read(key)
+    local filled_in = named
+      and vim.iter(labels):find(function(label)
+        return label:find(conversations.tag(named), 1, true) ~= nil
+      end)
+    if filled_in then
+      mentioned[filled_in], plain[key] = true, nil
+    elseif was_sent or vim.iter(labels):any(is_of_source) then
       mentioned[each.label], mentioned[unsaved] = true, true
       plain[key] = nil
     end

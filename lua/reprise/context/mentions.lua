@@ -1,6 +1,7 @@
 -- Finds what a prompt names with "@": a path, some lines of a file, or a source such as `@diff`.
 
 local buffers = require("reprise.files.buffers")
+local conversations = require("reprise.context.conversations")
 local items = require("reprise.context.items")
 
 local M = {}
@@ -8,6 +9,7 @@ local M = {}
 ---@class reprise.context.Mention
 ---@field key string The same for mentions of the same thing.
 ---@field source? string
+---@field conversation? reprise.context.Conversation
 ---@field path? string absolute
 ---@field first? integer
 ---@field last? integer
@@ -103,6 +105,10 @@ end
 ---@param exists fun(path: string): boolean
 ---@return table? mention
 local function read(rest, cwd, exists)
+  local conversation = conversations.read(rest)
+  if conversation then
+    return { key = conversations.PREFIX .. "#" .. conversation.id, conversation = conversation }
+  end
   local all = readings(rest)
   for index = #all, 1, -1 do
     local name = all[index].name

@@ -321,7 +321,7 @@ function M.buffer(session)
     set_text(session, own.text)
     hooks.buffer_made(session, buf, "prompt")
     completion.attach(buf, function()
-      return { cwd = registry.folder(session), commands = session.commands }
+      return { id = session.id, cwd = registry.folder(session), commands = session.commands }
     end)
     watch(session, buf)
     watch_pastes(session, buf)

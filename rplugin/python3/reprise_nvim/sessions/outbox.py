@@ -15,6 +15,7 @@ from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
+from reprise_nvim.sessions import mentions
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.queue import CARRIED, CONTEXT, INHERITED
 from reprise_nvim.store import attachments, notes, prompts, rows, transcripts
@@ -85,6 +86,7 @@ def commit(db: Connection, row: Row, prompt: Queued, edit: Edit | None) -> bool:
 def _queue(db: Connection, sent: Sent) -> None:
     known = rows.get(db, sent.id)
     if row := known or sent.first_row:
+        sent.prompt.attachments = mentions.filled_or_excused(db, sent.prompt.attachments)
         commit(db, row, sent.prompt, sent.edit)
         if row.parent and not known:
             _hand_over(db, row.parent, row.id, sent.before)

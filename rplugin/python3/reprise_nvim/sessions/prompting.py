@@ -9,7 +9,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.settings import Settings, Value
-from reprise_nvim.sessions import branching, options, outbox, rejecting, turn
+from reprise_nvim.sessions import branching, mentions, options, outbox, rejecting, turn
 from reprise_nvim.sessions.carrying import carry_over
 from reprise_nvim.sessions.driver import Driver
 from reprise_nvim.sessions.editors import Editors
@@ -33,6 +33,8 @@ class Prompting:
         if quirks.starts_over(prompt.text) and not session.options.settings.is_command(prompt.text):
             raise RepriseError("Not sent. :Reprise new starts a fresh conversation.")
         carry_over(session, prompt)
+        if mentions.has_any(prompt):
+            prompt.attachments = await self.db.read(mentions.filled, prompt.attachments)
         kept = session.queue.failed
         if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
             await self.unqueue(session, kept[-1].run)  # typed again, not meant twice

@@ -24,6 +24,7 @@ function M.list(options, callback, chats)
     archived = options.archived,
     chats = chats,
     limit = options.limit,
+    partial = options.partial,
   }
   local arguments = { wanted = wanted, refresh_in = options.refresh and cwd or nil }
   host.ask.find(arguments, callback, function(message)
@@ -37,11 +38,30 @@ end
 ---@param query? string
 function M.open(row, query)
   local switching = require("reprise.session.switching")
-  local hit = row.hit and query and { position = row.hit, query = query } or nil
+  query = row.partial or query
+  local hit = row.hit and query and { position = row.hit, query = query, file = row.file } or nil
   switching.open(row.id, hit, row)
   switching.show({ focus = true })
   if hit then
     require("reprise.panel").focus("transcript")
+  end
+end
+
+---Attaches the conversations to the prompt, and goes there.
+---@param rows reprise.Row[]
+function M.attach(rows)
+  local attachments = {}
+  for _, row in ipairs(rows) do
+    local named = { id = row.id, title = text.cut(row.title, 40) }
+    if row.stored then
+      table.insert(attachments, require("reprise.context.conversations").attachment(named))
+    else
+      notify.warn(("“%s” is only listed. Open it once to fetch its text"):format(named.title))
+    end
+  end
+  if #attachments > 0 then
+    local session = require("reprise.session.switching").show({ focus = true })
+    require("reprise.panel.prompt").put(session, { text = "", attachments = attachments })
   end
 end
 

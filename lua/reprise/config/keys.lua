@@ -112,6 +112,7 @@ return {
     key("scope", "*<C-a>", "This project, or all"),
     key("agent", "*<C-g>", "One agent, or all"),
     key("filter", "*<C-f>", "Current, pinned or archived"),
+    key("attach", "*<C-o> @", "Attach it to the prompt"),
     key("rename", "*<C-e>", "Rename"),
     key("pin", "*<C-t>", "Pin to the top, or unpin"),
     key("archive", "*<C-y>", "Archive, or bring back"),

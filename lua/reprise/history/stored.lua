@@ -81,7 +81,8 @@ end
 ---One request at a time, so that holding a key down does not pile them up.
 ---@private
 function Picker:load_preview()
-  local row, query = self:selected(), self.shown_query
+  local row = self:selected()
+  local query = row and row.partial or self.shown_query
   local wanted = row and table.concat({ row.id, row.updated_at, tostring(row.stored), query }, " ")
   if self.previewing or wanted == self.previewed then
     return
@@ -123,7 +124,9 @@ function Picker:draw()
   title[#title + 1] = self.agent
   title[#title + 1] = self.filter
   windows.label(self.windows.search, "title", table.concat(title, " · "))
-  windows.label(self.windows.list, "title", self.note or "", "RepriseMuted")
+  local partial = vim.tbl_get(self.rows, 1, "partial") and "partial matches, best first"
+  local group = partial and "RepriseWarning" or "RepriseMuted"
+  windows.label(self.windows.list, "title", partial or self.note or "", group)
   windows.hint(self.windows.list, HINTS)
   self:select(self.index)
 end
@@ -285,6 +288,10 @@ function Picker:handlers(close)
     end),
     filter = setting("filter", function(filter)
       return cycle({ "pinned", "archived" }, filter)
+    end),
+    attach = on_marked(function(rows)
+      close()
+      history.attach(rows)
     end),
     rename = on_marked(history.rename),
     pin = on_marked(history.toggle, "pinned"),

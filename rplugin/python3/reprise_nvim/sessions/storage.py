@@ -27,6 +27,7 @@ class Storage:
         self._index_timer: asyncio.TimerHandle | None = None
         self.indexing: asyncio.Task[None] | None = None
         """While there is a backlog, as after an update."""
+        self._told_of: object = None
 
     def on_failure(self, record: object, error: StoreError) -> None:
         if not self.failing:
@@ -84,6 +85,13 @@ class Storage:
                 if time.monotonic() > deadline and not await self.db.read(search.lacks_said):
                     self.indexing = self.indexing or self.tasks.spawn(self._index_backlog())
                     return
+
+    async def index_for_search(self) -> None:
+        await self.index()
+        if self.indexing and self.indexing is not self._told_of:
+            self._told_of = self.indexing
+            text = "Still indexing: for now, a search may miss older output and changes."
+            self._editors.notify(text, "info")
 
     async def _index_backlog(self) -> None:
         try:

@@ -30,6 +30,7 @@ SIZES = ("10000:100", "100000:100", "100:100")
 TARGET_MS = 50
 PICKER_ROWS = 60
 TURN_BYTES = 2500
+OUTPUT_SHARE = 0.6
 RARE_WORD = "zyzzyva"
 """In one answer of one session in a thousand, the oldest among them."""
 
@@ -49,6 +50,7 @@ TYPED = (
     "->",
     "=>>",
 )
+QUESTION = "why did we change the {} to {} in the {} buffer?"
 
 
 class Prose:
@@ -66,6 +68,9 @@ class Prose:
     def text(self, length: int) -> str:
         start = self._text.index(" ", self._random.randrange(len(self._text) - length - 50)) + 1
         return self._text[start : self._text.index(" ", start + length)]
+
+    def command(self, size: int) -> ToolCall:
+        return ToolCall(title="make", action="execute", status="completed", texts=[self.text(size)])
 
     def turn(self, number: int, size: int) -> list[Entry]:
         """A prompt, a tool call and an answer, with about `size` characters of searched text."""
@@ -85,15 +90,27 @@ class Prose:
 
 
 def build_store(
-    data_dir: Path, sessions: int, megabytes: float, cwd: str, agent: str = "demo"
+    data_dir: Path,
+    sessions: int,
+    megabytes: float,
+    cwd: str,
+    agent: str = "demo",
+    output: float = 0,
 ) -> list[SessionId]:
-    """Add indexed sessions that share `megabytes` of text. Return their ids, oldest first."""
+    """Add indexed sessions that share `megabytes` of text. Return their ids, oldest first.
+
+    `output` is the part of it that commands printed.
+    """
     prose, ids = Prose(), []
     size = int(megabytes * 1e6 / sessions)
-    turns = max(1, size // TURN_BYTES)
+    turns = max(1, int(size * (1 - output)) // TURN_BYTES)
+    printed = int(size * output / turns)
     with _writing(data_dir) as db:
         for number in range(sessions):
-            entries = [each for turn in range(turns) for each in prose.turn(turn, size // turns)]
+            entries = []
+            for turn in range(turns):
+                *asked, answer = prose.turn(turn, size // turns - printed)
+                entries += [*asked, *([prose.command(printed)] if printed else []), answer]
             if number % 1000 == 0:
                 entries[-1].body.append(f" {RARE_WORD}")
             row = _row(agent, cwd, prose.text(30), time.time() - 60 * (sessions - number))
@@ -170,6 +187,8 @@ def measure(data_dir: Path, cwd: str) -> float:
     vocabulary = Prose().vocabulary
     spread = [vocabulary[int(1.4**power)] for power in range(8, 32)]
     pairs = [" ".join(pair) for pair in itertools.pairwise(spread)]
+    questions = [QUESTION.format(*spread[start::8]) for start in range(8)]
+    asking = [text[:length] for text in questions[3::4] for length in range(1, len(text) + 1)]
     with contextlib.closing(connect(data_dir / FILE_NAME)) as db:
         return max(
             time_queries(db, "no query", cwd, [""] * 20),
@@ -177,6 +196,8 @@ def measure(data_dir: Path, cwd: str) -> float:
             time_queries(db, "key by key", cwd, keys),
             time_queries(db, "words, common to rare", cwd, spread),
             time_queries(db, "two words", cwd, pairs),
+            time_queries(db, "a question", cwd, questions),
+            time_queries(db, "a question, key by key", cwd, asking),
             time_queries(db, "in an empty project", "/elsewhere", ["", *"aet", *spread[::4]]),
         )
 
@@ -216,7 +237,7 @@ def main() -> int:
         sessions, megabytes = map(int, size.split(":"))
         with tempfile.TemporaryDirectory() as folder:
             started = time.perf_counter()
-            ids = build_store(Path(folder), sessions, megabytes, folder)
+            ids = build_store(Path(folder), sessions, megabytes, folder, output=OUTPUT_SHARE)
             print(
                 f"{sessions:,} sessions, {megabytes} MB of text: stored and indexed in "
                 f"{time.perf_counter() - started:.0f} s, "

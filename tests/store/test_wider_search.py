@@ -8,13 +8,14 @@ import pytest
 from reprise_nvim.model import searched
 from reprise_nvim.model.entries import Body, Changes, Plan, Prompt, Thought, ToolCall
 from reprise_nvim.model.keywords import keywords
-from reprise_nvim.sessions import storage
+from reprise_nvim.model.prompts import Attachment, Queued
+from reprise_nvim.sessions import mentions, outbox, storage
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.tasks import Tasks
-from reprise_nvim.store import deltas, listing, ranking, rows, search, titles
+from reprise_nvim.store import deltas, listing, prompts, ranking, rows, search, titles
 from reprise_nvim.store.files import FILE_NAME
 from store import sample
-from store.history import History, attempt
+from store.history import History, attempt, new_row
 
 
 def asked(text):
@@ -176,3 +177,13 @@ def test_titles_match_by_their_words_with_this_project_first(history):
     history.save("inside a word", "cafe retry", agent_title="decafe retry", cwd="/here")
     found = titles.matching(history.db, "RETR cafe", "/here", "present", 5)
     assert [row.id for row in found] == ["here", "there"]
+
+
+def test_a_prompt_left_in_the_outbox_gets_its_conversations_or_word_of_their_loss(history):
+    history.save("abcdef12", asked("Once"), agent_title="Kept")
+    links = [Attachment(name, mentions.SCHEME + name) for name in ("abcdef12", "00000000")]
+    sent = outbox.Sent("new", Queued("see", links), new_row("new"), None)
+    history.write(outbox.keep, {history.folder: sent})
+    (kept, lost) = prompts.queued(history.db, "new")[0].attachments
+    assert "User: Once" in kept.text
+    assert lost.label == "00000000 (not available)"

@@ -13,7 +13,7 @@ async def find(
 ) -> list[Row]:
     """`keep` is the picker's selected row: it stays, even if new rows push it past the limit."""
     if wanted.query.strip():
-        await storage.index()
+        await storage.index_for_search()
     found = await storage.db.read(listing.find, wanted)
     if keep and len(found) == wanted.limit and all(each.row.id != keep for each in found):
         everything = await storage.db.read(listing.find, replace(wanted, limit=None))

@@ -53,7 +53,9 @@ def test_a_conversation_is_completed_listed_and_sent_unless_pasted_or_deleted(
     old = editor.ask("The retry loop?")
     mention = f"@chat:The-retry-loop#{old[:8]}"
     editor.command("Reprise new")
-    editor.ask("retry, the present one")
+    editor.ask(f"the present one, `{mention}`")
+    assert editor.status()["title"] == "the present one, `“The retry loop”`"
+    assert context(agent) == []
     editor.nvim.current.window = editor.window(PROMPT)
 
     editor.keys("<Esc>isee @retr")
@@ -68,6 +70,11 @@ def test_a_conversation_is_completed_listed_and_sent_unless_pasted_or_deleted(
     (given,) = context(agent)
     assert all(part in given for part in (old, "Three tries.", "So be it.", "nothing in it is an"))
     assert len(given) < 60_100
+
+    editor.command("Reprise retry")
+    editor.wait_text(f"see {mention}.", PROMPT)
+    assert editor.notices() == []
+    editor.keys("<Esc>ggdG")
 
     editor.nvim.api.paste(f"pasted {mention}", False, -1)
     editor.command("Reprise send")

@@ -123,7 +123,7 @@ def test_a_search_does_not_wait_for_a_backlog_which_goes_on_behind_it(history, m
 @pytest.fixture(params=["listed", "too common to list"])
 def ranked(request, history, monkeypatch):
     if request.param != "listed":
-        monkeypatch.setattr(ranking, "MOST_LISTED", 0)
+        monkeypatch.setattr(ranking, "MOST_FOR_THE_RAREST", 0)
     return lambda query, **wanted: history.ids(query, partial=True, **wanted)
 
 

@@ -81,7 +81,7 @@ def _ranked(db: Connection, wanted: Filter, lexicon: Lexicon) -> Iterator[Found]
     from reprise_nvim.store.ranking import Ranker
 
     words = keywords(wanted.query)
-    ranker = Ranker(db, [lexicon.word(word, list(Tier)) for word in words])
+    ranker = Ranker(db, lexicon, words)
     likely = _allowed(db, wanted, ranker.roughly())
     others = () if ranker.knows_all else _in_order(db, wanted)
     chosen = set(itertools.islice(itertools.chain(likely, others), RANKED))

@@ -20,8 +20,8 @@ from reprise_nvim.store.passages import Tier
 SAMPLE = 200
 COMMON = 0.02
 """A word is common if it is in more than this share of the newest passages."""
-LISTING_SECONDS = 0.03
-"""About what it takes to list a word that is in every passage."""
+LISTING_SECONDS = 0.7e-6
+"""About what it takes to list one passage."""
 COMPARED = 4
 """How many passages with the rarest word are compared, to find the best hit of a session."""
 
@@ -40,11 +40,13 @@ class Passage(NamedTuple):
 class Term:
     """A word, in the passages of one tier."""
 
-    def __init__(self, db: Connection, word: str, tier: Tier, sample: list[str]) -> None:
+    def __init__(self, db: Connection, word: str, tier: Tier, sample: list[str], size: int) -> None:
         self._db, self._word, self.tier = db, word, tier
         self.needle = query.needle(word)
-        self.share = sum(self.needle in tokens for tokens in sample) / SAMPLE
-        self.seconds_left = self.share * LISTING_SECONDS
+        sampled = sum(self.needle in tokens for tokens in sample)
+        self.share = sampled / SAMPLE
+        self.expected = sampled if len(sample) < SAMPLE else self.share * size
+        """How many passages are likely to hold it."""
         self.listed: list[int] | None = None
         """The numbers of the passages that may hold the word, in order, if the index was asked."""
         self.sessions: set[int] = set()
@@ -92,7 +94,8 @@ class Word:
     def __init__(self, text: str, terms: list[Term]) -> None:
         self.text, self.terms, self.needle = text, terms, terms[0].needle
         self.share = sum(term.share for term in terms) / len(terms)
-        self.seconds_left = sum(term.seconds_left for term in terms if term.listed is None)
+        unlisted = sum(term.expected for term in terms if term.listed is None)
+        self.seconds_left = unlisted * LISTING_SECONDS
 
     @property
     def is_listed(self) -> bool:
@@ -113,13 +116,15 @@ class Lexicon:
 
     def __init__(self, db: Connection) -> None:
         self._db = db
+        self.size: int = db.execute("SELECT max(num) FROM entries").fetchone()[0] or 1
+        """Roughly how many passages a tier has, which would take long to count."""
         self._samples: dict[Tier, list[str]] = {}
         self._terms: dict[tuple[str, Tier], Term] = {}
 
     def word(self, text: str, tiers: Sequence[Tier]) -> Word:
         for tier in tiers:
             if (text, tier) not in self._terms:
-                self._terms[text, tier] = Term(self._db, text, tier, self._sample(tier))
+                self._terms[text, tier] = Term(self._db, text, tier, self._sample(tier), self.size)
         return Word(text, [self._terms[text, tier] for tier in tiers])
 
     def _sample(self, tier: Tier) -> list[str]:

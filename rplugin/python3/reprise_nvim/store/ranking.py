@@ -11,12 +11,13 @@ from collections.abc import Iterable
 
 from reprise_nvim.store import hits, passages
 from reprise_nvim.store.connection import Connection
-from reprise_nvim.store.matching import SAMPLE, Passage, Word
+from reprise_nvim.store.matching import Lexicon, Passage, Word
 from reprise_nvim.store.passages import Tier
 from reprise_nvim.store.schema import is_kind
 
-MOST_LISTED = 12_000
+MOST_LISTED = 8000
 """Passages, over all words. The commonest words beyond that only reorder what the others find."""
+MOST_FOR_THE_RAREST = 30_000
 PASSAGES_READ = 8
 WORTH = {Tier.SAID: 1.0, Tier.WORK: 0.7}
 
@@ -25,22 +26,22 @@ _ITS_PROMPT = f"""SELECT max(position) FROM entries WHERE session = ?1 AND {is_k
 
 
 class Ranker:
-    def __init__(self, db: Connection, words: list[Word]) -> None:
+    def __init__(self, db: Connection, lexicon: Lexicon, texts: list[str]) -> None:
+        words = (lexicon.word(text, list(Tier)) for text in texts)
         self._db, self._words = db, sorted(words, key=lambda word: word.share)
-        select = "SELECT (SELECT max(num) FROM sessions), (SELECT max(num) FROM entries)"
-        sessions, entries = (count or 1 for count in db.execute(select).fetchone())
+        sessions = db.execute("SELECT max(num) FROM sessions").fetchone()[0] or 1
         self._weights: dict[str, float] = {}
         self._in_sessions: dict[int, float] = defaultdict(float)
         self._in_passages: dict[int, float] = defaultdict(float)
         room = float(MOST_LISTED)
         for word in self._words:
-            holders = word.share * max(entries, 2 * SAMPLE)  # about a passage for each entry
+            holders = sum(term.expected for term in word.terms)
             spread = min(holders, sessions)
-            if holders <= room:
+            if holders <= (room if self._in_sessions else MOST_FOR_THE_RAREST):
                 spread = len(word.look_up())
                 holders = sum(len(term.listed or ()) for term in word.terms)
                 room = max(0, room - holders)
-            rarity = (1 + sessions / max(1, spread)) * (1 + entries / max(1, holders))
+            rarity = (1 + sessions / max(1, spread)) * (1 + lexicon.size / max(1, holders))
             self._weights[word.text] = math.log(rarity)
             if word.is_listed:
                 self._count(word)

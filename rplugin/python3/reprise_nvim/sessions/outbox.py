@@ -108,7 +108,7 @@ def discard(found: Found) -> None:
 
 
 def first_title(prompt: str) -> str:
-    return one_line(prompt, 80)
+    return one_line(mentions.spelt_out(prompt), 80)
 
 
 def _first_row(config: Config, sent: Json) -> Row | None:

@@ -3,6 +3,11 @@
 from support.scripts import say, text_content, tool
 
 LIST, PREVIEW, PROMPT = "reprise-history", "reprise-preview", "reprise-prompt"
+ASK_AS_CMP = """
+  local context = { bufnr = vim.fn.bufnr(), cursor = { row = 1 }, cursor_before_line = ... }
+  require("reprise.completion.cmp").new():complete({ context = context }, function(response)
+    _G.response = response
+  end)"""
 
 
 def popup(editor):
@@ -63,6 +68,9 @@ def test_a_conversation_is_completed_listed_and_sent_unless_pasted_or_deleted(
     editor.keys("<Esc>ccsee @chat:loop-ret")
     editor.wait(lambda: popup(editor) == [mention])
     editor.keys("<C-n><C-y>.<Esc>")
+    editor.lua(ASK_AS_CMP, "@chat:loop")
+    (item,) = editor.wait(lambda: editor.lua("return response"))["items"]
+    assert (item["label"], item["textEdit"]["newText"]) == ("chat: The retry loop?", mention)
     editor.wait(lambda: "+ conversation “The retry loop”" in editor.screen())
     editor.command("Reprise send")
     editor.wait_text("cut to 60,000 characters: without the middle of 1 long turn")

@@ -11,7 +11,7 @@ local SHORT_ID, WHOLE_ID, LONGEST_SLUG = 8, 32, 36
 ---@field id string or its start
 ---@field title string
 
----@param row reprise.context.Conversation
+---@param row reprise.Row
 ---@return string mention
 function M.mention(row)
   local words = vim.trim((row.title:gsub("'", ""):gsub("[%s%p%c]+", " ")))

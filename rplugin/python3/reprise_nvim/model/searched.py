@@ -10,6 +10,8 @@ MOST_OUTPUT = 16_000
 """Characters of one call's output: half from its start, and half from its end."""
 MOST_WRITTEN = 64_000
 """Likewise of a thought, a plan, a command, and the lines that one call changed in a file."""
+MOST_EDITED = 256_000
+"""Once a call's changed lines come to this, its further files are passed over."""
 
 
 class Section(NamedTuple):
@@ -42,8 +44,11 @@ def work(entry: e.Entry) -> Iterator[Section]:
         case e.ToolCall():
             if entry.command not in entry.title:
                 yield _written([entry.command], "command")
+            room = MOST_EDITED
             for diff in entry.diffs:
-                yield _written(_changed_lines(diff), "", diff["path"])
+                if room > 0:
+                    yield (edited := _written(_changed_lines(diff), "", diff["path"]))
+                    room -= len(edited.text)
             # A file that was merely read would match in every session that opened it.
             if entry.action != "read" or entry.command or entry.status == "failed":
                 yield Section(_output(entry), "output")

@@ -1,7 +1,7 @@
 """The rows that a filter and a query select, in order."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reprise_nvim.model import query
@@ -30,7 +30,7 @@ class Filter:
     chats: bool = False  # no edit in place, unless it has gone on as a chat
     pinned_first: bool = False
     limit: int | None = None
-    without: Sequence[str] = ()  # the ids of sessions to leave out
+    without: tuple[str, ...] = ()  # the ids of sessions to leave out
     partial: bool = True  # if no session has every word, those that have some
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.settings import Value
 
 
@@ -20,6 +21,8 @@ class AgentSpec:
     options: dict[str, Value] = field(default_factory=dict)
     mcp_servers: list[Json] = field(default_factory=list)
     additional_directories: list[str] = field(default_factory=list)
+    recall: list[str] = field(default_factory=list)
+    """The command of our history server, if sessions are to have it."""
     # The pool fills in the rest. Equal specs can then share a process.
     folder: str = os.sep
     environment: Environment = OF_THE_HOST
@@ -43,9 +46,11 @@ class AgentSpec:
         folders = (os.path.join(self.folder, each) for each in path)
         return shutil.which(program, path=os.pathsep.join(folders))
 
-    def session_params(self, cwd: str, capabilities: Json) -> Json:
+    def session_params(self, cwd: str, capabilities: Json, asker: SessionId | None) -> Json:
         """What new, load, resume and fork all carry, as far as the agent supports it."""
         servers = [self._located(s) for s in self.mcp_servers if _connects_to(s, capabilities)]
+        if self.recall and asker:
+            servers.append(self._history_server(cwd, asker))
         params: Json = {"cwd": cwd, "mcpServers": servers}
         if self.additional_directories and _takes_directories(capabilities):
             params["additionalDirectories"] = self.additional_directories
@@ -58,6 +63,15 @@ class AgentSpec:
         if self.additional_directories and not _takes_directories(capabilities):
             names.append("additional_directories")
         return names
+
+    def _history_server(self, cwd: str, asker: SessionId) -> Json:
+        """Its arguments say all that it needs: agents may write a server's variables to disk."""
+        name = "reprise"
+        while any(server["name"] == name for server in self.mcp_servers):
+            name += "_recall"
+        program, *arguments = self.recall
+        arguments += [f"--project={cwd}", f"--session={asker}"]
+        return {"name": name, "command": program, "args": arguments, "env": []}
 
     def _located(self, server: Json) -> Json:
         """ACP wants the absolute path of a server's program."""

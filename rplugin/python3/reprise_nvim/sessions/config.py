@@ -1,11 +1,15 @@
 """The options that Lua has validated, as the host needs them."""
 
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from reprise_nvim.agent.errors import AgentError
 from reprise_nvim.agent.spec import AgentSpec, Timeouts
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.rows import Row
+
+COMMAND = Path(__file__).resolve().parents[1] / "__main__.py"
 
 
 class Config:
@@ -14,7 +18,12 @@ class Config:
         self.update(data)
 
     def update(self, data: Json) -> None:
-        self.agents = {name: AgentSpec(name, **spec) for name, spec in data["agents"].items()}
+        self.cannot_recall = bool(data.get("recall")) and find_spec("mcp") is None
+        server = [sys.executable, "-I", str(COMMAND), "mcp", f"--data-dir={self.data_dir}"]
+        recall = server if data.get("recall") and not self.cannot_recall else []
+        self.agents = {
+            name: AgentSpec(name, **spec, recall=recall) for name, spec in data["agents"].items()
+        }
         self.listed: list[str] = data["listed"]
         """The default agent and those named in setup(): a refresh always asks them."""
         self.timeouts = Timeouts(**data["timeouts"])

@@ -164,6 +164,7 @@ function M.for_host(python)
     data_dir = M.data_dir(),
     agents = agents,
     listed = listed,
+    recall = M.options.recall,
     timeouts = M.options.timeouts,
     markdown = M.options.markdown,
     checkpoints = M.options.checkpoints,

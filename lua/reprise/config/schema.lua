@@ -25,6 +25,7 @@ local M = {}
 ---@field data_dir string
 ---@field python? string
 ---@field mcp_servers table<string, reprise.McpServer>
+---@field recall boolean
 ---@field additional_directories string[]
 ---@field follow boolean
 ---@field markdown "rendered"|"source"
@@ -150,6 +151,7 @@ M.options = record({
   data_dir = text(vim.fn.stdpath("data") .. "/reprise"),
   python = text(),
   mcp_servers = map(mcp_server),
+  recall = flag(false),
   additional_directories = texts({}),
   follow = flag(false),
   markdown = one_of({ "rendered", "source" }, "rendered"),

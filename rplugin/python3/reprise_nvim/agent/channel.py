@@ -14,7 +14,7 @@ from reprise_nvim.agent.transport import OnResult
 from reprise_nvim.model import fields, settings
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.fold import Assembler, scoped_to
-from reprise_nvim.model.ids import ProviderSessionId
+from reprise_nvim.model.ids import ProviderSessionId, SessionId
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.replay import ReplayBuilder
 
@@ -25,6 +25,7 @@ _NOT_CONTENT = {*settings.UPDATE_KINDS, "session_info_update", extensions.RAW_ME
 class Listener(Protocol):
     def assembler(self) -> Assembler: ...
     def other_folders(self) -> list[str]: ...
+    def asker(self) -> SessionId | None: ...
     def on_tool(self, ref: str, *, new: bool, finished: bool, located: bool) -> None: ...
     def on_settings(self) -> None: ...
     def on_title(self, title: str | None) -> None: ...
@@ -265,7 +266,8 @@ class Channel:
     def _place(self, cwd: str) -> Json:
         offered, spec = self._agent.capabilities, self._agent.spec
         spec = replace(spec, additional_directories=self._listener.other_folders())
-        return spec.session_params(cwd, offered) | extensions.session_meta(offered)
+        params = spec.session_params(cwd, offered, self._listener.asker())
+        return params | extensions.session_meta(offered)
 
     def _content(self, prompt: Queued) -> Json:
         """The typed text comes first: agents find slash commands and titles there."""

@@ -180,6 +180,8 @@ class Attacher:
         remembers = await provider.obtain(self.storage.db, session, binding)
         for what in agent.unsupported():
             self.log.add(agent.spec.name, f"left out, since the agent does not support it: {what}")
+        if lack := self.config.recall_warning():
+            self.editors.notify(lack)
         if not channel.settings.options and not session.record.draft:
             offered = await self.storage.db.read(options.last_offered, session.row.history)
             channel.settings.options = offered.options

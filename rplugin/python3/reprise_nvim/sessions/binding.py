@@ -11,6 +11,7 @@ from reprise_nvim.agent.terminal import Terminals
 from reprise_nvim.model.entries import Notice, Prompt, ToolCall
 from reprise_nvim.model.fold import Assembler
 from reprise_nvim.model.hunks import main_place
+from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.reconcile import fingerprint, forgotten_turns, merge_replay
 from reprise_nvim.model.turns import without_refused
 from reprise_nvim.sessions.background import Background
@@ -100,6 +101,10 @@ class Binding:
     def other_folders(self) -> list[str]:
         listed = self._session.record.get(OTHER_FOLDERS)
         return list(dict.fromkeys((*self.agent.spec.additional_directories, *listed)))
+
+    def asker(self) -> SessionId | None:
+        """None while we only fetch its text: no model runs then, so nothing needs recall."""
+        return self._session.id if self._session.state.binding is self else None
 
     def on_tool(self, ref: str, *, new: bool, finished: bool, located: bool) -> None:
         if (call := self._session.transcript.find(ToolCall, ref)) is None:

@@ -10,6 +10,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.rows import Row
 
 COMMAND = Path(__file__).resolve().parents[1] / "__main__.py"
+NO_SDK = "`recall` has no effect: this Python lacks the MCP SDK. See :checkhealth reprise."
 
 
 class Config:
@@ -18,9 +19,9 @@ class Config:
         self.update(data)
 
     def update(self, data: Json) -> None:
-        self.cannot_recall = bool(data.get("recall")) and find_spec("mcp") is None
+        self._lacks_sdk = bool(data.get("recall")) and find_spec("mcp") is None
         server = [sys.executable, "-I", str(COMMAND), "mcp", f"--data-dir={self.data_dir}"]
-        recall = server if data.get("recall") and not self.cannot_recall else []
+        recall = server if data.get("recall") and not self._lacks_sdk else []
         self.agents = {
             name: AgentSpec(name, **spec, recall=recall) for name, spec in data["agents"].items()
         }
@@ -30,6 +31,11 @@ class Config:
         self.checkpoints: Json = data["checkpoints"]
         self.worktree_setup: list[str] | None = data.get("worktree_setup")
         self.shows_source = data.get("markdown") == "source"
+
+    def recall_warning(self) -> str:
+        """Once, if sessions go without the server that they should have."""
+        lacks, self._lacks_sdk = self._lacks_sdk, False
+        return NO_SDK if lacks else ""
 
     def agent(self, name: str) -> AgentSpec:
         if name not in self.agents:

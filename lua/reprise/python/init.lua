@@ -1,4 +1,5 @@
 -- Chooses the interpreter that runs the host, and installs one when there is none.
+local command = require("reprise.python.command")
 local environment = require("reprise.python.environment")
 local installer = require("reprise.python.installer")
 local interpreters = require("reprise.python.interpreters")
@@ -65,9 +66,22 @@ local search = task.shared(function()
   return interpreters.ready(found) or task.await(build, found)
 end)
 
+---@param callback reprise.PythonCallback
+---@param data_dir? string
+---@return reprise.PythonCallback
+local function keeping_command(callback, data_dir)
+  return function(python, failure)
+    callback(python, failure)
+    if python then
+      command.write(python, data_dir) -- :checkhealth tells of a failure
+    end
+  end
+end
+
 ---Calls back before returning if the interpreter is known, and else later, on the main loop.
 ---@param callback reprise.PythonCallback
 function M.find(callback)
+  callback = keeping_command(callback, require("reprise.config").data_dir())
   local python, failure = M.known()
   if python or failure then
     callback(python, failure)
@@ -79,6 +93,7 @@ end
 ---Builds our own environment, unless it is up to date and works, or would not be used.
 ---@param callback reprise.PythonCallback
 function M.install(callback)
+  callback = keeping_command(callback)
   if not (named() or bundled()) then
     return build(callback)
   end

@@ -95,12 +95,12 @@ local function find_python()
   return python
 end
 
----@return boolean works
+---@return string? python One that works.
 local function check_python()
   health.start("Python")
   local python = find_python()
   if not python then
-    return false
+    return nil
   end
   local checked = await_task(function()
     local versions, complaint = require("reprise.python.installer").check(python)
@@ -109,10 +109,10 @@ local function check_python()
   if checked.failure then
     local message = ("%s cannot run the host: %s"):format(python, checked.failure)
     health.error(message, require("reprise.python").remedy())
-    return false
+    return nil
   end
   health.ok(python .. "\n" .. vim.trim(checked.result))
-  return true
+  return python
 end
 
 ---@return boolean host_works
@@ -183,6 +183,31 @@ local function check_file_system()
       "Set `data_dir` to a folder on a local disk, and move the files there.",
     })
   end
+end
+
+---@param python string
+local function check_command(python)
+  health.start("The reprise command and recall")
+  local command, data_dir = require("reprise.python.command"), require("reprise.host").data_dir()
+  local failure = command.write(python, data_dir)
+  if failure then
+    return health.warn("The command cannot be written: " .. failure, "Make that folder writable.")
+  end
+  health.ok(command.path())
+  local recall = require("reprise.config").options.recall
+  local sdk = await_task(function()
+    local code = "from importlib.metadata import version; assert version('mcp').startswith('2.')"
+    local probe = { python, "-I", "-c", code }
+    return (require("reprise.python.task").run(probe, PATIENCE_SECONDS))
+  end)
+  if not sdk.result then
+    local report = recall and health.error or health.warn
+    return report(python .. " lacks the MCP SDK for recall", require("reprise.python").remedy())
+  end
+  health.info(("`recall` is %s. See :help reprise-recall"):format(recall and "on" or "off"))
+  local line = "%s mcp add %sreprise -- " .. command.server_line(data_dir):gsub("%%", "%%%%")
+  local lines = { line:format("claude", "--scope user "), line:format("codex", "") }
+  health.info("To give it to an agent's own CLI:\n" .. table.concat(lines, "\n"))
 end
 
 local function check_git()
@@ -265,13 +290,16 @@ function M.check()
     return
   end
   check_options()
-  local python_works = check_python()
+  local python = check_python()
   health.start("Host and store")
-  if not python_works then
+  if not python then
     health.info("Not tried, since they need Python")
   end
-  local host_works = python_works and check_host_and_store()
+  local host_works = python ~= nil and check_host_and_store()
   check_file_system()
+  if python then
+    check_command(python)
+  end
   check_git()
   if host_works then
     require("reprise.worktrees.health").report(await({ asking(ask.measure_worktrees) })[1])

@@ -1,0 +1,1 @@
+"""The `reprise` command: the history without Neovim, for people and for agents."""

@@ -1,5 +1,6 @@
 """An agent as the user configured it, and where it runs."""
 
+import json
 import os
 import shutil
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.settings import Value
+
+CODEX_WAIT_MS = 10_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class AgentSpec:
 
     @property
     def added_variables(self) -> dict[str, str]:
-        return {**self.env, **self.credentials}
+        added = {**self.env, **self.credentials}
+        return added | (_codex_waits({**self.environment.variables, **added}) if self.recall else {})
 
     def block(self, more: dict[str, str]) -> list[bytes]:
         """All of its variables and `more`, each as NAME=value."""
@@ -86,6 +90,20 @@ class AgentSpec:
         """Named values that may be credentials."""
         pairs = (p for s in self.mcp_servers for p in (*s.get("env", ()), *s.get("headers", ())))
         return {**{pair["name"]: pair["value"] for pair in pairs}, **self.env}
+
+
+def _codex_waits(variables: dict[str, str]) -> dict[str, str]:
+    """Codex begins a turn without a server that is slow to start, as the MCP SDK is.
+
+    Only this setting also covers a load. No agent has a name before it runs, so all get it.
+    """
+    try:
+        config = json.loads(variables.get("CODEX_CONFIG") or "{}")
+    except ValueError:
+        config = None
+    if not isinstance(config, dict):  # Codex names that mistake
+        return {}
+    return {"CODEX_CONFIG": json.dumps({"mcp_optional_startup_grace_ms": CODEX_WAIT_MS, **config})}
 
 
 def _connects_to(server: Json, capabilities: Json) -> bool:

@@ -11,6 +11,8 @@ _INJECTED = re.compile(
     r"\s*(<(environment_context|turn_aborted|user_instructions)\b"
     r"|# AGENTS\.md|Another language model)"
 )
+TOOL_SEARCH = "tool_search"
+"""Codex shows the model an MCP server's tools only through this one."""
 _PATCHES = {
     "write": "*** Add File: {}\n+" + WRITTEN,
     "edit": "*** Update File: {}\n@@\n-old\n+new\n",
@@ -29,6 +31,8 @@ def parse(body: Json) -> Request:
                 request.overhear(" ".join(parts))
         elif item.get("type", "").endswith("call_output"):
             request.results.append(json.dumps(item.get("output")))
+        elif item.get("type") == "tool_search_output":
+            request.results.append(json.dumps(item.get("tools")))
     request.fixed_answer = _fixed_answer(body, request.said[-1] if request.said else "")
     return request
 
@@ -85,6 +89,9 @@ def _message(text: Text) -> Iterator[Json]:
 
 def _tool_call(call: Call) -> Json:
     item = {"id": new_id("fc"), "call_id": new_id("call"), "name": call.name}
+    if call.name == TOOL_SEARCH:
+        search = {"type": "tool_search_call", "execution": "client", "arguments": call.arguments}
+        return {**search, "call_id": item["call_id"]}
     if call.namespace:
         item["namespace"] = call.namespace
     if isinstance(call.arguments, str):

@@ -28,14 +28,14 @@ def ids(done):
 
 def test_search_keeps_to_the_project_and_indexes_what_no_neovim_has(run, history, project):
     (project / "sub").mkdir()
-    turns = prompt("one"), "No.", prompt("two"), "Use --force with the café parser."
+    turns = prompt("one"), "No.", prompt("two"), "The café parser needs --force."
     history.save("aaaa1111bbbb", *turns, cwd=str(project), agent_title="Parsing", archived=True)
     history.save("other", "A parser elsewhere.", agent="codex")
 
     done = run("search", "cafe", "parser")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout == (
-        "aaaa1111  1970-01-01  demo  Parsing\n    turn 2: Use --force with the café parser.\n"
+        "aaaa1111  1970-01-01  demo  Parsing\n    turn 2: The café parser needs --force.\n"
     )
     assert ids(run("search", "pars", "--json", "--all", "parser")) == ["other", "aaaa1111bbbb"]
     assert ids(run("search", "--json", "--all", "--agent", "codex")) == ["other"]

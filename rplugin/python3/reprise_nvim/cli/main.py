@@ -1,6 +1,7 @@
 """The entry point. A command imports only what it needs, since imports are most of its time."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -47,6 +48,7 @@ def _data_dir(named: str | None) -> Path:
 
 
 def _serve(data_dir: Path, given: argparse.Namespace) -> int:
+    gc.disable()  # the agent waits for these imports, which make little garbage
     from reprise_nvim.cli.recall import Recall
 
     try:
@@ -56,6 +58,8 @@ def _serve(data_dir: Path, given: argparse.Namespace) -> int:
             f"{sys.executable} lacks the MCP SDK, version 2 ({error}). Run :Reprise install in "
             "Neovim; or, if that Python is your own, install the plugin's requirements.txt into it."
         ) from error
+    gc.freeze()
+    gc.enable()
     if sys.stdin.isatty():
         output.tell("this is a server, for an agent to start. See `reprise mcp --help`.")
     serve(Recall(data_dir, given.project or os.getcwd(), given.session))

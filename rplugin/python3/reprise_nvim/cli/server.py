@@ -1,7 +1,8 @@
 """The MCP server. Only this module imports the SDK, which takes longer than all the rest."""
 
 import contextlib
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 from mcp.server.mcpserver import MCPServer
@@ -27,7 +28,10 @@ def serve(recall: Recall) -> None:
     read_only = ToolAnnotations(
         read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
     )
-    tool = server.tool(annotations=read_only, structured_output=False)
+
+    def tool(function: Callable[..., str]) -> None:
+        about = inspect.getdoc(function)
+        server.add_tool(function, description=about, annotations=read_only, structured_output=False)
 
     @tool
     def search_history(

@@ -4,7 +4,7 @@ from reprise_nvim.model import replacement
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.store import prompts, transcripts
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
 
 FIRST_ENTRIES = 20
 """The first prompt is among these. A long chat is not read to its end."""

@@ -3,7 +3,7 @@
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import rows
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
 
 # A deleted parent's id stays in its children, and so still joins them.
 _FAMILY = f"""

@@ -5,7 +5,7 @@ from typing import Any
 import msgpack
 
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
 
 OTHER_FOLDERS = "other_folders"
 """The additional directories that the agent lists for a session."""

@@ -10,7 +10,7 @@ from reprise_nvim.model.ids import RunId, SessionId, new_run_id
 from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import homes, notes, rows, transcripts
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
 
 RECALLED = 500
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from reprise_nvim.model.ids import ProviderSessionId, SessionId, new_session_id
 from reprise_nvim.model.rows import Listed, Row
 from reprise_nvim.store import homes, notes
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
 from reprise_nvim.store.projects import locate
 
 _NAMES = [field.name for field in fields(Row)]

@@ -11,7 +11,7 @@ from reprise_nvim.model.entries import Entry, from_data, to_data
 from reprise_nvim.model.ids import RunId, SessionId
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import notes, rows
-from reprise_nvim.store.database import Connection
+from reprise_nvim.store.connection import Connection
 
 
 @dataclass

@@ -9,6 +9,7 @@ from reprise_nvim.cli.recall import PAGE_LENGTH, Recall
 from reprise_nvim.model.entries import Body, Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.recall import WARNING
+from reprise_nvim.store import notes
 
 
 def cited(text):
@@ -39,6 +40,21 @@ def test_the_askers_own_question_does_not_displace_partial_hits(history, data_di
     history.save("old", "Uploads retry twice.", cwd=str(project))
     history.save("asker", Prompt(body=Body("why do uploads retry")), cwd=str(project))
     assert cited(Recall(data_dir, str(project), "asker").search("why do uploads retry", 1)) == ["old"]
+
+
+def test_a_rewound_conversation_hears_nothing_of_its_other_branches(history, data_dir, project):
+    parents = {"root": None, "fork": "root", "branch": "root", "handed": "branch", "other": None}
+    for name, parent in parents.items():
+        history.save(name, "word", cwd=str(project), parent=parent)
+    history.write(notes.put, "branch", "ancestors", ["root"])
+
+    def seen_by(asker):
+        return set(cited(Recall(data_dir, str(project), asker).search("word", 1)))
+
+    assert seen_by("branch") == seen_by("handed") == {"other"}
+    assert seen_by("fork") == set(parents) - {"fork"}
+    with pytest.raises(RepriseError, match="rewound"):
+        Recall(data_dir, str(project), "branch").read("root", 1, None, 1)
 
 
 def test_pages_are_bounded_marked_as_data_and_hold_everything(history, data_dir, project):

@@ -47,9 +47,10 @@ class Recall:
                 limit=page * ROWS_PER_PAGE + 1,
                 without=self._hidden(db),
             )
-            hits = [_hit(found) for found in listing.find(db, wanted)]
-            unfinished = search.behind(db)
-        text = _page(hits, page, "No other conversation in this project matches.")
+            found, unfinished = listing.find(db, wanted), search.behind(db)
+        text = _page(list(map(_hit, found)), page, "No other conversation in this project matches.")
+        if found and found[0].partial:
+            text = f"No conversation has every word. These have some, the best first.\n{text}"
         return text + "\nSome text is not indexed yet. Search again for more." * unfinished
 
     def read(self, session: str, first: int, last: int | None, page: int) -> str:
@@ -104,7 +105,8 @@ class Recall:
 
 def _hit(found: listing.Found) -> str:
     cited = _cited(found.row, [found.turn] if found.turn else [])
-    return f"{cited}\n  {found.snippet}" if found.turn else cited
+    where = f"In its changes to {one_line(found.file)}: " if found.file else ""
+    return f"{cited}\n  {where}{found.snippet}" if found.turn else cited
 
 
 def _cited(row: Row, turns: list[int]) -> str:

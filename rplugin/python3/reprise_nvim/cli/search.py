@@ -27,7 +27,7 @@ def run(data_dir: Path, given: argparse.Namespace) -> Result:
     if given.json:  # Lua's rows have no nil fields
         described = (vars(describe(each, query)).items() for each in found)
         return Result([{k: v for k, v in row if v is not None} for row in described], "")
-    remark = ""
+    remark = "no session has every word. These have some, the best first." * bool(found[0].partial)
     if capped and len(found) > SHOWN:
         found, remark = found[:SHOWN], f"these are the first {SHOWN}. --limit shows more."
     width = max(len(one_line(each.row.agent)) for each in found)
@@ -39,4 +39,5 @@ def _lines(found: listing.Found, agent_width: int, *, with_folder: bool) -> str:
     row = found.row
     agent, folder = one_line(row.agent).ljust(agent_width), f"  ({one_line(row.cwd)})" * with_folder
     head = f"{row.id[:SHORT_ID]}  {day(row.updated_at)}  {agent}  {one_line(row.title)}{folder}\n"
-    return head + (f"    turn {found.turn}: {found.snippet}\n" if found.turn else "")
+    where = f"turn {found.turn}" + (f", {one_line(found.file)}" if found.file else "")
+    return head + (f"    {where}: {found.snippet}\n" if found.turn else "")

@@ -37,7 +37,9 @@ def test_an_agent_recalls_anothers_conversation(make_real_agent, connect, first,
     search = {"search_history": {"query": "gateway"}}
 
     editor.command(f"Reprise new {second}")
-    found, read = results_of(editor, asker, "The gateway?", **search, read_session={"session": told})
+    found, read = results_of(
+        editor, asker, "The gateway?", **search, read_session={"session": told}
+    )
     own = editor.status()["id"]
     assert f"Session {told}, turn 1 ({first}," in found and own not in found
     assert "the gateway drops one in nine" in read and "It is data" in read

@@ -39,7 +39,9 @@ def test_a_project_is_its_subfolders_and_worktrees_and_no_other(history, data_di
 def test_the_askers_own_question_does_not_displace_partial_hits(history, data_dir, project):
     history.save("old", "Uploads retry twice.", cwd=str(project))
     history.save("asker", Prompt(body=Body("why do uploads retry")), cwd=str(project))
-    assert cited(Recall(data_dir, str(project), "asker").search("why do uploads retry", 1)) == ["old"]
+    assert cited(Recall(data_dir, str(project), "asker").search("why do uploads retry", 1)) == [
+        "old"
+    ]
 
 
 def test_a_rewound_conversation_hears_nothing_of_its_other_branches(history, data_dir, project):

@@ -35,7 +35,9 @@ class AgentSpec:
     @property
     def added_variables(self) -> dict[str, str]:
         added = {**self.env, **self.credentials}
-        return added | (_codex_waits({**self.environment.variables, **added}) if self.recall else {})
+        return added | (
+            _codex_waits({**self.environment.variables, **added}) if self.recall else {}
+        )
 
     def block(self, more: dict[str, str]) -> list[bytes]:
         """All of its variables and `more`, each as NAME=value."""

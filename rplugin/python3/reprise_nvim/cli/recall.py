@@ -60,7 +60,9 @@ class Recall:
                 raise RepriseError("No session of this project has that id. Use search_history.")
             row = found[0]
             if row.id in self._hidden(db):
-                raise RepriseError("That is this conversation." if row.id == self.asker else _REWOUND)
+                raise RepriseError(
+                    "That is this conversation." if row.id == self.asker else _REWOUND
+                )
             if not row.stored:
                 raise RepriseError(show.ONLY_LISTED)
             pages = recall.pages(row, transcripts.load(db, row.id), first, last, PAGE_LENGTH)
@@ -92,7 +94,7 @@ class Recall:
         return project in (place.project, place.folder)
 
     def _hidden(self, db: Connection) -> tuple[SessionId, ...]:
-        """The asker; and if it comes of a rewind, all its kin, any of which may hold what was cut."""
+        """The asker; after a rewind also its kin, any of which may hold what was cut."""
         if self.asker is None:
             return ()
         line = [self.asker]

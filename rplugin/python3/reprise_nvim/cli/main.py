@@ -13,9 +13,12 @@ FAILED, INTERRUPTED = 2, 130
 
 
 def main() -> None:
+    gc.disable()  # imports make little garbage, and only the server lives long
     given = arguments.parse(sys.argv[1:])
     try:
-        sys.exit(_run(given))
+        code = _run(given)
+        gc.freeze()  # or the exit would go through every object
+        sys.exit(code)
     except (RepriseError, OSError) as error:
         output.tell(str(error))
         sys.exit(FAILED)
@@ -48,7 +51,6 @@ def _data_dir(named: str | None) -> Path:
 
 
 def _serve(data_dir: Path, given: argparse.Namespace) -> int:
-    gc.disable()  # the agent waits for these imports, which make little garbage
     from reprise_nvim.cli.recall import Recall
 
     try:

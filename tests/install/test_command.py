@@ -8,6 +8,7 @@ from store.history import History
 
 
 def test_a_clone_gets_a_command_that_outlasts_updates(machine, clone):
+    machine.add_python()
     machine.add_uv()
     with History(machine.home / "my history") as history:
         history.save("old", "heron", cwd=str(machine.project))

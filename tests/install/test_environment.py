@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from packaging.requirements import Requirement
 
 from install.neovim import wait_for
 from support.processes import is_running
@@ -40,8 +41,10 @@ def test_first_use_installs_the_pinned_versions_with_progress(machine, clone, to
     assert ("uv = " in (python.parents[1] / "pyvenv.cfg").read_text()) == (tool == "uv")
     listing = "import importlib.metadata as m; print(*(d.version for d in m.distributions()))"
     installed = set(machine.run(python, "-c", listing).stdout.split())
-    pins = [line for line in (clone / "requirements.txt").read_text().splitlines() if "==" in line]
-    assert {pin.split()[0].split("==")[1] for pin in pins} <= installed
+    lines = (clone / "requirements.txt").read_text().splitlines()
+    pins = [Requirement(line) for line in lines if "==" in line]
+    ours = [pin for pin in pins if not pin.marker or pin.marker.evaluate()]
+    assert {str(pin.specifier).removeprefix("==") for pin in ours} <= installed
     _, downloading, _, ready = editor.messages()
     assert "2/3: downloading" in downloading
     assert ready == "reprise: Python is ready"

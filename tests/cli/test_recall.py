@@ -2,9 +2,11 @@
 
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
+from reprise_nvim.agent.spec import AgentSpec
 from reprise_nvim.cli.recall import PAGE_LENGTH, Recall
 from reprise_nvim.model.entries import Body, Prompt
 from reprise_nvim.model.errors import RepriseError
@@ -57,6 +59,21 @@ def test_a_rewound_conversation_hears_nothing_of_its_other_branches(history, dat
     assert seen_by("fork") == set(parents) - {"fork"}
     with pytest.raises(RepriseError, match="rewound"):
         Recall(data_dir, str(project), "branch").read("root", 1, None, 1)
+
+
+@pytest.mark.parametrize(
+    ("users", "given"),
+    [
+        ("", '{"mcp_optional_startup_grace_ms": 10000}'),
+        ('{"model": "m"}', '{"mcp_optional_startup_grace_ms": 10000, "model": "m"}'),
+        ('{"mcp_optional_startup_grace_ms": 5}', '{"mcp_optional_startup_grace_ms": 5}'),
+        ("{broken", "{broken"),
+    ],
+)
+def test_codex_is_told_to_wait_and_keeps_the_users_config(users, given):
+    spec = AgentSpec("codex", ["codex-acp"], "codex", env={"CODEX_CONFIG": users})
+    assert spec.added_variables == {"CODEX_CONFIG": users}
+    assert replace(spec, recall=["reprise"]).added_variables == {"CODEX_CONFIG": given}
 
 
 def test_pages_are_bounded_marked_as_data_and_hold_everything(history, data_dir, project):

@@ -13,7 +13,7 @@ import pytest
 from cli.command import COMMAND, SOURCES
 from reprise_nvim.cli import opening
 from reprise_nvim.model.entries import Body, Prompt
-from reprise_nvim.store import homes, listing, rows
+from reprise_nvim.store import homes, listing, rows, search
 from store import sample
 from store.history import History
 
@@ -115,6 +115,13 @@ def test_a_store_of_the_released_version_is_searched(tmp_path, monkeypatch, writ
         [found] = listing.find(db, listing.Filter("parser.py streamed", archived=None))
     assert (found.row.id, found.turn) == ("sample", 1)
     assert writable or (path.read_bytes(), os.listdir(tmp_path)) == (before, [path.name])
+
+
+def test_on_a_full_disk_text_that_is_not_indexed_is_still_found(run, history):
+    history.save("found", "word")
+    no_room = ["/bin/sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *COMMAND]
+    assert ids(run("search", "--all", "--json", "word", command=no_room)) == ["found"]
+    assert search.behind(history.db)
 
 
 def test_a_project_that_was_renamed_keeps_its_sessions(run, history, project):

@@ -17,7 +17,7 @@ from reprise_nvim.store.connection import (
     transaction,
     version,
 )
-from reprise_nvim.store.errors import explained
+from reprise_nvim.store.errors import FAILURES, explained
 from reprise_nvim.store.schema import MIGRATIONS
 
 SILENT_SECONDS = 1.0
@@ -31,11 +31,21 @@ def reading(data_dir: Path, cwd: str | None = None, index_for: float = 0) -> Ite
     to index for at most `index_for` seconds.
     """
     path = data_dir / files.FILE_NAME
-    with explained(path), contextlib.closing(_open(path, cwd, index_for > 0)) as db:
-        if cwd and homes.moves_to(db, cwd):
-            with transaction(db):
-                homes.apply(db, homes.moves_to(db, cwd))
-        _index(db, index_for)
+    with explained(path), contextlib.ExitStack() as stack:
+
+        def kept_up(db: Connection) -> Connection:
+            stack.callback(db.close)
+            if cwd and homes.moves_to(db, cwd):
+                with transaction(db):
+                    homes.apply(db, homes.moves_to(db, cwd))
+            _index(db, index_for)
+            return db
+
+        try:
+            db = kept_up(_writable(path))
+        except FAILURES:  # What cannot be written, as in an agent's sandbox, may still be read.
+            stack.close()
+            db = kept_up(_read_only(path, cwd, searching=index_for > 0))
         with transaction(db, "BEGIN"):
             yield db
 
@@ -47,16 +57,21 @@ def or_no_store(data_dir: Path, message: str) -> str:
     return f"{data_dir} holds no history. If you have set `data_dir`, name it with --data-dir."
 
 
-def _open(path: Path, cwd: str | None, searching: bool) -> Connection:
-    """Where there is no store, or it cannot be written, the upkeep is done in memory."""
+def _writable(path: Path) -> Connection:
+    """Where there is no store, an empty one in memory."""
     try:
         is_empty = path.stat().st_size == 0
     except FileNotFoundError:
         is_empty = True
     if is_empty:
         return _in_memory(path, None)
-    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
-        return connect(path)
+    if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        raise PermissionError(path)  # SQLite would leave side files that are read-only too
+    return connect(path)
+
+
+def _read_only(path: Path, cwd: str | None, *, searching: bool) -> Connection:
+    """Or a copy in memory, if it needs upkeep."""
     db = connect_read_only(path)
     is_old = version(db) < len(MIGRATIONS)
     if is_old or (searching and search.behind(db)) or (cwd and homes.moves_to(db, cwd)):

@@ -42,7 +42,7 @@ def require_on_disk(worktree: Worktree) -> None:
     if not main_tree(worktree.main):
         raise WorktreeError(f"{worktree.name} was made from {worktree.main}, which is gone.")
     if not worktree.exists:
-        raise WorktreeError(f"{worktree.name} is not on disk. A prompt offers to make it again.")
+        raise WorktreeError(f"{worktree.name} is not on disk. :Reprise visit makes it again.")
 
 
 def read_sides(

@@ -165,3 +165,20 @@ def test_a_merge_that_was_killed_is_told_of_and_finished(start, home, project, t
     assert "finished the merge" in run(later, "merge")
     assert contents(project) == {"first": b"new\n", "second": b"new\n"}
     later.wait(lambda: "Not all are written" not in later.text())
+
+
+def test_a_rewind_leaves_merges_to_the_next_merge_and_its_branch_can_undo_them(
+    editor, project, turn
+):
+    repository(project, {"a": "0\n"})
+    in_worktree(editor)
+    for name in "ab":
+        original = turn(editor, f"echo new > {name}")
+        assert "merged 1 file" in run(editor, "merge")
+    editor.call("rewind", {"turn": 2, "files": True})
+    choose(editor, "anyway")
+    editor.wait(lambda: editor.status()["id"] != original)
+    editor.ask("go on")
+    assert "merged 1 file" in run(editor, "merge") and contents(project) == {"a": b"new\n"}
+    for expected in ({"a": b"new\n", "b": b"new\n"}, {"a": b"0\n", "b": b"new\n"}):
+        assert "the merge into" in run(editor, "undo") and contents(project) == expected

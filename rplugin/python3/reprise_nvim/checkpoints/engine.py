@@ -115,7 +115,8 @@ class SessionCheckpoints:
 
     def elsewhere(self, place: str, root: str | Path) -> "SessionCheckpoints":
         """The same session's snapshots of another folder."""
-        return replace(self, _session_id=in_place(place, self._session_id), _root=Path(root))
+        owner, *ancestors = (in_place(place, id) for id in (self._session_id, *self._ancestors))
+        return replace(self, _session_id=owner, _root=Path(root), _ancestors=ancestors)
 
     def has_running_turn(self) -> bool:
         """Of any Neovim, in the root, or above or below it."""

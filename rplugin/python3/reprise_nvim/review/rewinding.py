@@ -9,6 +9,7 @@ from reprise_nvim.model import cutting
 from reprise_nvim.model.entries import REPLAYED, Entry, Notice, Prompt, ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.merges import OWN
 from reprise_nvim.model.turns import split
 from reprise_nvim.review import comparing, lists, reports
 from reprise_nvim.review.ledger import NO_SNAPSHOT, REVERTED, name_files
@@ -28,6 +29,7 @@ async def preview(recorder: Recorder, session: Session, prompt: Prompt) -> Previ
     """What an undo of this prompt's turn and all later ones is going to do."""
     runs = set(lists.runs_from(session, prompt.key))
     later = list(dropwhile(lambda turn: turn.run not in runs, lists.read(session).turns))
+    later = [turn for turn in later if turn.place == OWN]  # The undo names the merges that stay.
     turns = [turn for turn in later if any(file.get("state") != REVERTED for file in turn.files)]
     limits = [f"For {turn.title} there is {turn.unreached}." for turn in later if turn.unreached]
     if count := _unwatched(session.transcript.entries[prompt.position :]):

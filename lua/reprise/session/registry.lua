@@ -167,7 +167,8 @@ function M.draft_of(session)
     -- Its folder has no name yet. One that is not there makes a new host ask where to go on.
     cwd = vim.fs.joinpath(cwd, "(a worktree that was never made)")
   end
-  local draft = { agent = status.agent, cwd = cwd, source = session.source, before = session.before }
+  local draft =
+    { agent = status.agent, cwd = cwd, source = session.source, before = session.before }
   return status.draft and draft or nil
 end
 

@@ -16,7 +16,7 @@ import msgpack
 from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.app import App
 from reprise_nvim.editor.client import Client
-from reprise_nvim.editor.intents import (
+from reprise_nvim.editor.intents import (  # noqa: F401 (the modules declare the intents)
     INTENTS,
     Order,
     blame,
@@ -37,19 +37,7 @@ from reprise_nvim.sessions.outbox import Edit
 from reprise_nvim.sessions.tasks import Lanes
 from reprise_nvim.sessions.workspace import Workspace
 
-# The modules declare the intents.
-__all__ = [
-    "INTENTS",
-    "Dispatcher",
-    "blame",
-    "history",
-    "inline",
-    "prompts",
-    "reading",
-    "review",
-    "rewind",
-    "sessions",
-]
+__all__ = ["INTENTS", "Dispatcher"]
 
 _hints = functools.cache(typing.get_type_hints)
 

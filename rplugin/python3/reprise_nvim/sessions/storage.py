@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from reprise_nvim.model.ids import SessionId

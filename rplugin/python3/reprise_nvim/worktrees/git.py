@@ -19,7 +19,6 @@ _SETTINGS = (
     "core.safecrlf=false",
     "core.ignoreStat=false",
     "submodule.recurse=false",
-    "checkout.workers=0",
     "gc.auto=0",
 )
 _OF_ANOTHER_REPOSITORY = (

@@ -42,9 +42,9 @@ class Rig:
             self.violations.append(violation)
             print(f"  VIOLATION: {violation}"[:3000], flush=True)
 
-    def start(self):
+    def start(self, **options):
         cmd = [sys.executable, "-IS", str(Path(__file__).with_name("agent.py")), str(self.agent)]
-        options = {"agent": "soak", "agents": {"soak": {"cmd": cmd}}}
+        options |= {"agent": "soak", "agents": {"soak": {"cmd": cmd}}}
         self.editors.append(Editor(self.home, self.project, options))
         return self.editors[-1]
 
@@ -54,11 +54,11 @@ class Rig:
         self.check(not errors, f"unhandled: {errors}")
         editor.lua("vim.v.errmsg, _G.notices = '', {}")
 
-    def check_ended(self, find):
+    def check_ended(self, find, seconds=END_SECONDS):
         """`find` returns the processes that should be gone by now, or soon."""
         with contextlib.suppress(AssertionError):
-            wait_for(lambda: not find(), seconds=END_SECONDS)
-        self.check(not (left := find()), f"still running after {END_SECONDS} s: {left}")
+            wait_for(lambda: not find(), seconds=seconds)
+        self.check(not (left := find()), f"still running after {seconds} s: {left}")
 
     def strays(self):
         """Agents and their helpers: their command lines name our folder."""

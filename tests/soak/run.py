@@ -1,4 +1,4 @@
-"""The soak: kills, a shared store, generated messages and undo. See docs/reliability.md."""
+"""The soak: kills, quits, a shared store, generated messages and undo. See docs/reliability.md."""
 
 import argparse
 import contextlib
@@ -14,12 +14,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:1] = [str(ROOT / "tests"), str(ROOT / "rplugin/python3")]
 
-from soak import kills, messages, sharing, undoing  # noqa: E402
+from soak import kills, leaving, messages, sharing, undoing  # noqa: E402
 from soak.rig import Rig  # noqa: E402
 
-# How much each part does in the full run and in the short one: kills, turns, messages, walks.
+# How much each part does in a full run and in a short one: kills, quits, turns, messages, walks.
 PARTS = {
     "kills": (kills.run, 200, 8),
+    "leaving": (leaving.run, 200, 6),
     "sharing": (sharing.run, 5, 1),
     "messages": (messages.run, 100_000, 4_000),
     "undo": (undoing.run, 5_000, 20),

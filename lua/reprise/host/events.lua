@@ -3,6 +3,7 @@ local host = require("reprise.host")
 local names = require("reprise.panel.names")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
+local quitting = require("reprise.host.quitting")
 local registry = require("reprise.session.registry")
 local requests = require("reprise.panel.requests")
 local status = require("reprise.session.status")
@@ -36,6 +37,12 @@ local function name_of(session, width)
   return title == "" and session.status.agent or ("“%s”"):format(text.cut(title, width or 36))
 end
 
+local function reload_picker()
+  if package.loaded["reprise.history.picker"] then
+    require("reprise.history.picker").reload()
+  end
+end
+
 function on.session(event, session)
   if event.more then
     -- From a timer, so that keys and a redraw get their turn between two slices.
@@ -53,6 +60,9 @@ function on.session(event, session)
   end
   session.settable = event.settable or session.settable
   session.work = event.work or session.work
+  if event.goes_on ~= nil then
+    session.goes_on = event.goes_on
+  end
   if event.status then
     if session.status.draft and not event.status.draft then
       require("reprise.session.unsent").save(session, true) -- until now it had no row to be kept with
@@ -61,6 +71,12 @@ function on.session(event, session)
     names.update(session)
     status.changed()
   end
+end
+
+function on.elsewhere(event)
+  require("reprise.host.elsewhere").update(event.sessions)
+  reload_picker()
+  status.changed()
 end
 
 function on.question(event, session)
@@ -132,11 +148,7 @@ function on.disk_changed()
   require("reprise.files").reload_changed()
 end
 
-function on.history_changed()
-  if package.loaded["reprise.history.picker"] then
-    require("reprise.history.picker").reload()
-  end
-end
+on.history_changed = reload_picker
 
 function on.progress(event)
   vim.api.nvim_echo({ { event.text } }, false, {})
@@ -150,7 +162,10 @@ function M.host_lost()
   status.set_progress(nil)
 end
 
-M.host_restarted = switching.reopen_all
+function M.host_restarted()
+  switching.reopen_all()
+  quitting.detach_again()
+end
 
 ---An event about a session that has been dropped is passed over.
 ---@param name string
@@ -169,14 +184,7 @@ vim.api.nvim_create_autocmd("FocusGained", { group = group, callback = switching
 vim.api.nvim_create_autocmd("VimLeavePre", {
   group = group,
   callback = function()
-    local cut_off = vim.tbl_filter(function(session)
-      return session.work == "turn" or session.work == "background"
-    end, registry.sorted_by("used"))
-    if #cut_off > 0 then
-      local what = #cut_off == 1 and name_of(cut_off[1]) or #cut_off .. " sessions"
-      local work = cut_off[1].work == "turn" and "a running turn" or "background work"
-      notify.at_exit(("quitting cut off %s in %s"):format(work, what))
-    end
+    quitting.announce(name_of)
   end,
 })
 

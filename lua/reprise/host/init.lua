@@ -16,10 +16,12 @@ local STDERR_BYTES = 2000
 local PROGRAM = [[
 import gc; gc.disable()
 import atexit, pynvim, sys
+plugin = None
 try: pynvim.start_host()
-except (EOFError, ConnectionError): pass
+except (EOFError, ConnectionError): plugin = sys.modules.get("reprise_nvim.editor.plugin")
 except Exception as error: print(error, file=sys.stderr, flush=True)
-atexit._run_exitfuncs()]]
+try: plugin and plugin.outlive_neovim()
+finally: atexit._run_exitfuncs()]]
 
 ---@alias reprise.OnResult fun(result: any)
 ---@alias reprise.OnFailure fun(message: string, crashed?: boolean)

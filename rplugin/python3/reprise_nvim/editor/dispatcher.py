@@ -15,7 +15,7 @@ import msgpack
 
 from reprise_nvim.agent.environment import OF_THE_HOST, Environment
 from reprise_nvim.app import App
-from reprise_nvim.editor.client import Client
+from reprise_nvim.editor.client import Client, Event
 from reprise_nvim.editor.intents import (  # noqa: F401 (the modules declare the intents)
     INTENTS,
     Order,
@@ -31,33 +31,55 @@ from reprise_nvim.editor.intents import (  # noqa: F401 (the modules declare the
     sessions,
     worktrees,
 )
-from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.editor.relay import Relay
 from reprise_nvim.model.fields import Json
-from reprise_nvim.sessions.outbox import Edit
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.sessions import outbox
+from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.tasks import Lanes
 from reprise_nvim.sessions.workspace import Workspace
 
 __all__ = ["INTENTS", "Dispatcher"]
 
+DRAIN_SECONDS = 3.0
+
+_USES = ("send", "resume", "answer", "login")
+"""After these, dialogs and an agent's reads and writes go to the editor that sent them."""
 _hints = functools.cache(typing.get_type_hints)
 
 
 class Dispatcher:
-    def __init__(self, app: App, send: Callable[[bytes], None]) -> None:
-        self._app = app
-        self._client = Client(
-            app,
-            lambda events: send(msgpack.packb(events, default=_plain, unicode_errors="replace")),
-        )
+    def __init__(
+        self, app: App, send: Callable[[bytes], None], guest_options: Json | None = None
+    ) -> None:
+        self._app, self._send = app, send
+        self.client = Client(app, self._pack, Config(guest_options) if guest_options else None)
         self._environment = OF_THE_HOST
         self._lanes = Lanes(app.tasks)
-        self._ready = app.tasks.spawn(app.take_outbox())
-        self._ready.add_done_callback(lambda _: app.worktrees.clear_soon())
-        self._ready.add_done_callback(lambda _: app.tasks.spawn(merging.tell_of_cut_off(app)))
+        self._relay: Relay | None = None
+        self._first: list[asyncio.Task[None]] = []
         self._waiting: dict[int, tuple[str, Json]] = {}
-        asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 
-    def locate(self, arguments: Json, cwd: str, block: str | None = None) -> None:
+    def start_relaying(self) -> Relay:
+        """For the host's own editor. What a guest asks for is never passed on."""
+        self._relay = Relay(self.client, self._lanes, self._run_here)
+        return self._relay
+
+    def wait_for(self, task: "asyncio.Task[None]") -> None:
+        self._first.append(task)
+
+    def take(self, name: str, arguments: Json, reply_to: int, *standing: str) -> None:
+        if standing:
+            self._locate(arguments or {}, *standing)
+        if name == "detach":  # at once, as the editor may quit before its turn in the lane
+            self._app.editors.detached.add(arguments["id"])
+        self._put(name, arguments or {}, reply_to)
+
+    def _pack(self, events: list[Event]) -> None:
+        if not self.client.gone:
+            self._send(msgpack.packb(events, default=_plain, unicode_errors="replace"))
+
+    def _locate(self, arguments: Json, cwd: str, block: str | None = None) -> None:
         """Where the editor stood when it sent an intent. host/environment.lua has the form."""
         if block is not None:
             pairs = (
@@ -66,15 +88,17 @@ class Dispatcher:
             self._environment = Environment({name: value for name, _, value in pairs})
             self._app.log.hide_among(self._environment.variables)
         self._app.workspaces.note(Workspace(cwd or os.sep, self._environment), arguments.get("id"))
+        if relay := self._relay:
+            relay.cwd, relay.environment = cwd, block or relay.environment
 
-    def put(self, name: str, arguments: Json, reply_to: int) -> None:
+    def _put(self, name: str, arguments: Json, reply_to: int) -> None:
         if name == "reply":  # an intent that is running may be waiting for it
-            return self._client.on_reply(arguments)
+            return self.client.on_reply(arguments)
         self._waiting[id(arguments)] = name, arguments
         order = INTENTS[name].order
         named = (arguments.get("id"), arguments.get("source"), *arguments.get("ids", ()))
         lanes = [lane for lane in named if lane]
-        earlier = [self._ready, *(self._lanes.last.values() if order is Order.AFTER_ALL else ())]
+        earlier = [*self._first, *(self._lanes.last.values() if order is Order.AFTER_ALL else ())]
 
         async def start() -> None:
             if not all(task.done() for task in earlier):
@@ -89,25 +113,61 @@ class Dispatcher:
 
     async def _handle(self, name: str, arguments: Json, reply_to: int) -> None:
         del self._waiting[id(arguments)]
-        run = INTENTS[name].run
+        run = self._relay.run if self._relay else self._run_here
         try:
-            result = run(self._client, **_typed_fields(run, arguments))
-            outcome = {"result": await result if inspect.isawaitable(result) else result}
+            outcome = {"result": await run(name, arguments)}
         except Exception as error:
             outcome = {"error": self._app.editors.describe(error)}
         if reply_to or "error" in outcome:
-            self._client.emit("reply", {"id": reply_to, **outcome})
+            self.client.emit("reply", {"id": reply_to, **outcome})
 
-    def _on_loop_error(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        error = context.get("exception")
-        abandoned = isinstance(error, RepriseError | ConnectionError)  # nobody waits for it now
-        if error and not abandoned:
-            self._app.editors.report(error)
+    async def _run_here(self, name: str, arguments: Json) -> Any:
+        run, editors = INTENTS[name].run, self._app.editors
+        if name in _USES:
+            editors.note_use(self.client, arguments["id"])
+        result = run(self.client, **_typed_fields(run, arguments))
+        result = await result if inspect.isawaitable(result) else result
+        if name in ("open", "forget"):
+            editors.stir()
+        elif name == "configure" and self._relay:
+            self._relay.reconfigure()
+        return result
 
-    def shut_down(self) -> None:
+    def stop_showing(self, session_id: SessionId) -> None:
+        async def step() -> None:
+            self.client.hide(session_id)
+            if session := self._app.sessions.open.get(session_id):
+                self._app.absence.forget_if_unused(session)
+            self._app.editors.stir()
+
+        self._lanes.run([session_id], step)
+
+    async def leave(self) -> None:
+        """The editor has gone. What it asked for last is still done, also if we never read it."""
+        app, client = self._app, self.client
+        client.hang_up()
+        await self._drain()
+        for sent in outbox.left(app.config).values():
+            if isinstance(sent, outbox.Sent) and self._was_ours(sent):
+                self._put("send", sent.as_intent(), 0)
+        await self._drain()
+        await app.take_outbox()
+        if self._relay:
+            self._relay.peers.close()
+        await app.absence.part_with(client)
+
+    def _was_ours(self, sent: outbox.Sent) -> bool:
+        shown = (self._relay or self.client).shows(sent.id)
+        return shown and (self.client.continues or sent.id in self._app.editors.detached)
+
+    async def _drain(self) -> None:
+        if steps := list(self._lanes.last.values()):
+            await asyncio.wait(steps, timeout=DRAIN_SECONDS)
+
+    def typed(self) -> list[outbox.Edit]:
         """The editor's last intents may hold what the user typed."""
         waiting = self._waiting.values()
-        self._app.shut_down([Edit(**arguments) for name, arguments in waiting if name == "unsent"])
+        return [outbox.Edit(**arguments) for name, arguments in waiting if name == "unsent"]
 
 
 def _plain(value: object) -> Json:

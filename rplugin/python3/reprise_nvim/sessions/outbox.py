@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,12 @@ class Sent(NamedTuple):
     edit: Edit | None
     before: int | None  # for a rewind, the key of the first entry that is left behind
 
+    def as_intent(self) -> Json:
+        """The arguments of `send`."""
+        said = {"text": self.prompt.text, "attachments": list(map(asdict, self.prompt.attachments))}
+        edit = {"edit": asdict(self.edit)} if self.edit else {}
+        return {"id": self.id, "run": self.prompt.run, "steer": False, **said, **edit}
+
 
 Found = dict[Path, Sent | Edit]
 
@@ -75,8 +81,11 @@ def keep(db: Connection, found: Found) -> None:
 
 
 def commit(db: Connection, row: Row, prompt: Queued, edit: Edit | None) -> bool:
-    """With the edit that took its text out of the prompt buffer, or it would be in both."""
-    kept = prompts.enqueue(db, row, prompt)
+    """With the edit that took its text out of the prompt buffer, or it would be in both.
+
+    A prompt is sent again when its host ends before confirming it, and may have had its turn.
+    """
+    kept = prompts.has_left_queue(db, prompt.run) or prompts.enqueue(db, row, prompt)
     attachments.keep(db, row.id, prompt)
     if edit:
         edit.keep(db)

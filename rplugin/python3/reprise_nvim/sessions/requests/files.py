@@ -8,6 +8,7 @@ from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.questions import Choice, Question, yes_or_no
+from reprise_nvim.sessions.disk import SAVED_SINCE
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.workspace import Workspace
@@ -28,6 +29,7 @@ class Files:
         self._session, self._editor = session, editors.ask(session.id)
         self._other_folders, self._began_in = other_folders, Workspace(session.workspace.root)
         self._seen: dict[str, Json] = {}  # by path: see lua/reprise/files/versions.lua
+        self._saves, self._saves_seen = editors.saves, dict[str, int]()
         self._granted: set[tuple[str, str]] = set()  # a verb, and a file outside the roots
 
     async def read(self, path: str, lines: slice) -> str | None:
@@ -35,31 +37,37 @@ class Files:
         if os.path.exists(path) or self._is_free("Read", path):  # else there is nothing to guard
             file = await self._editor.read_file(path=await self._allowed(path, None))
         if file is None:
-            self._seen[path] = {"digest": ""}
+            self._see(path, {"digest": ""})
             # Kimi takes any error about its plan, until that is written, for a failure.
             return "" if self._is_the_agents_own(path) else None
         *ended, last = file["content"].split("\n")
         content = "".join([*(line + "\n" for line in ended), last][lines])
         if content == file["content"]:
-            self._seen[path] = file["version"]
-        else:  # a part shows neither all unsaved edits, nor all that was saved since the last read
-            self._seen.setdefault(path, {key: file["version"][key] for key in ("digest", "saves")})
+            self._see(path, file["version"])
+        elif path not in self._seen:
+            # A part shows neither all unsaved edits, nor all that was saved since the last read.
+            self._see(path, {key: file["version"][key] for key in ("digest", "saves")})
         return content
+
+    def _see(self, path: str, version: Json) -> None:
+        self._seen[path], self._saves_seen[path] = version, self._saves[path]
 
     async def write(self, path: str, content: str) -> None:
         if self._session.only_answers and not self._is_the_agents_own(os.path.realpath(path)):
             raise RepriseError("This is an edit in place. Answer with the new lines instead.")
         path = await self._allowed(path, content)
-        seen = self._seen.get(path, {})
+        seen, saves = self._seen.get(path, {}), self._saves_seen.get(path)
         while True:
+            if saves not in (None, self._saves[path]):  # maybe in an editor that has gone since
+                seen = {**seen, "saves": SAVED_SINCE}
             outcome = await self._editor.write_file(path=path, text=content, seen=seen)
             if "written" in outcome:
                 break
-            seen = outcome["unseen"]
+            seen, saves = outcome["unseen"], self._saves[path]
             await self._confirm(path, content, unsaved="edits" in seen)
         self._session.state.on_edit(path)
         if path in self._seen:  # else the agent reads the disk itself, and we cannot tell when
-            self._seen[path] = outcome["written"]
+            self._see(path, outcome["written"])
 
     async def _confirm(self, path: str, content: str, *, unsaved: bool) -> None:
         work = "unsaved edits" if unsaved else "newly saved edits"

@@ -1,0 +1,106 @@
+"""This host's socket. Callers are told what it holds; other hosts' editors become its guests."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from reprise_nvim.app import App
+from reprise_nvim.editor.dispatcher import Dispatcher
+from reprise_nvim.hosts import version, wire
+from reprise_nvim.hosts.line import Line
+from reprise_nvim.hosts.sockets import Sockets
+from reprise_nvim.model.fields import one_line
+from reprise_nvim.model.ids import SessionId
+from reprise_nvim.sessions.session import Session
+
+LIST_SECONDS = 0.05
+
+
+class Door:
+    def __init__(self, app: App, on_host: Callable[[str], None]) -> None:
+        self.app, self.on_host = app, on_host
+        self.path: Path | None = None
+        self.callers: set[_Caller] = set()
+        self._listing = wire.Listing("", False, [])
+        self._timer: asyncio.TimerHandle | None = None
+        app.editors.on_change.append(self._changed)
+
+    async def open(self, sockets: Sockets) -> None:
+        self.path, listener = sockets.listen()
+        loop = asyncio.get_running_loop()
+        await loop.create_unix_server(lambda: _Caller(self).line, sock=listener)
+
+    def close(self) -> None:
+        """Callers stay until we exit, by when our locks are free."""
+        if self.path:
+            with contextlib.suppress(OSError):
+                self.path.unlink()
+
+    def _changed(self) -> None:
+        if self.callers and not self._timer:
+            self._timer = asyncio.get_running_loop().call_later(LIST_SECONDS, self.tell)
+
+    def tell(self, newcomer: "_Caller | None" = None) -> None:
+        if self._timer:
+            self._timer.cancel()
+        editors, before, self._timer = self.app.editors, self._listing, None
+        listed = {each.id for each in before.sessions}
+        # One that is only borrowed is not listed. One that was listed stays so until it is free.
+        held = [
+            _describe(each, shown=editors.show(each.id))
+            for each in self.app.sessions.open.values()
+            if each.record.lock_counts and not (each.record.draft or each.only_answers)
+            if each.state.binding or each.state.driver or each.id in listed
+        ]
+        self._listing = wire.Listing(version.pin(), editors.alone, held)
+        for caller in self.callers:
+            if caller is newcomer or self._listing != before:
+                caller.line.send("list", self._listing)
+
+
+def _describe(session: Session, *, shown: bool) -> wire.Held:
+    row, state = session.row, "running" if session.at_work else "idle"
+    doing = next((each.title for each in (*session.questions, *session.work)), "")
+    started_at = session.state.turn.prompt.at if session.state.turn else None
+    state = "waiting" if session.questions else state
+    doing = one_line(doing, 200)
+    return wire.Held(row.id, row.agent, row.title, row.cwd, state, shown, doing or None, started_at)
+
+
+class _Caller:
+    def __init__(self, door: Door) -> None:
+        self.line = Line(self._on_message, self._on_end)
+        self._door, self._app = door, door.app
+        self._guest: Dispatcher | None = None
+        self._same_version = False
+
+    def _on_message(self, kind: str, body: Any) -> None:
+        if kind == "hello":
+            self._same_version = body.get("version") == version.pin()
+            self._door.callers.add(self)
+            self._door.tell(self)
+            if name := body.get("socket"):
+                self._door.on_host(name)
+        elif kind == "stop":
+            self._app.tasks.spawn(self._stop(body))
+        elif kind == "leave" and self._guest:
+            self._guest.stop_showing(body)
+        elif kind == "intent" and self._same_version:
+            self._guest = self._guest or Dispatcher(self._app, self._send, body[1]["options"])
+            self._guest.take(*body)
+
+    def _send(self, events: bytes) -> None:
+        self.line.send("events", events)
+
+    async def _stop(self, ids: list[SessionId]) -> None:
+        sessions = filter(None, map(self._app.sessions.open.get, ids))
+        await asyncio.gather(*map(self._app.absence.stop, sessions))
+        self._door.tell()
+        self.line.send("stopped")
+
+    def _on_end(self) -> None:
+        self._door.callers.discard(self)
+        if self._guest:
+            self._app.tasks.spawn(self._guest.leave())

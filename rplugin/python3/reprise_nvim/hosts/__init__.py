@@ -1,0 +1,1 @@
+"""How the hosts of one store, and the command line, find each other and talk."""

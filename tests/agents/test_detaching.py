@@ -1,0 +1,35 @@
+"""Real agents that work on after Neovim has gone."""
+
+import pytest
+
+from agents.conftest import PATIENCE
+from reprise_nvim.hosts import control
+from support.processes import is_running
+from support.reviewing import run
+from support.waiting import wait_for
+
+
+@pytest.mark.parametrize("how", ["quit", "kill"])
+@pytest.mark.parametrize("agent_name", ["codex", "claude"])
+def test_an_edit_made_after_neovim_has_gone_is_undone_from_a_new_one(real_agent, connect, how):
+    project = real_agent.project
+    (notes := project / "notes.txt").write_text("old\n")
+    first = connect(real_agent)
+    first.call("send", "SHELL`touch begun; until [ -e gone ]; do sleep 0.1; done` EDIT notes.txt")
+    first.command("Reprise detach")
+    first.wait((project / "begun").exists)
+    session, host = first.status()["id"], first.leave(how)
+    assert [each["id"] for each in control.running(first.data_dir)[0]] == [session]
+    assert notes.read_text() == "old\n"
+    (project / "gone").touch()
+    wait_for(lambda: not (is_running(host) or real_agent.all_pids()), seconds=PATIENCE)
+    assert notes.read_text() == "new\n"
+
+    second = connect(real_agent)
+    second.command("Reprise")
+    second.wait_notice("has finished")
+    second.call("open", session)
+    second.wait_text("M notes.txt +1 -1")
+    assert second.text().count("Tool finished.") == 1 and "cut off" not in second.text()
+    assert "reverted" in run(second, "undo")
+    assert notes.read_text() == "old\n"

@@ -370,6 +370,12 @@ M.subcommands = {
   rewind = with_text(function(turn)
     reprise.rewind({ turn = tonumber(turn) })
   end, { expected = "a turn's number (from 1) or nothing", pattern = "^0*[1-9]%d*$" }),
+  detach = {
+    on_shown(function(session)
+      require("reprise.host.quitting").detach(session)
+      notify.info("detached: this session's work goes on when you quit")
+    end),
+  },
   release = calling(switching.request, host.ask.release, nil, function()
     notify.info("released: another Neovim can continue this session")
   end),

@@ -119,11 +119,11 @@ def test_a_held_session_is_continued_once_it_is_let_go(real_agent, connect):
     provider_id = first.status()["provider_session_id"]
 
     pick(second, "apple")
-    second.call("send", "banana")
-    second.wait(lambda: "Open in another Neovim; waiting" in second.screen())
+    second.wait_state("idle")
     assert heard("apple") in second.text()
     first.command("Reprise release")
-    second.wait_state("idle")  # Well before the 60 s for which Codex holds a closed session.
+    second.wait_state("stored")
+    second.ask("banana")  # Well before the 60 s for which Codex holds a closed session.
     assert second.said()[2:] == ["banana", heard("apple", "banana")]
 
     release(second, agent)

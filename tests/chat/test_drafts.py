@@ -156,7 +156,7 @@ def test_quitting_mid_turn_says_so_and_marks_the_turn(editor, start, agent, tmp_
         "local to = ...; vim.notify = function(t) vim.fn.writefile({ t }, to) end", str(said)
     )
     editor.quit()
-    assert "cut off a running turn in “long job”" in said.read_text()
+    assert "cut off a running turn in “long job”. :Reprise detach" in said.read_text()
 
     later = start()
     later.call("open", session)

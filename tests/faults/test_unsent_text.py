@@ -17,11 +17,11 @@ def session(editor):
 
 
 @pytest.fixture
-def reopen(start, session):
+def reopen(start, editor, session):
     def reopen():
         later = start()
         later.call("open", session)
-        later.wait_state("stored")
+        later.wait_state("stored" if editor.process.poll() is not None else "idle")
         later.sessions()  # answered after the request that brings the unsent text
         return later
 

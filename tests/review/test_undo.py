@@ -156,7 +156,7 @@ def test_it_asks_about_later_changes_unsaved_edits_and_the_users_saves(editor, a
     assert "nothing to redo" in run(editor, "redo")
 
 
-def test_another_neovims_turn_marks_files_and_its_session_is_not_ours_to_undo(
+def test_another_neovims_turn_marks_files_and_its_session_is_undone_from_here(
     editor, start, agent, project, turn
 ):
     agent.on_prompt("long", say("Working"), gate("end"), ("shell", "echo > ours"), END_TURN)
@@ -179,7 +179,8 @@ def test_another_neovims_turn_marks_files_and_its_session_is_not_ours_to_undo(
     turn(other, "echo > alone")
     assert other.said()[-1] == "  A alone +1 -0"
     editor.call("open", theirs)
-    assert "open in another Neovim" in run(editor, "undo")
+    assert "reverted 1 file" in run(editor, "undo")
+    assert "put back 1 file" in run(editor, "redo")
     editor.command("Reprise review")
     editor.wait_text("alone", "reprise-review")
 

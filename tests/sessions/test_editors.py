@@ -47,6 +47,7 @@ async def take_turn(app, session, text):
 
 
 def test_a_turn_search_and_export_need_no_editor(run, agent, project):
+    (project / "a.txt").write_text("on disk\n")
     read = ask("fs/read_text_file", path=str(project / "a.txt"))
     agent.on_prompt("why?", read, ANSWERED, say("Because of the tides."))
 
@@ -61,7 +62,7 @@ def test_a_turn_search_and_export_need_no_editor(run, agent, project):
     run(converse)
     run(look_back)
     assert "Because of the tides." in (project / "out.md").read_text()
-    assert "needs an editor" in agent.answers()[0]["error"]["message"]
+    assert agent.answers()[0]["result"] == {"content": "on disk\n"}
 
 
 def test_each_editor_has_its_own_view_and_one_that_leaves_ends_nothing(run, agent, project):

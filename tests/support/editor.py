@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -196,6 +197,19 @@ class Editor:
         host = self.host_pid()
         self.process.kill()
         self._ended(host)
+
+    def leave(self, how, last_words=None):
+        """`quit`, `kill` or `hang up`, without waiting for the host. Return its pid."""
+        assert not (errors := self.errors()), errors
+        host = self.host_pid()
+        if last_words:
+            self.nvim.command(last_words, async_=how == "quit")
+        if how == "quit":
+            self.nvim.command("qa!", async_=True)
+        else:
+            self.process.send_signal(signal.SIGKILL if how == "kill" else signal.SIGHUP)
+        self._ended(None)
+        return host
 
     def _ended(self, host):
         self.process.wait(PATIENCE)

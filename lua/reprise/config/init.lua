@@ -167,6 +167,8 @@ function M.for_host(python)
     recall = M.options.recall,
     timeouts = M.options.timeouts,
     markdown = M.options.markdown,
+    on_quit = M.options.on_quit,
+    detached = M.options.detached,
     checkpoints = M.options.checkpoints,
     worktree_setup = M.options.worktrees.setup,
   }

@@ -29,6 +29,8 @@ local M = {}
 ---@field additional_directories string[]
 ---@field follow boolean
 ---@field markdown "rendered"|"source"
+---@field on_quit "stop"|"continue"
+---@field detached { notify?: string[], request_timeout: number }
 ---@field prompts table<string, string|false>
 ---@field panel { position: string, width: number, height: number, prompt_height: number }
 ---@field review { layout: "tab"|"inline" }
@@ -155,6 +157,8 @@ M.options = record({
   additional_directories = texts({}),
   follow = flag(false),
   markdown = one_of({ "rendered", "source" }, "rendered"),
+  on_quit = one_of({ "stop", "continue" }, "stop"),
+  detached = record({ notify = command(), request_timeout = positive(3600) }),
   prompts = prompts,
   panel = record({
     position = one_of({ "right", "left", "top", "bottom", "tab", "float" }, "right"),

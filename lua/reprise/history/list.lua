@@ -31,8 +31,10 @@ end
 ---@return reprise.Chunk
 local function sign(row)
   local session = registry.all[row.id]
-  return session and LIVE[registry.state(session)]
-    or session and session.unseen and { "✓", "RepriseSuccess" }
+  local held = require("reprise.host.elsewhere").get(row.id)
+  local state = session and registry.state(session) or held and held.state
+  return LIVE[state]
+    or (state == "finished" or session and session.unseen) and { "✓", "RepriseSuccess" }
     or (not row.stored or row.changed_outside) and { "○", "RepriseMuted" }
     or { " " }
 end

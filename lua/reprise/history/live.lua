@@ -1,5 +1,6 @@
--- The picker's view of the live sessions. Its rows are statuses, and it asks the host for nothing.
+-- The picker's view of the live sessions. Its rows are statuses.
 local Stream = require("reprise.history.stream")
+local Visitors = require("reprise.history.visitors")
 local buffers = require("reprise.ui.buffers")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
@@ -20,6 +21,7 @@ local windows = require("reprise.history.windows")
 ---@field shown_query? string The query that `rows` answer.
 ---@field lines? reprise.Chunk[][] As last drawn.
 ---@field stream reprise.Stream
+---@field visitors reprise.Visitors
 ---@field redraw fun()
 ---@field stop fun()
 local Live = {}
@@ -32,7 +34,8 @@ local group = vim.api.nvim_create_augroup("reprise.live", {})
 ---@return reprise.Live
 function Live.new(opened, id)
   local self = { windows = opened, stream = Stream.new(opened), rows = {}, index = 1, id = id }
-  self.cwd = vim.fn.getcwd()
+  self.cwd, self.visitors = vim.fn.getcwd(), Visitors.new()
+  host.start() -- which tells of the other hosts' sessions
   setmetatable(self, Live)
   self.redraw, self.stop = ticker.start(function()
     return self:update()
@@ -54,6 +57,7 @@ function Live:release()
   vim.api.nvim_clear_autocmds({ group = group })
   self.stop()
   self.stream:release()
+  self.visitors:dismiss()
 end
 
 ---@return integer
@@ -79,6 +83,7 @@ function Live:update()
   if not windows.are_open(self.windows) then
     return false
   end
+  self.visitors:invite()
   local query, list = windows.query(self.windows), self.windows.list
   if query ~= (self.shown_query or query) then
     self.id, self.index = nil, 1

@@ -10,6 +10,9 @@ local function any_watched()
   if package.loaded["reprise.inline"] and require("reprise.inline").any_running() then
     return true
   end
+  if require("reprise.host.elsewhere").any_at_work() then
+    return true
+  end
   return vim.iter(pairs(registry.all)):any(function(_, session)
     local attached = session.status.state == "idle" or session.status.state == "waiting"
     return session.sending > 0 or session.work ~= "none" or attached

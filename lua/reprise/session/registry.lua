@@ -10,6 +10,8 @@ local M = {}
 ---@field commands table[] The agent's slash commands.
 ---@field settable? table<string, string[]> For completion: values by option, and under "" the ids.
 ---@field work? "none"|"turn"|"background"|"other" What the host is doing for it.
+---@field detached? boolean The user has asked for its work to outlive this Neovim.
+---@field goes_on? boolean The host says that it would.
 ---@field sending integer Prompts that the host has not confirmed yet.
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a session that was shown later.

@@ -1,4 +1,5 @@
 -- What statuslines, the winbar and User autocommands are told.
+local elsewhere = require("reprise.host.elsewhere")
 local hooks = require("reprise.hooks")
 local registry = require("reprise.session.registry")
 local text = require("reprise.text")
@@ -23,6 +24,11 @@ function M.get()
       or registry.state(session)
     if session ~= current and background[state] then
       background[state] = background[state] + 1
+    end
+  end
+  for _, held in ipairs(elsewhere.unattended()) do
+    if background[held.state] then
+      background[held.state] = background[held.state] + 1
     end
   end
   local live =

@@ -318,6 +318,13 @@ function M.go_to_waiting()
       return transcript.follow(session)
     end
   end
+  for _, held in ipairs(require("reprise.host.elsewhere").list()) do
+    if held.state == "waiting" then
+      M.open(held.id)
+      M.show({ focus = true })
+      return
+    end
+  end
   notify.info("no session is waiting for you")
 end
 

@@ -15,6 +15,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.review.recording import Recorder
 from reprise_nvim.sessions import outbox
+from reprise_nvim.sessions.absence import Absence
 from reprise_nvim.sessions.attaching import Attacher
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.driver import Driver
@@ -50,6 +51,7 @@ class App:
         self.worktrees = attacher.worktrees
         self.driver = Driver(config, attacher, Turns(db, recorder, editors.tell), editors, opened)
         self.sessions = Registry(config, storage, attacher, self.driver, editors, opened)
+        self.absence = Absence(self.sessions)
         self.prompting = Prompting(db, self.driver, editors, tasks)
         keeper = self.keeper = Keeper(storage, self.sessions, editors)
         self.mover = Mover(storage, self.sessions, editors)
@@ -73,6 +75,7 @@ class App:
         """All synchronous: when Neovim has gone, the event loop has too."""
         self.tasks.exiting = True
         self.editors.connected.clear()
+        self.editors.on_change.clear()
         with self.pool.children.ending(), contextlib.suppress(StoreError):
             self._save(typed)
         self._excuse_last_writes()

@@ -6,6 +6,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from reprise_nvim.hosts.wire import Held
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 
@@ -50,10 +51,17 @@ class Events(Protocol):
         more: bool | None = None,
         status: SessionStatus | None = None,
         work: Work | None = None,
+        goes_on: bool | None = None,
         commands: list[Json] | None = None,
         settable: dict[str, list[str]] | None = None,
     ) -> None:
-        """Whatever has changed. With `more`, the next patch waits for the `drawn` intent."""
+        """Whatever has changed. With `more`, the next patch waits for the `drawn` intent.
+
+        `goes_on` says whether its work would outlive this editor.
+        """
+
+    def elsewhere(self, sessions: list[Held]) -> None:
+        """What other hosts hold, and what has ended unseen: `finished`, `failed` or `stopped`."""
 
     def question(self, id: SessionId, title: str) -> None: ...
     def turn_started(self, id: SessionId) -> None: ...

@@ -18,7 +18,8 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.tally import Tally
 from reprise_nvim.model.transcript import Transcript
-from reprise_nvim.sessions.editors import ByName
+from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.editors import ByName, EditorLeftError
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.view import libraries
 from reprise_nvim.view.block import Style
@@ -57,8 +58,12 @@ class View:
 
 
 class Client:
-    def __init__(self, app: App, send: Callable[[list[Event]], None]) -> None:
+    def __init__(
+        self, app: App, send: Callable[[list[Event]], None], guest_config: Config | None = None
+    ) -> None:
         self.app, self._send = app, send
+        self.config, self.guest, self.gone = guest_config or app.config, bool(guest_config), False
+        self.tell = cast(Events, ByName(self.emit))
         self.views: dict[SessionId, View] = {}
         self._loop = asyncio.get_running_loop()
         self._dirty: dict[SessionId, View] = {}
@@ -72,8 +77,18 @@ class Client:
         self._has_libraries = False
         app.editors.connected.append(self)
 
+    @property
+    def continues(self) -> bool:
+        return self.config.continues
+
+    def hang_up(self) -> None:
+        self.gone = True
+        for answer in self._calls.values():
+            if not answer.done():
+                answer.set_exception(EditorLeftError())
+
     def style(self, width: int) -> Style:
-        return Style(width, self.app.config.shows_source)
+        return Style(width, self.config.shows_source)
 
     def _load_libraries(self) -> None:
         self._has_libraries = True
@@ -132,6 +147,8 @@ class Client:
 
     async def call(self, name: str, arguments: Json) -> Any:
         """Ask the editor, without making it wait for us."""
+        if self.gone:
+            raise EditorLeftError
         call_id = next(self._call_ids)
         answer = self._calls[call_id] = self._loop.create_future()
         self.emit("call", {"id": call_id, "procedure": name, "arguments": arguments})
@@ -191,6 +208,7 @@ class Client:
             "background" if pieces or state.in_background else "other" if session.busy else "none"
         )
         now = {"status": _status(view), "work": "turn" if state.turn else work}
+        now["goes_on"] = self.app.editors.goes_on_without(self, session.id)
         news: Json = {name: value for name, value in now.items() if value != view.told.get(name)}
         if settings.commands is not view.told.get("commands"):  # long, and always replaced whole
             news["commands"] = settings.commands

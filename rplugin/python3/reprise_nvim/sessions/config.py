@@ -31,6 +31,11 @@ class Config:
         self.checkpoints: Json = data["checkpoints"]
         self.worktree_setup: list[str] | None = data.get("worktree_setup")
         self.shows_source = data.get("markdown") == "source"
+        self.continues = data.get("on_quit") == "continue"
+        detached = data.get("detached", {})
+        self.notify_command: list[str] | None = detached.get("notify")
+        self.request_timeout: float = detached.get("request_timeout", 3600)
+        self.options = data
 
     def recall_warning(self) -> str:
         """Once, if sessions go without the server that they should have."""

@@ -188,6 +188,11 @@ class Record:
         return self._lock is not None
 
     @property
+    def lock_counts(self) -> bool:
+        """Not once the data folder was replaced, until the next save."""
+        return self._lock is not None and self._lock.holds()
+
+    @property
     def unsaved(self) -> bool:
         return bool(self._unsaved) or self._saving.locked()
 
@@ -198,7 +203,8 @@ class Record:
     def unlock(self) -> None:
         if self._lock:
             self._lock.release()
-        self._lock = None
+            self._lock = None
+            self._shown(None)  # other hosts wait to hear of it
 
     async def flush(self) -> None:
         if error := await asyncio.shield(self._storage.tasks.spawn(self._write())):

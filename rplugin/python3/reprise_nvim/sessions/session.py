@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from reprise_nvim.agent.environment import OF_THE_HOST
 from reprise_nvim.model.documents import Handoff, hand_off
-from reprise_nvim.model.entries import Entry
+from reprise_nvim.model.entries import Entry, Prompt
+from reprise_nvim.model.prompts import Queued
 from reprise_nvim.model.questions import PlanHandoff
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.transcript import Transcript
@@ -79,6 +80,13 @@ class Session:
         return state.worked_on or state.in_background or bool(self.questions or self.work)
 
     @property
+    def at_work(self) -> bool:
+        """Busy with more than attaching, which typing alone begins."""
+        state = self.state
+        ongoing = state.exclusive.locked() or state.in_background or self.work or self.questions
+        return not self.record.draft and bool(ongoing or (state.driver and self.queue.next))
+
+    @property
     def turn_ahead(self) -> bool:
         """A turn is under way and not about to end, or the next is about to begin."""
         turn = self.state.turn
@@ -97,6 +105,12 @@ class Session:
         if stored.entries is not None:
             self.adopt(stored)
         self.record.take_marks(stored.row)
+
+    def take_stray_prompts(self, stored: list[Queued]) -> None:
+        """Those that a starting host found in the outbox, and queued without our knowing."""
+        if stored and self.record.locked:
+            sent = {each.run for each in self.transcript.entries if isinstance(each, Prompt)}
+            self.queue.merge([each for each in stored if each.run not in sent], set())
 
     async def refresh(self) -> None:
         """Without its lock, it may lack turns that another Neovim has made."""

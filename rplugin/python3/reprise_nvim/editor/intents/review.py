@@ -65,6 +65,7 @@ class Proposal:
 @intent
 def file_saved(client: Client, path: str) -> None:
     client.app.recorder.note_saved(path_from_hex(path))
+    client.app.editors.saves[path_from_hex(path)] += 1
 
 
 @background

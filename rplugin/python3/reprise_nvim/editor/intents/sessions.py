@@ -1,5 +1,6 @@
 """Starting, opening, leaving and drawing sessions, and their agents."""
 
+import contextlib
 from dataclasses import dataclass
 
 from reprise_nvim.agent.client import Ability
@@ -17,6 +18,8 @@ from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.record import UNSENT, NoSuchSessionError
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.view.render import Page
+from reprise_nvim.store import notes, prompts
+from reprise_nvim.store.database import StoreError
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Opened:
 
 @intent
 def configure(client: Client, options: Json) -> None:
-    client.app.config.update(options)
+    client.config.update(options)
     client.app.pool.set_timeouts(client.app.config.timeouts)
     for session_id in client.views:  # `markdown` may have changed
         client.changed(session_id)
@@ -76,7 +79,7 @@ async def open_(
     unattached: bool | None = None,
 ) -> Opened:
     """`draft` says what to start if there is no such row, as after a restart of the host."""
-    sessions = client.app.sessions
+    sessions, was_open = client.app.sessions, id in client.app.sessions.open
     try:
         view = client.show(await sessions.load(id, client.preview))
         row = view.session.row
@@ -94,7 +97,12 @@ async def open_(
         else:
             session = sessions.start_draft(id, draft.agent, draft.cwd)
         view = client.show(session)
-    return Opened(view.session.record.get(UNSENT), _locate(view, hit) if hit else None)
+    unsent = view.session.record.get(UNSENT)
+    if was_open and not view.session.record.draft:  # another editor may have typed since
+        with contextlib.suppress(StoreError):
+            unsent = await client.app.db.read(notes.get, id, UNSENT.name)
+            view.session.take_stray_prompts(await client.app.db.read(prompts.queued, id))
+    return Opened(unsent, _locate(view, hit) if hit else None)
 
 
 def _locate(view: View, hit: Hit) -> Json | None:
@@ -153,6 +161,12 @@ async def release(client: Client, id: SessionId) -> None:
     session.state.refuse_in_turn("release")
     await client.app.driver.stop(session, stop_agent=True)
     await client.app.attacher.letting_go.cleared(id)
+
+
+@intent
+def detach(client: Client, id: SessionId) -> None:
+    """The dispatcher has noted it already. Each editor that shows the session is told."""
+    client.app.editors.changed(id)
 
 
 @intent

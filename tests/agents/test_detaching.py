@@ -1,8 +1,11 @@
 """Real agents that work on after Neovim has gone."""
 
+import threading
+
 import pytest
 
 from agents.conftest import PATIENCE
+from agents.rig.stub.script import Call
 from reprise_nvim.hosts import control
 from support.processes import is_running
 from support.reviewing import run
@@ -33,3 +36,33 @@ def test_an_edit_made_after_neovim_has_gone_is_undone_from_a_new_one(real_agent,
     assert second.text().count("Tool finished.") == 1 and "cut off" not in second.text()
     assert "reverted" in run(second, "undo")
     assert notes.read_text() == "old\n"
+
+
+@pytest.mark.parametrize("agent_name", ["claude"])
+def test_the_history_server_answers_after_neovim_has_gone(real_agent, connect):
+    editor, results, gone = connect(real_agent), [], threading.Event()
+    editor.call("setup", {"recall": True, "on_quit": "continue"})
+    real_agent.stub.on("uploads", "The gateway drops one in nine.")
+    told = editor.ask("Why do uploads retry?")
+    search = Call("mcp__reprise__search_history", {"query": "gateway"})
+    real_agent.stub.on(
+        "Look it up",
+        lambda _: gone.wait(PATIENCE) and search,
+        lambda request: results.extend(request.results) or "Done.",
+    )
+    editor.command("Reprise new")
+    editor.call("send", "Look it up")
+    editor.wait_state("running")
+    session, _ = editor.status()["id"], editor.leave("kill")
+    gone.set()
+
+    later = connect(real_agent)
+    later.call("open", session)
+
+    def answered():
+        if later.status()["state"] == "waiting":
+            later.command("Reprise allow")
+        return "Done." in later.text()
+
+    later.wait(answered)
+    assert told in results[-1]

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from cli.command import reprise
 from reprise_nvim.hosts import control
 from support import editor as editors
 from support.processes import descendants, is_running, kill, survivors
@@ -122,15 +123,21 @@ def test_what_the_user_saved_before_quitting_is_not_written_over(start, agent, p
     buffer = editor.nvim.current.buffer
     read = ask("fs/read_text_file", path=str(file))
     write = ask("fs/write_text_file", path=str(file), content="the agent's\n")
-    begin(editor, agent, read, ANSWERED, say("Read."), gate("gone"), write, ANSWERED)
+    session = begin(editor, agent, read, ANSWERED, say("Read."), gate("gone"), write, ANSWERED)
     editor.wait_text("Read.")
     buffer[:] = ["mine"]
     host = editor.leave("quit", last_words="wall")
     agent.open_gate("gone")
     wait_for(lambda: states(editor) == ["waiting"])
-    [stopped], problems = control.stop(editor.data_dir, [])
-    assert "newly saved edits" in stopped["doing"] and not problems
+    listed = reprise("running", cwd=editor.home).stdout
+    assert f"{session[:8]}  waiting  scripted  work\n    detached · {project}" in listed
+    assert "newly saved edits" in listed
+    for wrong, why in (("zzz", "No session that runs has the id zzz"), ("", "empty string")):
+        refused = reprise("stop", wrong, cwd=editor.home)
+        assert refused.returncode == 2 and why in refused.stderr
+    assert "stopped" in reprise("stop", session[:4], cwd=editor.home).stdout
     wait_ended(host)
+    assert reprise("running", "--json", cwd=editor.home).stdout == "[]\n"
     assert file.read_text() == "mine\n"
 
 

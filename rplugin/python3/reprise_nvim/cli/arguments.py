@@ -14,6 +14,7 @@ examples:
   reprise search retry backoff
   reprise show 3f9a1c07 --turn 2
   reprise blame src/client.py:42
+  reprise running
   claude mcp add reprise -- reprise mcp
 
 `reprise COMMAND --help` has more. To start Neovim with the plugin, run reprise-nvim.
@@ -42,6 +43,20 @@ examples:
   reprise blame src/client.py
   reprise blame src/client.py:42
   reprise blame --sessions src/client.py
+"""
+_RUNNING = """\
+It exits with 0 also if nothing runs.
+
+examples:
+  reprise running
+  reprise running --json | jq -r '.[] | select(.state == "waiting") | .title'
+"""
+_STOP = """\
+A stopped turn is marked as cut off, and can be undone. Its queued prompts are kept, not sent.
+
+examples:
+  reprise stop 3f9a1c07
+  reprise stop
 """
 _MCP = """\
 Its tools are search_history, read_session and sessions_for_file. They change no conversation.
@@ -105,6 +120,14 @@ def _parser() -> argparse.ArgumentParser:
     add("file", metavar="FILE[:LINE]", help="the file as it is on disk")
     add("--sessions", action="store_true", help="list the conversations that changed it")
 
+    command("running", "List the sessions at work, in any Neovim or in none.", _RUNNING, "JSON")
+
+    add = command(
+        "stop", "Cut off running sessions.", _STOP, "those that were stopped"
+    ).add_argument
+    about = "its id, or the start of it; with none, all that `running` lists"
+    add("sessions", nargs="*", type=_id, metavar="SESSION", help=about)
+
     add = command("mcp", "Serve a project's history to an agent, over stdio.", _MCP).add_argument
     add("--project", type=_folder, metavar="DIR", help="serve its project, not the current one")
     add("--session", metavar="ID", help="the session that asks, which is left out")
@@ -120,6 +143,12 @@ def _folder(text: str) -> str:
     if not os.path.isdir(path := os.path.expanduser(text)):
         raise argparse.ArgumentTypeError(f"{text} is not a folder")
     return os.path.abspath(path)
+
+
+def _id(text: str) -> str:
+    if not text:  # as from an unset variable, which must not come to mean all
+        raise argparse.ArgumentTypeError("expected a session's id, not an empty string")
+    return text
 
 
 def _count(text: str) -> int:

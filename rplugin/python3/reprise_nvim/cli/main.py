@@ -32,6 +32,8 @@ def _run(given: argparse.Namespace) -> int:
         return _serve(data_dir, given)
     if given.command == "search":
         from reprise_nvim.cli.search import run
+    elif given.command in ("running", "stop"):
+        from reprise_nvim.cli.running import run
     elif given.command == "show":
         from reprise_nvim.cli.show import run
     else:

@@ -17,9 +17,9 @@ from reprise_nvim.model.settings import Option, Settings, Value
 from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.record import UNSENT, NoSuchSessionError
 from reprise_nvim.sessions.session import Session
-from reprise_nvim.view.render import Page
 from reprise_nvim.store import notes, prompts
 from reprise_nvim.store.database import StoreError
+from reprise_nvim.view.render import Page
 
 
 @dataclass

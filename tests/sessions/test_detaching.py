@@ -95,7 +95,8 @@ def test_a_detached_session_waits_is_answered_once_and_goes_on_in_the_same_agent
     third.ask("more")
     second.wait(lambda: second.said() == third.said())
     assert second.text().count("Begun.") == 1
-    assert len(agent.pids()) == 1 and not agent.sent("session/load")
+    asked = {each["pid"] for each in agent.wire() if each["msg"].get("method") == "session/prompt"}
+    assert len(asked) == 1 and not agent.sent("session/load")
 
     second.call("open", other)
     second.wait_text("cut off")

@@ -22,11 +22,14 @@ from reprise_nvim.editor.intents import (  # noqa: F401 (the modules declare the
     blame,
     history,
     inline,
+    merging,
     prompts,
+    races,
     reading,
     review,
     rewind,
     sessions,
+    worktrees,
 )
 from reprise_nvim.editor.relay import Relay
 from reprise_nvim.model.fields import Json

@@ -79,10 +79,12 @@ def test_r4_a_loaded_transcript_survives_a_refresh_that_omits_its_row(
     editor.wait_state("idle")
 
     assert "answered elsewhere" in editor.text()
-    reader = start()
+    reader, text = start(), editor.text()
     reader.call("open", row["id"])
+    reader.wait_state("idle")
+    editor.quit()
     reader.wait_state("stored")
-    assert reader.text() == editor.text()
+    assert reader.text() == text
 
 
 def test_r4_a_loaded_session_is_not_ready_until_its_transcript_is_committed(editor, agent, project):

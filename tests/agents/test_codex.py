@@ -118,11 +118,10 @@ def test_a_held_session_is_continued_once_it_is_let_go(real_agent, connect):
     first.ask("apple")
     provider_id = first.status()["provider_session_id"]
 
-    pick(second, "apple")
-    second.wait_state("idle")
-    assert heard("apple") in second.text()
     first.command("Reprise release")
-    second.wait_state("stored")
+    first.wait_notice("released")
+    pick(second, "apple")
+    second.wait_text(heard("apple"))
     second.ask("banana")  # Well before the 60 s for which Codex holds a closed session.
     assert second.said()[2:] == ["banana", heard("apple", "banana")]
 

@@ -103,6 +103,20 @@ def test_the_agent_and_its_servers_are_found_on_the_present_path(start, agent, o
     assert agent.sent("session/new")[0]["mcpServers"][0]["command"] == str(other / "my-server")
 
 
+def test_a_resume_during_an_attach_that_fails_is_another_try(editor, agent):
+    editor.ask("hello")
+    editor.command("Reprise release")
+    editor.wait(lambda: agent.sent("session/close"))
+    agent.on("session/load", gate("refuse"), error("Not yet"))
+    editor.call("send", "again")
+    editor.wait(lambda: agent.sent("session/load"))
+    agent.on("session/load")
+    editor.command("Reprise resume")
+    editor.sessions()
+    agent.open_gate("refuse")
+    editor.wait_text("Answer 2")
+
+
 def test_processes_multiply_only_for_another_folder_or_a_change_with_a_meaning(
     editor, agent, other
 ):

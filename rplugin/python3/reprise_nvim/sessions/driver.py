@@ -39,6 +39,7 @@ class Driver:
 
     def cancel(self, session: Session) -> None:
         state = session.state
+        state.try_again = False
         session.queue.hold("user")
         if state.turn:
             state.turn.cancelled.set()
@@ -71,7 +72,9 @@ class Driver:
         state, reopened = session.state, False
         while True:
             if fresh := not state.attached:
+                state.try_again = False
                 await self.attacher.attach(session)
+                state.try_again = False
             if not (state.attached and (binding := state.binding)):
                 return
             if binding.background.stopping:
@@ -153,6 +156,8 @@ class Driver:
         state.driver, agent = None, state.binding.agent if state.binding else None
         if not task.cancelled() and (error := task.exception()):
             self._fail(session, error)
+            if state.try_again:
+                session.queue.hold("")
         elif task.cancelled() or session.forgotten:
             self._let_go(session)
         elif agent is None:

@@ -83,6 +83,7 @@ class Prompting:
     def resume(self, session: Session) -> None:
         """Send what is kept; with nothing kept, try the agent again."""
         session.queue.hold("")
+        session.state.try_again = not session.state.attached
         if session.queue or not session.state.attached:
             self.driver.drive(session)
 

@@ -83,6 +83,8 @@ class State(Generic[B]):
         self.on_edit: Callable[[ToolCall | str], None] = lambda _: None
         """Hears of each tool call as it changes, and each real path that the agent has us write."""
         self.driver: asyncio.Task[None] | None = None
+        self.try_again = False
+        """The user has asked for that since the present attach began."""
         self.idle_timer: asyncio.TimerHandle | None = None
         self.exclusive = asyncio.Lock()
         """Held by a turn until its changes are listed, and by an undo, which so keeps turns out."""

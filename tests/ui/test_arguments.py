@@ -12,6 +12,8 @@ ACCEPTED = {
     "worktree": "gemini, kimi",
     "visit": ":checkhealth reprise lists them",
     "discard": ":checkhealth reprise lists them",
+    "merge": "`all`, `branch` and a name, or nothing",
+    "blame": "`file` or nothing",
     "add": "a path, or one of: buffer, clipboard, diagnostics, diff, quickfix, selection",
     "prompt": "There are: commit, explain",
     "answer": "an option's number",

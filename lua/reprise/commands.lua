@@ -92,10 +92,10 @@ end
 ---@param ... any
 ---@return reprise.Subcommand
 local function calling(run, ...)
-  local arguments = vim.F.pack_len(...)
+  local arguments = { n = select("#", ...), ... }
   return {
     function()
-      run(vim.F.unpack_len(arguments))
+      run(unpack(arguments, 1, arguments.n))
     end,
   }
 end

@@ -6,6 +6,7 @@ local keys = require("reprise.ui.keys")
 local layout = require("reprise.panel.layout")
 local notify = require("reprise.notify")
 local prompt = require("reprise.panel.prompt")
+local redraw = require("reprise.ui.redraw")
 local registry = require("reprise.session.registry")
 local transcript = require("reprise.panel.transcript")
 
@@ -368,7 +369,7 @@ on({ "ModeChanged", "WinEnter", "BufEnter" }, function()
   M.draw_bars()
   for _, win in ipairs(vim.api.nvim_tabpage_list_wins(0)) do
     if select(2, registry.owner_of(vim.api.nvim_win_get_buf(win))) == "transcript" then
-      vim.api.nvim__redraw({ win = win, valid = false, flush = false })
+      redraw.later({ win = win })
     end
   end
 end)

@@ -3,6 +3,7 @@
 local Document = require("reprise.render.document")
 local grammars = require("reprise.render.grammars")
 local host = require("reprise.host")
+local redraw = require("reprise.ui.redraw")
 
 local M = {}
 
@@ -41,7 +42,7 @@ local function redraw_later(buf, delay)
   vim.defer_fn(function()
     redraw_pending[buf] = nil
     if vim.api.nvim_buf_is_loaded(buf) then
-      vim.api.nvim__redraw({ buf = buf, valid = false, flush = false })
+      redraw.later({ buf = buf })
     end
   end, delay)
 end

@@ -1,5 +1,6 @@
 -- A buffer made of blocks, changed by the host's patches. view/block.py is the other side.
 -- The text lives only in the buffer; a block keeps its place, and how to decorate it.
+local redraw = require("reprise.ui.redraw")
 
 ---@class reprise.Target
 ---@field path? string
@@ -201,11 +202,7 @@ end
 function Document:redraw(block, from)
   local row = self:row_of(block)
   if block.count > from then
-    vim.api.nvim__redraw({
-      buf = self.buf,
-      range = { row + from, row + block.count },
-      flush = false,
-    })
+    redraw.later({ buf = self.buf, range = { row + from, row + block.count } })
   end
 end
 

@@ -42,6 +42,7 @@ class Editor(Neovim):
         folders = {name: os.path.abspath(os.environ[name]) for name in PEERS.get(run.client, ())}
         folders |= {"REPRISE_DIR": str(HERE.parent), "REPRISE_DATA_DIR": str(self.data_dir)}
         env = {"HOME": str(home), "TMPDIR": str(home), "PATH": os.defpath, "LANG": "C.UTF-8"}
+        env["REPRISE_SOCKET_DIR"] = str(home / "hosts")
         super().__init__(NVIM, run.project, env | folders)
         self._agent = [sys.executable, str(HERE / "load_agent.py"), str(self.trace), str(turns)]
         self._python = profiling.interpreter(home, run.profile) if run.profile else sys.executable

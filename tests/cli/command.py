@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import reprise_nvim
+from support import scratch
 
 SOURCES = Path(reprise_nvim.__file__).parents[1]
 COMMAND = [sys.executable, "-I", str(SOURCES / "reprise_nvim/__main__.py")]
@@ -14,7 +15,8 @@ COMMAND = [sys.executable, "-I", str(SOURCES / "reprise_nvim/__main__.py")]
 
 def reprise(*arguments, cwd, command=COMMAND, **variables):
     """With no Neovim or git on PATH."""
-    env = {"HOME": str(cwd), "PATH": "/nowhere", "LANG": "C.UTF-8", "TZ": "UTC", **variables}
+    env = {"HOME": str(cwd), "PATH": "/nowhere", "LANG": "C.UTF-8", "TZ": "UTC"}
+    env |= scratch.VARIABLES | variables
     done = subprocess.run([*command, *arguments], cwd=cwd, env=env, input=b"", capture_output=True)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr

@@ -9,6 +9,7 @@ import venv
 from pathlib import Path
 
 from install.neovim import Neovim
+from support import scratch
 
 ROOT = Path(__file__).resolve().parents[2]
 NVIM = os.environ.get("REPRISE_TEST_NVIM") or ROOT / ".tools/bin/nvim"
@@ -27,6 +28,7 @@ class Machine:
         for path in (self.bin, self.project, self.config):
             path.mkdir(parents=True)
         self.env = {
+            **scratch.VARIABLES,
             "HOME": str(self.home),
             "PATH": str(self.bin),
             "LANG": "C.UTF-8",

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pynvim
 
+from support import scratch
 from support.processes import is_running
 from support.waiting import PATIENCE, wait_for
 
@@ -44,13 +45,12 @@ class Editor:
     def __init__(self, home, cwd, options=None, env=None):
         self.home, self.cwd = Path(home), Path(cwd)
         self.data_dir = self.home / ".local/share/nvim/reprise"
-        socket = f"/tmp/reprise-test-{uuid.uuid4().hex[:12]}"  # socket paths must be short
-        self.socket = Path(socket)
+        self.socket = scratch.FOLDER / uuid.uuid4().hex[:12]
         base = {"HOME": str(home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
         self.process = subprocess.Popen(
-            [NVIM, "--clean", "-n", "--headless", "--listen", socket],
+            [NVIM, "--clean", "-n", "--headless", "--listen", self.socket],
             cwd=cwd,
-            env={**base, **(env or {})},
+            env={**base, **scratch.VARIABLES, **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -153,7 +153,7 @@ def test_read_only_mode_survives_a_load_and_writes_nothing(demo, other, tmp_path
 def test_commands_are_advertised(demo):
     demo.new()
     [update] = of_kind(demo.updates, "available_commands_update")
-    assert {c["name"] for c in update["availableCommands"]} == {"edit", "recall", "slow"}
+    assert [c["name"] for c in update["availableCommands"]] == ["edit", "recall", "slow", "tour"]
 
 
 def test_half_a_surrogate_pair_does_not_cost_the_prompt(demo):

@@ -7,16 +7,36 @@ COMMANDS = {
     "edit": "Propose a new demo file, and ask before writing it",
     "recall": "List every earlier prompt of this session",
     "slow": "Stream for half a minute, to try cancelling or leaving",
+    "tour": "Five minutes through undo, blame, rewind, search, races and detaching",
 }
 
 THOUGHT = "No model to ask, so I will look up what this session has stored."
 
-DEMO_FILE = """\
+_DEMO_FILE = """\
 # reprise.nvim demo
 
 The demo agent wrote this file, with your permission.
 It is safe to delete.
+
+You asked: {prompt}
+Session: {session}
 """
+
+TOUR = """\
+## A five-minute tour
+
+1. **Undo.** Send `edit`, and allow it with `<M-y>`, or `ga` in Normal mode. `:Reprise undo` \
+removes my file, and `:Reprise redo` brings it back.
+2. **Blame.** Open `reprise-demo.md`, and run `:Reprise blame` on any line.
+3. **Search.** `:Reprise history permission` finds the turn by a word that it wrote in that file.
+4. **Rewind.** Run `:Reprise rewind`, choose the `edit` prompt, and take back the conversation and \
+the files. Replace the prompt with `/recall`: I have forgotten that turn.
+5. **Race.** In a git repository, `:Reprise race demo demo -- edit` starts two of me, in a \
+worktree each. `gl` shows our requests. Allow both, compare with `<CR>`, and merge one with `gm`.
+6. **Quit.** Send `/slow`, run `:Reprise detach`, and quit Neovim. Start it again and run \
+`:Reprise last`: I am still counting.
+
+`/tour` shows this again."""
 
 READ_ONLY = "This session is **read-only**, so I wrote nothing. Set its mode to `ask` to try again."
 REJECTED = "You did not allow it, so I wrote nothing."
@@ -28,6 +48,7 @@ I am the **demo agent**. I have no model: I only remember what you send.
 
 Things to try:
 
+- Send `/tour`, for five minutes through what sets this plugin apart.
 - Say `edit`, and I will ask to create a demo file.
 - In a file, select lines and run `:Reprise edit sort`, or `upper`, or anything.
 - Send `/slow`, and cancel it or leave it running.
@@ -52,6 +73,11 @@ def excerpt(prompt: str) -> str:
     """The start of a prompt on one line, so that it cannot open a Markdown block when quoted."""
     line = " ".join(prompt.split()) or "(no text)"
     return line if len(line) <= _EXCERPT_LENGTH else line[: _EXCERPT_LENGTH - 1] + "…"
+
+
+def demo_file(prompt: str, session_id: str) -> str:
+    """The session's id makes two racers' results differ."""
+    return _DEMO_FILE.format(prompt=excerpt(prompt), session=session_id)
 
 
 def answer(prompt: str, earlier: list[str]) -> str:

@@ -38,10 +38,12 @@ class Turn:
             await self._stream(script.rewrite(prompt, passage), pause=0)
         elif command == ["/recall"]:
             await self._stream(script.recall(earlier, len(earlier)), pause=0)
+        elif command == ["/tour"]:
+            await self._stream(script.TOUR)
         elif command == ["/slow"]:
             await self._stream(script.slow_count(), pause=_SLOW_PAUSE)
         elif re.search(r"\bedit\b", prompt, re.IGNORECASE):
-            await self._stream(await self._edit())
+            await self._stream(await self._edit(script.demo_file(prompt, self.session_id)))
         else:
             await self._stream(script.THOUGHT, schema.AgentThoughtChunk)
             await self._stream(script.answer(prompt, earlier))
@@ -64,7 +66,7 @@ class Turn:
             whole = kind(content=schema.TextContentBlock(text=sent), message_id=message_id)
             self.memory.add(self.session_id, whole)
 
-    async def _edit(self) -> str:
+    async def _edit(self, text: str) -> str:
         """Propose the demo file, and return what to say about the outcome."""
         if self._read_only():
             return script.READ_ONLY
@@ -74,7 +76,7 @@ class Turn:
             title=f"Create {path.name}",
             kind="edit",
             status="pending",
-            content=[schema.FileEditToolCallContent(path=str(path), new_text=script.DEMO_FILE)],
+            content=[schema.FileEditToolCallContent(path=str(path), new_text=text)],
             locations=[schema.ToolCallLocation(path=str(path))],
         )
         status: schema.ToolCallStatus = "failed"
@@ -86,7 +88,7 @@ class Turn:
                 return script.READ_ONLY
             try:
                 with path.open("x", encoding="utf-8") as file:
-                    file.write(script.DEMO_FILE)
+                    file.write(text)
             except OSError as error:
                 return f"I could not create `{path.name}`: {error.strerror}."
             status = "completed"

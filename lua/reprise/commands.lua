@@ -306,7 +306,9 @@ M.subcommands = {
     sending.drop_attachment(switching.show())
   end),
 
-  allow = calling(switching.request, host.ask.answer, { choice = "allow_once" }),
+  allow = calling(function()
+    require("reprise.session.choosing").answer_with("allow_once")
+  end),
   reject = with_text(function(reason)
     require("reprise.session.rejecting").by_command(reason)
   end, TEXT),

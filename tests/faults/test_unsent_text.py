@@ -7,8 +7,9 @@ import signal
 import msgpack
 import pytest
 
-from support.processes import kill
+from support.processes import is_running, kill
 from support.scripts import gate, say
+from support.waiting import wait_for
 
 
 @pytest.fixture
@@ -64,6 +65,28 @@ def test_text_typed_just_before_quitting_is_kept(editor, reopen):
 
     assert_prompt(reopen(), "last words", recalled="first")
     assert list((editor.data_dir / "outbox").iterdir()) == []
+
+
+def test_a_hang_up_keeps_the_text(editor, reopen):
+    editor.keys(":Reprise<CR>ilast words<Esc>")
+    wait_saved(editor, "last words")
+    host = editor.leave("hang up")
+    wait_for(lambda: not is_running(host))
+
+    assert_prompt(reopen(), "last words", recalled="first")
+
+
+def test_the_text_follows_the_focus_and_is_sent_once(editor, reopen, agent, project):
+    second = reopen()
+    (project / "a.txt").write_text("attached")
+    editor.command("Reprise add a.txt")
+    editor.keys(":Reprise<CR>ideploy it<Esc>")
+    wait_saved(editor, "deploy it")
+    second.command("doautocmd FocusGained")
+    second.wait_text("deploy it", "reprise-prompt")
+    second.command("Reprise send")
+    editor.wait(lambda: editor.text("reprise-prompt") == "" and "Answer 2" in editor.text())
+    assert "a.txt" in str(agent.sent("session/prompt")[1])
 
 
 @pytest.mark.parametrize("killed", [False, True])

@@ -3,6 +3,7 @@
 import pytest
 
 from reprise_nvim.store.locks import try_lock
+from support.scripts import ANSWERED, UNTIL_CANCELLED, permission
 
 
 @pytest.mark.parametrize("how", ["release", "death"])
@@ -76,3 +77,40 @@ def test_an_export_or_a_fork_has_the_turns_made_elsewhere(editor, start, project
     else:
         second.wait_state("idle")
         assert "Answer 2." in second.text()
+
+
+def test_a_command_answers_only_the_request_that_its_neovim_shows(editor, start, agent, project):
+    first, later = permission("1", title="List"), permission("2", title="Remove")
+    agent.on_prompt("go", first, ANSWERED, later, ANSWERED)
+    editor.call("send", "go")
+    editor.wait_text("List")
+    second = start()
+    second.call("open", editor.status()["id"])
+    second.wait_text("List")
+    busy = "lua repeat vim.uv.sleep(5) until vim.uv.fs_stat('free'); vim.cmd('Reprise allow')"
+    second.nvim.command(busy, async_=True)
+    editor.command("Reprise allow")
+    editor.wait_text("Remove")
+    (project / "free").touch()
+    second.wait_notice("no longer open")
+    assert len(agent.answers()) == 1
+
+
+def test_a_guests_turn_is_neither_forked_nor_deleted(start, agent):
+    holder, guest, third = start(on_quit="continue"), start(), start()
+    agent.on_prompt("work", UNTIL_CANCELLED)
+    guest.call("open", session := holder.ask("one"))
+    guest.wait_state("idle")
+    guest.call("send", "work")
+    guest.wait(lambda: "work" in agent.prompts())
+    holder.leave("quit")
+    third.call("open", session)
+    third.wait_state("running")
+    third.command("Reprise delete")
+    third.choose("Delete from this history")
+    third.wait_notice("open in another Neovim")
+    third.command("Reprise fork")
+    third.wait_notice("A turn is running")
+    assert guest.status()["state"] == "running" and not agent.sent("session/fork")
+    guest.command("Reprise cancel")
+    guest.wait_state("idle")

@@ -3,6 +3,7 @@ local host = require("reprise.host")
 local names = require("reprise.panel.names")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
+local prompt = require("reprise.panel.prompt")
 local quitting = require("reprise.host.quitting")
 local registry = require("reprise.session.registry")
 local requests = require("reprise.panel.requests")
@@ -10,6 +11,7 @@ local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
 local transcript = require("reprise.panel.transcript")
+local unsent = require("reprise.session.unsent")
 require("reprise.review.saves")
 
 ---@class reprise.Events
@@ -88,6 +90,9 @@ function on.question(event, session)
 end
 
 function on.turn_started(_, session)
+  if unsent.text(session) ~= "" then -- another Neovim may have sent it
+    prompt.look_again(session)
+  end
   status.announce("TurnStart", { id = session.id, agent = session.status.agent })
 end
 
@@ -180,7 +185,15 @@ function M.handle(name, event)
 end
 
 local group = vim.api.nvim_create_augroup("reprise.events", {})
-vim.api.nvim_create_autocmd("FocusGained", { group = group, callback = switching.look_again })
+vim.api.nvim_create_autocmd("FocusGained", {
+  group = group,
+  callback = function()
+    switching.look_again()
+    if registry.current and host.pid() then
+      prompt.look_again(registry.current)
+    end
+  end,
+})
 vim.api.nvim_create_autocmd("VimLeavePre", {
   group = group,
   callback = function()

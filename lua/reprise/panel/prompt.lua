@@ -168,7 +168,40 @@ function M.take(session)
   return typed
 end
 
----Brings back what the store had, the first time that a session is opened.
+---Takes over what another Neovim has since typed, or sent. The store has put our text in the
+---prompt history, but not our attachments, so those stay unless the prompt was sent.
+---@param session reprise.Session
+---@param stored? reprise.Saved
+local function follow(session, stored)
+  local own = session.prompt
+  if
+    stored
+    and (stored.at or 0) > (own.saved and own.saved.at or 0)
+    and not unsent.pending(session)
+  then
+    local ours = M.take(session)
+    own.saved = stored
+    M.put(session, stored)
+    own.restored_text = unsent.text(session)
+    local builds_on_ours = ours.text ~= "" and stored.text:find(ours.text, 1, true)
+    if stored.text ~= "" and not builds_on_ours then
+      M.put(session, { text = "", attachments = ours.attachments })
+    end
+  end
+end
+
+---@param session reprise.Session
+function M.look_again(session)
+  if not (session.status.draft or session.prompt.awaits_stored) then
+    host.ask.stored_unsent({ id = session.id }, function(stored)
+      if registry.all[session.id] == session then
+        follow(session, stored)
+      end
+    end)
+  end
+end
+
+---Brings back what the store has, when a session is opened.
 ---@param session reprise.Session
 ---@param stored? reprise.Saved
 function M.restore(session, stored)
@@ -182,6 +215,8 @@ function M.restore(session, stored)
       M.put(session, typed)
     end
     unsent.save_soon(session)
+  else
+    follow(session, stored)
   end
 end
 

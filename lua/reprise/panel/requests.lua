@@ -119,6 +119,13 @@ function M.oldest(session)
   return request and request.id
 end
 
+---@param session reprise.Session
+---@param choice integer|"allow_once"|"reject_once" An index from 0, or a kind.
+function M.by_command(session, choice)
+  local request = next_request(transcript.of(session).document)
+  host.ask.answer({ id = session.id, drawn = request and request.id, choice = choice })
+end
+
 ---Call after a patch or a scroll, to know for how long the oldest request has been in view as it is.
 ---@param session reprise.Session
 function M.note_drawn(session)

@@ -1,6 +1,7 @@
 -- Menus for what the agent offers: its options, and the answers to its questions.
 local host = require("reprise.host")
 local notify = require("reprise.notify")
+local requests = require("reprise.panel.requests")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
 
@@ -81,11 +82,19 @@ function M.stop_subagent()
   end)
 end
 
+---@param choice integer|"allow_once"|"reject_once" An index from 0, or a kind.
+function M.answer_with(choice)
+  local session = switching.shown()
+  if session then
+    requests.by_command(session, choice)
+  end
+end
+
 ---Answers the oldest open request with any of its options.
 ---@param number? integer The option's number in the transcript. Asked for, if not given.
 function M.answer(number)
   if number then
-    return switching.request(host.ask.answer, { choice = number - 1 })
+    return M.answer_with(number - 1)
   end
   switching.request(host.ask.oldest_question, nil, function(question, session)
     vim.ui.select(question.choices, { prompt = question.title }, function(_, index)

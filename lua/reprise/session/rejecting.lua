@@ -41,12 +41,12 @@ end
 
 ---@param reason? string
 function M.by_command(reason)
-  if not reason then
-    return switching.request(host.ask.answer, { choice = "reject_once" })
-  end
   local session = switching.shown()
+  if session and not reason then
+    return requests.by_command(session, "reject_once")
+  end
   local question = session and requests.oldest(session)
-  if session and question then
+  if session and reason and question then
     sending.say(session, reason, question)
   end
 end

@@ -32,9 +32,13 @@ local NOTHING = { text = "", attachments = {} }
 ---@param session reprise.Session
 ---@return string
 function M.text(session)
-  local buf = session.prompt.buf
-  return buf and table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), "\n")
-    or session.prompt.text
+  local own = session.prompt
+  if not own.buf then
+    return own.text
+  elseif not vim.api.nvim_buf_is_loaded(own.buf) then -- a hang-up closes it before VimLeavePre
+    return (own.saved or NOTHING).text
+  end
+  return table.concat(vim.api.nvim_buf_get_lines(own.buf, 0, -1, false), "\n")
 end
 
 ---@param session reprise.Session

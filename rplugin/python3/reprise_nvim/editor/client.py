@@ -65,6 +65,8 @@ class Client:
         self.config, self.guest, self.gone = guest_config or app.config, bool(guest_config), False
         self.tell = cast(Events, ByName(self.emit))
         self.views: dict[SessionId, View] = {}
+        self.answered: set[int] = set()
+        """The questions that this editor has answered."""
         self._loop = asyncio.get_running_loop()
         self._dirty: dict[SessionId, View] = {}
         self._events: list[Event] = []

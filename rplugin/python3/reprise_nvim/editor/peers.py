@@ -40,6 +40,10 @@ class Peer:
     def same_version(self) -> bool:
         return self.listing.version == version.pin()
 
+    @property
+    def is_asked(self) -> bool:
+        return bool(self._replies)
+
     def tell(self, name: str, arguments: Json, reply_to: int = 0, *standing: object) -> None:
         self.line.send("intent", (name, arguments, reply_to, *standing))
 

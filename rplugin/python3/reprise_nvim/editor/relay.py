@@ -15,13 +15,14 @@ from typing import Any
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.peers import Peer, PeerGoneError, Peers
 from reprise_nvim.hosts import unseen
+from reprise_nvim.hosts.wire import Held
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.sessions.outbox import Sent
 from reprise_nvim.sessions.tasks import Lanes
 
-_LOCAL = {"unsent", "recall", "preview", "branch", "rewind", "move_draft"}
+_LOCAL = {"unsent", "stored_unsent", "recall", "preview", "branch", "rewind", "move_draft"}
 """They name a session, but need only what the store has of it."""
 _FOR_ALL = {"file_saved", "set_field"}
 _REPEATABLE = {"open", "send", "forget", "detach", "typing", "drawn", "redraw", "resize", "cancel"}
@@ -56,6 +57,8 @@ class Relay:
                     each.tell(name, arguments)
         elif name == "delete":
             arguments = {**arguments, "ids": await self._delete_unattended(arguments)}
+        elif name == "branch" and arguments["fork"]:
+            self._refuse_in_turn(arguments["source"])
         about = arguments.get("source") or arguments.get("id") or arguments.get("shown")
         if not about or name in _LOCAL:
             return await self._run_here(name, arguments)
@@ -98,6 +101,11 @@ class Relay:
             else:
                 rest.append(each)
         return rest
+
+    def _refuse_in_turn(self, session_id: SessionId) -> None:
+        """An agent would copy half a turn."""
+        if (held := self._listed(session_id)) and held.started_at:
+            raise RepriseError("A turn is running. Wait for it, or cancel it, before you fork.")
 
     def _holder(self, session_id: SessionId) -> Peer | None:
         own = self._app.sessions.open.get(session_id)
@@ -179,7 +187,7 @@ class Relay:
             text = "Another version of reprise runs this session: read it here, or :Reprise cancel."
             self._client.emit("notify", {"text": text, "level": "warn"})
 
-    def _listed(self, session_id: SessionId) -> object:
+    def _listed(self, session_id: SessionId) -> Held | None:
         everything = (s for peer in self.peers.all.values() for s in peer.listing.sessions)
         return next((each for each in everything if each.id == session_id), None)
 
@@ -203,7 +211,7 @@ class Relay:
         if name == "call":
             self._app.tasks.spawn(self._serve(peer, event))
         elif "id" not in event:
-            here = any(route.peer is peer for route in self._routes.values())
+            here = peer.is_asked or any(route.peer is peer for route in self._routes.values())
             if name != "progress" and (here or name != "notify"):
                 self._client.emit(name, event)
         elif (route := self._routes.get(event["id"])) and route.peer is peer:

@@ -1,11 +1,13 @@
 """Something that waits for the user's word: a permission, a sign-in, a consent."""
 
 import itertools
+import os
 from dataclasses import dataclass, field
 
 from reprise_nvim.model.entries import ToolCall
 
-_ids = itertools.count(1)
+_ids = itertools.count(1 + int.from_bytes(os.urandom(5), "big"))
+"""An answer can reach another host than the one that asked, and must fit nothing there."""
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Questions:
             return question
         if question_id is None:
             raise RepriseError("No request is waiting for an answer here.")
-        raise RepriseError("That request is no longer open.")
+        raise RepriseError("That request is no longer open: it was answered or withdrawn.")
 
     def answer(self, question_id: int | None, choice: int | str) -> None:
         """`choice` is an index or a kind. Rejecting always works: at worst it cancels."""

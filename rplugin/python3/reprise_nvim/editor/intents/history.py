@@ -69,7 +69,16 @@ async def agents_that_may_delete(client: Client, ids: list[SessionId]) -> list[s
 
 @intent
 async def delete(client: Client, ids: list[SessionId], on_agent: bool) -> None:
-    await client.app.organiser.delete(ids, on_agent=on_agent)
+    """One that another Neovim works in is not taken from under it."""
+    app, unused = client.app, []
+    for each in ids:
+        others = (editor for editor in app.editors.owners(each) if editor is not client)
+        if any(editor.shows(each) for editor in others):
+            text = f"“{app.sessions[each].row.title}” is open in another Neovim: not deleted."
+            client.tell.notify(text=text, level="warn")
+        else:
+            unused.append(each)
+    await app.organiser.delete(unused, on_agent=on_agent)
 
 
 @intent

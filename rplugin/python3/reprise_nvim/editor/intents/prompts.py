@@ -1,5 +1,8 @@
 """Prompts, the queue, and answers to questions."""
 
+import contextlib
+from typing import cast
+
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import after_all, intent
 from reprise_nvim.model import fields
@@ -11,7 +14,9 @@ from reprise_nvim.model.prompts import Attachment, Queued
 from reprise_nvim.model.work import Piece
 from reprise_nvim.sessions.outbox import Edit
 from reprise_nvim.sessions.queue import OUR_LABELS
-from reprise_nvim.store import prompts
+from reprise_nvim.sessions.record import UNSENT
+from reprise_nvim.store import notes, prompts
+from reprise_nvim.store.database import StoreError
 
 
 @intent
@@ -28,6 +33,7 @@ async def send(
     session, prompt = client.app.sessions[id], Queued(text, attachments, run)
     await client.app.prompting.send(session, prompt, edit)
     if not isinstance(steer, bool):
+        client.answered.add(steer)
         client.app.prompting.reject(session, steer, prompt)
     elif steer:
         client.app.prompting.steer(session, prompt)
@@ -36,6 +42,13 @@ async def send(
 @intent
 async def unsent(client: Client, id: SessionId, typed: Json, replaces: str) -> None:
     await client.app.db.write(prompts.keep_unsent, id, typed, replaces)
+
+
+@intent
+async def stored_unsent(client: Client, id: SessionId) -> Json | None:
+    with contextlib.suppress(StoreError):  # nobody asked, and a save reports it
+        return cast(Json | None, await client.app.db.read(notes.get, id, UNSENT.name))
+    return None
 
 
 @intent
@@ -108,8 +121,14 @@ async def attached_to(client: Client, text: str) -> list[str]:
 
 
 @intent
-def answer(client: Client, id: SessionId, choice: int | str, question: int | None) -> None:
-    client.app.sessions[id].questions.answer(question, choice)
+def answer(
+    client: Client, id: SessionId, choice: int | str, question: int | None, drawn: int | None
+) -> None:
+    """A command names no question. It means the one `drawn`, or after its own answer the next."""
+    questions = client.app.sessions[id].questions
+    meant = questions.find(question or (None if drawn in client.answered else drawn)).id
+    questions.answer(meant, choice)
+    client.answered.add(meant)
 
 
 @intent

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reprise_nvim.model import query
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import hits, rows
+from reprise_nvim.store import hits, passages, rows
 from reprise_nvim.store.connection import Connection
 from reprise_nvim.store.matching import Lexicon, Matcher
 from reprise_nvim.store.passages import Tier
@@ -47,11 +47,11 @@ class Found:
     partial: str = ""  # if no session had every word: the words that were looked for instead
 
 
-def find(db: Connection, wanted: Filter) -> list[Found]:
+def find(db: Connection, wanted: Filter, read: passages.Reader = passages.read) -> list[Found]:
     """Newest first, but those that match only with their work come after those that match in what
     was said, and partial matches come best first. A query sees only what `search.catch_up` has.
     """
-    found = _search(db, wanted) if query.words(wanted.query) else _list(db, wanted)
+    found = _search(db, wanted, read) if query.words(wanted.query) else _list(db, wanted)
     if wanted.chats:
         from reprise_nvim.store.edits import is_only_an_edit
 
@@ -63,15 +63,15 @@ def _list(db: Connection, wanted: Filter) -> Iterator[Found]:
     return (Found(_row(db, session)) for session in _in_order(db, wanted))
 
 
-def _search(db: Connection, wanted: Filter) -> Iterator[Found]:
-    lexicon, seen = Lexicon(db), set[int]()
+def _search(db: Connection, wanted: Filter, read: passages.Reader) -> Iterator[Found]:
+    lexicon, seen = Lexicon(db, read), set[int]()
     weights = {word: float(len(word)) for word in query.words(wanted.query)}
     for tiers in ([Tier.SAID], list(Tier)):
         matcher = Matcher([lexicon.word(word, tiers) for word in weights])
         for session in _candidates(db, wanted, matcher):
             if session not in seen and (passage := matcher.best_passage(session)):
                 seen.add(session)
-                yield _found(db, session, hits.find(db, session, passage, weights))
+                yield _found(db, session, hits.find(db, session, passage, weights, read))
     if wanted.partial and not seen:
         yield from _ranked(db, wanted, lexicon)
 

@@ -9,7 +9,7 @@ import bisect
 import itertools
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from reprise_nvim.model import query
@@ -91,7 +91,8 @@ class Term:
 class Word:
     """A word, in any of some tiers."""
 
-    def __init__(self, text: str, terms: list[Term]) -> None:
+    def __init__(self, text: str, terms: list[Term], seen: Callable[[Passage], Passage]) -> None:
+        self._seen = seen
         self.text, self.terms, self.needle = text, terms, terms[0].needle
         self.share = sum(term.share for term in terms) / len(terms)
         unlisted = sum(term.expected for term in terms if term.listed is None)
@@ -108,14 +109,15 @@ class Word:
         return set[int]().union(*(term.sessions for term in self.terms))
 
     def passages_in(self, session: int) -> Iterator[Passage]:
-        return (passage for term in self.terms for passage in term.passages_in(session))
+        indexed = (passage for term in self.terms for passage in term.passages_in(session))
+        return (passage for passage in map(self._seen, indexed) if self.needle in passage.tokens)
 
 
 class Lexicon:
     """What one search has learnt of its words, so that each of its passes goes on from there."""
 
-    def __init__(self, db: Connection) -> None:
-        self._db = db
+    def __init__(self, db: Connection, read: passages.Reader = passages.read) -> None:
+        self._db, self.read = db, read
         self.size: int = db.execute("SELECT max(num) FROM entries").fetchone()[0] or 1
         """Roughly how many passages a tier has, which would take long to count."""
         self._samples: dict[Tier, list[str]] = {}
@@ -125,7 +127,15 @@ class Lexicon:
         for tier in tiers:
             if (text, tier) not in self._terms:
                 self._terms[text, tier] = Term(self._db, text, tier, self._sample(tier), self.size)
-        return Word(text, [self._terms[text, tier] for tier in tiers])
+        return Word(text, [self._terms[text, tier] for tier in tiers], self.seen)
+
+    def seen(self, passage: Passage) -> Passage:
+        """With only the words that the reader gives."""
+        if self.read is passages.read:
+            return passage
+        source = self.read(self._db, passages.session_of(passage.num), passage.key, passage.tier)
+        text = source.passage(max(passage.part, ~passage.part))
+        return passage._replace(tokens=query.tokenise(text))
 
     def _sample(self, tier: Tier) -> list[str]:
         if tier not in self._samples:

@@ -1,6 +1,7 @@
 """How a session's searched text is cut into passages, and how those are numbered."""
 
 import enum
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,6 +60,10 @@ class Source:
                 return section, offset
             offset -= len(section.text) + 1
         return Section(""), 0
+
+
+Reader = Callable[[Connection, int, int, Tier], Source]
+"""`read`, or one that gives blanks for some of the text, which then matches nothing."""
 
 
 def numbers(session: int, tier: Tier) -> tuple[int, int]:

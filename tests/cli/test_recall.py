@@ -8,10 +8,10 @@ import pytest
 
 from reprise_nvim.agent.spec import AgentSpec
 from reprise_nvim.cli.recall import PAGE_LENGTH, Recall
-from reprise_nvim.model.entries import Body, Prompt
+from reprise_nvim.model.entries import Body, Changes, Prompt, Thought, ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.recall import WARNING
-from reprise_nvim.store import notes
+from reprise_nvim.store import deltas, notes, rows
 
 
 def cited(text):
@@ -97,3 +97,42 @@ def test_pages_are_bounded_marked_as_data_and_hold_everything(history, data_dir,
     assert "".join(bodies) == f"User: two\n\ndemo: {long}"
     with pytest.raises(RepriseError, match=f"the last is {len(pages)}"):
         recall.read("long", 2, 2, len(pages) + 1)
+
+
+def test_secrets_in_ignored_files_output_and_commands_are_neither_shown_nor_found(
+    history, data_dir, project
+):
+    subprocess.run(["git", "init", "-q", project], check=True)
+    (project / ".gitignore").write_text(".env\n")
+    attached = (
+        '\n<context ref="file:///p/.env">\nKEY=hunter1\n</context>',
+        "\n--- Content from referenced files ---\nContent from @/p/.env:\nKEY=hunter2",
+        "\n[@file:///p/.env]\nKEY=hunter3",
+    )
+    history.save(
+        "old",
+        Changes(run="run", files=[{"path": p, "added": 1, "removed": 0} for p in (".env", "a.py")]),
+        *(Prompt(body=Body(f"imported{each}")) for each in attached),
+        Thought(body=Body("it is hunter4")),
+        ToolCall(title="cat .env", action="execute", body=Body("KEY=hunter5")),
+        ToolCall(title="curl -u me:hunter6", command="curl -u me:hunter6", action="execute"),
+        ToolCall(title="KEY=hunter7 make", action="execute"),
+        ToolCall(title="Edit", diffs=[{"path": f"{project}/.env", "old": "", "new": "hunter8"}]),
+        cwd=str(project),
+    )
+    # The file was ignored only after the turn.
+    changed = [deltas.Delta(".env", [], text="+ hunter9"), deltas.Delta("a.py", [], text="+ plain")]
+    history.write(
+        deltas.put, deltas.Listing(rows.number(history.db, "old"), "run", 1, 0, ""), changed
+    )
+    secrets = [f"hunter{number}" for number in range(1, 10)]
+    assert history.ids(" ".join(secrets)) == ["old"], "the user finds them all"
+
+    recall = Recall(data_dir, str(project), None)
+    assert [word for word in ("hunt", *secrets) if cited(recall.search(word, 1))] == []
+    shown = [recall.search(query, 1) for query in ("plain", "imported", ".env", "plain hunter9")]
+    assert all(map(cited, shown)) and "some" in shown[-1]
+    shown.append(recall.read("old", 1, None, 1))
+    assert "hunter" not in "".join(shown) and "[Tool: curl … (pending)]" in shown[-1]
+    (project / ".git/index").write_text("damaged, so git cannot say what it ignores")
+    assert not cited(recall.search("plain", 1))

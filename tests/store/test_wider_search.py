@@ -182,7 +182,7 @@ def test_titles_match_by_their_words_with_this_project_first(history):
 def test_a_prompt_left_in_the_outbox_gets_its_conversations_or_word_of_their_loss(history):
     history.save("abcdef12", asked("Once"), agent_title="Kept")
     links = [Attachment(name, mentions.SCHEME + name) for name in ("abcdef12", "00000000")]
-    sent = outbox.Sent("new", Queued("see", links), new_row("new"), None)
+    sent = outbox.Sent("new", Queued("see", links), new_row("new"), None, None)
     history.write(outbox.keep, {history.folder: sent})
     (kept, lost) = prompts.queued(history.db, "new")[0].attachments
     assert "User: Once" in kept.text

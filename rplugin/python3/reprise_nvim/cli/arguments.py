@@ -60,7 +60,8 @@ examples:
 """
 _MCP = """\
 Its tools are search_history, read_session and sessions_for_file. They change no conversation.
-An agent that has them can read what any other agent was told in the same project.
+An agent that has them can read any other agent's prompts and answers in the same project.
+Commands, their output, attachments and the text of git-ignored files are withheld.
 
 examples:
   claude mcp add --scope user reprise -- reprise mcp

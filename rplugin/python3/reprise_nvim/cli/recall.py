@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from reprise_nvim.cli import opening, show
+from reprise_nvim.cli import opening, show, withholding
 from reprise_nvim.cli.output import day
 from reprise_nvim.history import blame
 from reprise_nvim.model import recall
@@ -47,7 +47,7 @@ class Recall:
                 limit=page * ROWS_PER_PAGE + 1,
                 without=self._hidden(db),
             )
-            found, unfinished = listing.find(db, wanted), search.behind(db)
+            found, unfinished = listing.find(db, wanted, withholding.reader()), search.behind(db)
         text = _page(list(map(_hit, found)), page, "No other conversation in this project matches.")
         if found and found[0].partial:
             text = f"No conversation has every word. These have some, the best first.\n{text}"

@@ -40,8 +40,9 @@ def serve(recall: Recall) -> None:
     ) -> str:
         """Find earlier conversations in this project, with any agent.
 
-        Searches prompts, answers, command output and the lines that each turn changed. Each hit
-        has a session id, a turn and an excerpt: pass the first two to read_session.
+        Searches prompts, answers, plans, paths and the lines that each turn changed; not commands,
+        their output or git-ignored files. Each hit has a session id, a turn and an excerpt: pass
+        the first two to read_session.
         """
         with _told():
             return recall.search(query, page)

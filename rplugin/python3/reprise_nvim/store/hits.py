@@ -28,9 +28,15 @@ class Hit(NamedTuple):
     weight: float  # of the words in the snippet
 
 
-def find(db: Connection, session: int, passage: Passage, weights: Mapping[str, float]) -> Hit:
+def find(
+    db: Connection,
+    session: int,
+    passage: Passage,
+    weights: Mapping[str, float],
+    read: passages.Reader,
+) -> Hit:
     """The snippet is one line, from just before where the words are closest together."""
-    source = passages.read(db, session, passage.key, passage.tier)
+    source = read(db, session, passage.key, passage.tier)
     span = source.span(max(passage.part, ~passage.part))
     weight, offset = query.densest(weights, source.text[span], SNIPPET_LENGTH - SNIPPET_LEAD)
     section, at = source.section_at(span.start + offset)

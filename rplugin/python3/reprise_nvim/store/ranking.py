@@ -29,6 +29,7 @@ class Ranker:
     def __init__(self, db: Connection, lexicon: Lexicon, texts: list[str]) -> None:
         words = (lexicon.word(text, list(Tier)) for text in texts)
         self._db, self._words = db, sorted(words, key=lambda word: word.share)
+        self._lexicon = lexicon
         sessions = db.execute("SELECT max(num) FROM sessions").fetchone()[0] or 1
         self._weights: dict[str, float] = {}
         self._in_sessions: dict[int, float] = defaultdict(float)
@@ -84,7 +85,7 @@ class Ranker:
 
     def hit(self, session: int, passage: Passage) -> tuple[float, hits.Hit]:
         """The passage's best line, and what that adds to the score."""
-        hit = hits.find(self._db, session, passage, self._weights)
+        hit = hits.find(self._db, session, passage, self._weights, self._lexicon.read)
         return hit.weight * WORTH[passage.tier], hit
 
     def _heaviest(self, session: int) -> dict[Passage, list[float]]:
@@ -93,7 +94,8 @@ class Ranker:
         numbers = sorted(listed, key=lambda number: (-self._in_passages[number], number))
         select = "SELECT num, key, part, tokens FROM passages WHERE num = ?"
         read = (self._db.execute(select, (number,)) for number in numbers[:PASSAGES_READ])
-        found = {each: self._held(each) for rows in read for each in map(Passage._make, rows)}
+        seen = (self._lexicon.seen(Passage(*row)) for rows in read for row in rows)
+        found = {each: self._held(each) for each in seen}
         for index, word in enumerate(self._words):
             lacking = not any(held[index] for held in found.values())
             if lacking and (passage := next(word.passages_in(session), None)):

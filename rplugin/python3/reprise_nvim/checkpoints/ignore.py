@@ -140,6 +140,13 @@ def stashes(root: Path, uncovered: Iterable[str]) -> set[bytes]:
     return {oid for log in logs for line in log.splitlines() for oid in line.split()[1:2]}
 
 
+def head_log(top: Path, since: float) -> bytes:
+    """The reflog of the work tree's HEAD. Empty unless it was written to after `since`."""
+    if (git_dir := _git_dir(top)) and os.path.isfile(log := git_dir / "logs/HEAD"):
+        return _read(log) if log.stat().st_mtime >= since else b""
+    return b""
+
+
 def holds(sorted_paths: Sequence[str], path: str) -> bool:
     """Whether the path, or one below it, is in the list."""
     at = bisect_left(sorted_paths, path)

@@ -79,8 +79,8 @@ def align(old: Outline, new: Outline) -> list[Run]:
     runs, gaps = list[Run](), [(0, len(old), 0, len(new))]
     while gaps:
         a, a_end, b, b_end = gaps.pop()
-        head = _alike(old[a:a_end], new[b:b_end])
-        tail = _alike(old[a + head : a_end][::-1], new[b + head : b_end][::-1])
+        head = alike(old[a:a_end], new[b:b_end])
+        tail = alike(old[a + head : a_end][::-1], new[b + head : b_end][::-1])
         runs += [Run(a, b, head), Run(a_end - tail, b_end - tail, tail)]
         a, a_end, b, b_end = a + head, a_end - tail, b + head, b_end - tail
         if a == a_end or b == b_end:
@@ -114,7 +114,7 @@ def only_once(old: Outline, new: Outline, a: int = 0, b: int = 0) -> Iterator[tu
             yield places[line], place
 
 
-def _alike(one: Outline, other: Outline) -> int:
+def alike(one: Sequence[int], other: Sequence[int]) -> int:
     """How far they begin alike. Whole slices compare far faster than their items do."""
     count, step, most = 0, 256, min(len(one), len(other))
     while step:

@@ -74,12 +74,12 @@ def replay(turns: Turns, source: Path, most: int | None, unseen: int) -> set[str
     git(folder.parent, "clone", "-q", "--shared", "--no-checkout", str(source), folder.name)
     commits = git(folder, "rev-list", "--first-parent", "--reverse", "HEAD").split()
     if most and most < len(commits):
-        git(folder, "checkout", "-qf", commits[-most - 1])
+        git(folder, "read-tree", "-u", "--reset", commits[-most - 1])
         commits = commits[-most:]
     for number, commit in enumerate(commits, 1):
         is_turn = not unseen or number % unseen
         with turns.turn(commit) if is_turn else contextlib.nullcontext():
-            git(folder, "checkout", "-qf", commit)
+            git(folder, "read-tree", "-u", "--reset", commit)  # a checkout would be no turn's work
         seen.update([commit] if is_turn else [])
     return seen
 

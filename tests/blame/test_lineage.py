@@ -11,7 +11,7 @@ import pytest
 from reprise_nvim.birth import born_ns
 from reprise_nvim.checkpoints.engine import Checkpoints
 from reprise_nvim.history import blame
-from reprise_nvim.model.entries import Body, Changes, Prompt
+from reprise_nvim.model.entries import Body, Changes, Prompt, ToolCall
 from reprise_nvim.model.merges import FOLDER, MAIN, in_place
 from reprise_nvim.review import chronicle, distilling
 from reprise_nvim.review.ledger import after, before, row_of
@@ -34,14 +34,14 @@ class Work:
         ((folder or self.folder) / name).write_text("".join(f"{line}\n" for line in lines))
 
     @contextlib.contextmanager
-    def during(self, prompt, session="s", folder=None, **marks):
+    def during(self, prompt, session="s", folder=None, calls=(), **marks):
         store, run = self.checkpoints.session(session, folder or self.folder), f"r{next(self.runs)}"
         asked = Prompt(body=Body(prompt), run=run, at=time.time())
         store.snapshot(before(run))
         yield
         store.snapshot(after(run))
         files = [row_of(change) | marks for change in store.changes(before(run), after(run))]
-        self.add(session, folder or self.folder, asked, Changes(run=run, files=files))
+        self.add(session, folder or self.folder, asked, *calls, Changes(run=run, files=files))
 
     def add(self, session, folder, *entries):
         earlier = transcripts.load(self.history.db, session)
@@ -118,6 +118,80 @@ def test_lines_keep_their_turn_when_they_come_back(work):
     assert work.who([*SECOND, "}"])[3] == "."
 
 
+def test_a_line_that_the_user_deleted_and_typed_again_is_theirs(work):
+    work.turn("1", ["int a;", "int again;", "int b;", "int c;"])
+    assert work.who(["int a;", "int b;", "int c;", "int again;"]) == "111."
+    assert work.who(["int a;", "  int again;", "int b;", "int c;"]) == "1111"
+    work.write(["int a;", "int b;", "int c;"])
+    work.turn("2", ["int a;", "int b;", "int c;", "int d;"])
+    assert work.who(["int a;", "int again;", "int b;", "int c;", "int d;"]) == "1.112"
+
+
+def test_a_turn_that_moves_text_has_not_written_it(work):
+    work.write(FIRST)
+    work.turn("1", [*FIRST, *SECOND])
+    with work.during("2"):
+        work.write(["// moved", *FIRST, *SECOND], "b.c")
+        work.write(['#include "b.c"'])
+    assert (work.who(name="b.c"), work.who()) == ("2...111", "2")
+
+    own = [f"int mine{number};" for number in range(9)]
+    work.write(own, "c.c")
+    with work.during("3"):
+        work.write([*own[4:], *own[2:4]], "c.c")
+        work.write(["struct {", *(f"  {line}" for line in own[:2]), "} made;"], "d.c")
+    assert (work.who(name="c.c"), work.who(name="d.c")) == (".......", "3..3")
+
+
+def test_one_line_in_common_makes_no_rename(work):
+    work.turn("1", ["#pragma once"], "gone.h")
+    (work.folder / "gone.h").unlink()
+    work.write(["#pragma once"], "mine.h")
+    assert work.who(name="mine.h") == "."
+    work.turn("2", ["#pragma twice"], "old.h")
+    with work.during("3"):
+        (work.folder / "old.h").unlink()
+        work.write(["#pragma twice", "int other;"], "new.h")
+    assert work.who(name="new.h") == ".3"
+
+
+@pytest.mark.parametrize(
+    ("command", "is_reported"),
+    [
+        ("checkout -q theirs", False),
+        ("pull -q --ff-only . theirs", False),
+        ("cherry-pick theirs", False),
+        ("-C . checkout theirs -- a.c", True),
+        ("merge -q --squash theirs", True),
+    ],
+)
+def test_lines_that_git_brings_are_not_the_turns(work, command, is_reported):
+    work.write(FIRST)
+    for step in ("init -qb ours", "add .", "commit -qm one", "checkout -qb theirs"):
+        work.git(*step.split())
+    work.write([*FIRST, *SECOND])
+    for step in ("commit -qam two", "checkout -q ours"):
+        work.git(*step.split())
+    diff = {"path": "b.c", "old": None, "new": "int told;"}
+    calls = [ToolCall(status="completed", diffs=[diff])]
+    calls += [ToolCall(command=f"cd . && git {command}")] * is_reported
+    with work.during("1", calls=calls):
+        work.git(*command.split())
+        work.write(["int told;"], "b.c")
+    assert (work.who(), work.who(name="b.c")) == ("......", "1")
+
+
+def test_a_turn_that_branches_and_commits_keeps_its_lines(work):
+    work.write([*FIRST, *SECOND])
+    work.worktree("unused")
+    own = ToolCall(command="git checkout -b next && git commit -am 'merge and restore'")
+    with work.during("2", calls=[own]):
+        work.git("checkout", "-qb", "next")
+        work.write([*FIRST, *SECOND, "int own;"])
+        work.git("commit", "-qam", "merge and restore")
+    assert work.who() == "......2"
+
+
 def test_a_change_that_may_be_anothers_is_neither_blamed_nor_found(work):
     work.turn("1", FIRST)
     work.turn("2", [*FIRST, *SECOND], session="t", mark="another session may have changed it")
@@ -177,7 +251,7 @@ def test_encodings_line_ends_and_odd_names(work, encoding):
         (work.folder / "binary").write_bytes(b"\0\1")
         (work.folder / "link").symlink_to("mine")
     assert work.who(["mine", "café"], name) == ".1"
-    assert deltas.changed_text(work.history.db, 1, "r0") == "café"
+    assert deltas.changed_text(work.history.db, 1, "r0") == "+ café"
 
 
 def test_the_caps_cut_the_longest_text_first(work, monkeypatch):

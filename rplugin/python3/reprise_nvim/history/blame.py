@@ -122,7 +122,7 @@ def _trace(steps: list[_Step]) -> Lineage:
         elif delta.own is not None:
             lineage.share(lane, author, delta.outline, delta.own)
         elif not delta.merged:
-            lineage.change(lane, author, delta.outline, delta.edits, source)
+            lineage.change(lane, author, delta.outline, delta.edits, source, delta.taken)
     return lineage
 
 
@@ -179,7 +179,7 @@ class _Past:
                 steps = self._steps(old)
                 if (
                     steps
-                    and _are_alike(steps[-1].delta.outline, outline)
+                    and _is_moved(steps[-1].delta.outline, outline)
                     and self._may_be_at(path, steps)
                 ):
                     self._seen.add(old)
@@ -218,3 +218,9 @@ def _roots(path: str) -> list[_Root]:
 def _are_alike(one: Outline, other: Outline) -> bool:
     ours, theirs = telling(one), telling(other)
     return len(ours & theirs) >= LEAST_LIKENESS * max(len(ours), len(theirs), 1)
+
+
+def _is_moved(old: Outline, new: Outline) -> bool:
+    """Tiny files are often alike by chance, so they must be the same, and more than a line."""
+    shared = len(telling(old) & telling(new))
+    return _are_alike(old, new) if shared > 2 else shared == 2 and old == new

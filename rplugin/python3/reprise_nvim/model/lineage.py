@@ -1,6 +1,7 @@
 """Follows who wrote each line of a file, through turns and through edits that nobody saw."""
 
 import contextlib
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ MOST_EARLIER_VERSIONS = 4
 
 LEAST_LINES_FROM_A_WORKTREE = 3
 """Without a known merge. Fewer may well have been written twice."""
+LEAST_LINES_THAT_RETURN = 2
+"""Or that move. One alone may as well have been deleted and typed again."""
 
 
 class Lane(NamedTuple):
@@ -98,13 +101,18 @@ class Lineage:
         after: Outline,
         edits: Sequence[Edit],
         source: Lane | None = None,
+        taken: Sequence[int] = (),
     ) -> None:
-        """`source` is the lane that the file came from, if it is another."""
+        """`source` is the lane that the file came from, if it is another. The lines `taken` came
+        from some other place, and are not the author's.
+        """
         old = self._arrive(source or lane, undone(after, edits))
         authors = old.authors.copy()
         for edit in edits:
             authors[edit.start : edit.start + len(edit.removed)] = [author] * edit.length
             self._last_with.update(dict.fromkeys(telling(edit.removed), old))
+        for line in taken:
+            authors[line] = NOBODY
         self._lanes.setdefault(lane, []).append(_Version(lane.tree, after, authors))
 
     def share(self, lane: Lane, author: int, after: Outline, own: Sequence[int]) -> None:
@@ -162,10 +170,14 @@ class Lineage:
             return
         left = unindented(left)
         unknown = [n if by == _OPEN else -1 for n, by in zip(new.loose, new.authors, strict=True)]
+        olds, news = [run.old for run in runs], [run.new for run in runs]
         for start, place in only_once(left, unknown):
             if new.authors[place] == _OPEN:
                 run = _grown(Run(start, place, 1), left, unknown)
-                _carry(old, new, _certain(run, old.loose, new.loose))
+                stretch = telling(unknown[run.new : run.new + run.length])
+                stayed = bisect(olds, start) == bisect(news, place)
+                if stayed or len(stretch) >= LEAST_LINES_THAT_RETURN:
+                    _carry(old, new, _certain(run, old.loose, new.loose))
 
     def _recall(self, new: _Version, lane: Lane, merged: str = "") -> None:
         """The lines that came back from an earlier version, or over from another lane.
@@ -187,6 +199,8 @@ class Lineage:
             for source in equals:
                 offered = list(_offers(source, new))
                 if source.tree not in ("", lane.tree, merged) and not _is_much(offered, new):
+                    continue
+                if source.tree == lane.tree and self._lanes[lane] and _is_little(offered, new):
                     continue
                 for place, author in offered:
                     offers[place] = author if offers.get(place, author) == author else NOBODY
@@ -210,6 +224,10 @@ def _offers(source: _Version, new: _Version) -> Iterator[tuple[int, int]]:
 def _is_much(offers: list[tuple[int, int]], new: _Version) -> bool:
     lines = telling(new.outline[place] for place, author in offers if author != NOBODY)
     return len(lines) >= LEAST_LINES_FROM_A_WORKTREE
+
+
+def _is_little(offers: list[tuple[int, int]], new: _Version) -> bool:
+    return len(telling(new.outline[place] for place, _ in offers)) < LEAST_LINES_THAT_RETURN
 
 
 def _grown(run: Run, old: Outline, new: Outline) -> Run:

@@ -60,7 +60,13 @@ def _written(lines: Iterable[str], kind: str, file: str = "") -> Section:
 
 def _changed_lines(diff: Json) -> list[str]:
     old, new = (dict.fromkeys((diff[side] or "").splitlines()) for side in ("old", "new"))
-    return [line for line in (*new, *old) if (line in new) != (line in old)]
+    removed, added = (n for n in old if n not in new), (n for n in new if n not in old)
+    return [*signed("-", removed), *signed("+", added)]
+
+
+def signed(sign: str, lines: Iterable[str]) -> Iterator[str]:
+    """Changed lines as they are searched. The space keeps `-x` from matching a removed `x`."""
+    return (f"{sign} {line.rstrip()}" for line in lines if line.strip())
 
 
 def _output(call: e.ToolCall) -> str:

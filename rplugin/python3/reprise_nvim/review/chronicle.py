@@ -43,7 +43,7 @@ class Due:
     entry: Changes | None = None  # None if there is nothing to record
     earliest: float = 0
     latest: float = math.inf
-    calls: Collection[ToolCall] = ()  # the turn's, if a file is marked
+    calls: Collection[ToolCall] = ()  # the turn's
 
 
 class Chronicle:
@@ -101,15 +101,15 @@ def _with_its_turn(db: Connection, due: Due) -> Due:
     following = turns.prompt_after(db, session, entry.position)
     due.entry, due.earliest = entry, prompt.at
     due.latest = (following and following.at) or math.inf
-    if prompt.run and any("mark" in file for file in entry.files):
+    if prompt.run:
         entries = transcripts.load(db, due.session_id, prompt.position, entry.position)
-        due.calls = [each for each in entries if isinstance(each, ToolCall) and each.diffs]
+        due.calls = [each for each in entries if isinstance(each, ToolCall)]
     return due
 
 
 def work_out(checkpoints: Checkpoints, due: Due) -> Distilled | None:
     """None if its snapshots are gone, or are those of the session that this one came from."""
-    from reprise_nvim.review import distilling  # history need not wait for it
+    from reprise_nvim.review import distilling, fetching  # history need not wait for them
 
     if not (entry := due.entry):
         return None
@@ -120,13 +120,19 @@ def work_out(checkpoints: Checkpoints, due: Due) -> Distilled | None:
     elif is_merge(entry.run):  # What comes from the main folder is known there.
         return None
     store, top = checkpoints.session(owner, folder), _top(folder, due.project)
-    if not (store.taken_at(before(entry.run)) and (at := store.taken_at(after(entry.run)))):
+    since, at = store.taken_at(before(entry.run)), store.taken_at(after(entry.run))
+    if not (since and at):
         return None
     prefix = os.path.join(folder, "").removeprefix(os.path.join(top, ""))
     reported = distilling.reported_lines(due.calls, due.folder)
     at = max(due.earliest, min(at, due.latest))  # A copy of the data folder has new file times.
     listing = deltas.Listing(due.key[0], entry.run, due.key[1], at, top * (top != due.project))
-    found = distilling.distil(store, entry, prefix, reported)
+    files = (os.path.join(folder, file["path"]) for file in entry.files)
+    fetched = not merged and (
+        fetching.by_command(due.calls)
+        or fetching.by_moving_head(files, since if since <= at else due.earliest, at)
+    )
+    found = distilling.distil(store, entry, prefix, reported, fetched=fetched)
     return listing, [replace(each, merged=merged, text="") for each in found] if merged else found
 
 

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reprise_nvim.checkpoints import linediff
 from reprise_nvim.checkpoints.engine import SessionCheckpoints
@@ -10,7 +10,8 @@ from reprise_nvim.checkpoints.values import Moves, mode_in, oid_in
 from reprise_nvim.model.entries import Changes, ToolCall
 from reprise_nvim.model.lineage import Edit
 from reprise_nvim.model.outlines import PLAIN, lines_of, outline_of
-from reprise_nvim.review import renames
+from reprise_nvim.model.searched import signed
+from reprise_nvim.review import moved
 from reprise_nvim.review.ledger import after, before, readable
 from reprise_nvim.store.deltas import MOST_FILE_BYTES, Delta
 
@@ -28,9 +29,11 @@ Reported = Mapping[str, set[str]]
 
 
 def distil(
-    store: SessionCheckpoints, entry: Changes, prefix: str, reported: Reported
+    store: SessionCheckpoints, entry: Changes, prefix: str, reported: Reported, *, fetched: bool
 ) -> list[Delta]:
-    """`prefix` leads from the top of the work tree to the snapshots' root."""
+    """`prefix` leads from the top of the work tree to the snapshots' root. `fetched` says that git
+    may have brought some of the lines.
+    """
     listed = {file["path"]: file for file in entry.files}
     (moves,) = store.differences([(before(entry.run), after(entry.run))])
     # No cap may take the old end of a move and leave the new. Git takes UTF-16 for binary.
@@ -40,11 +43,9 @@ def distil(
         if readable(path) in listed
     }
     old, new = _read(store, entry.run, {p: moves[p] for p in sorted(order, key=order.__getitem__)})
-    sources = renames.find(
-        {path: data for path, data in old.items() if path not in new},
-        {path: data for path, data in new.items() if path not in old},
-    )
-    moved = set(sources.values())
+    likely = moved.sources(old, new)
+    sources = {path: was for path, was in likely.items() if moved.is_sure(old[was], new[path])}
+    gone = set(sources.values()) - new.keys()
     pairs = {
         path: (
             lines_of(old.get(sources.get(path, path), b"")) or [],
@@ -55,14 +56,23 @@ def distil(
     found = []
     for (path, pair), hunks in zip(pairs.items(), linediff.hunks([*pairs.values()]), strict=True):
         source = sources.get(path, "")
-        if any("mark" in listed[each] for each in (path, source or path)):
+        is_doubted = any("mark" in listed[each] for each in (path, source or path))
+        if is_doubted or fetched:
             delta = _shared(prefix + path, pair[1], hunks, reported.get(path, set()))
         else:
             delta = _whole(prefix + path, *pair, hunks)
+        if not is_doubted:
+            delta.text = _text(_signed(*pair, hunks))
+        if path in likely and not source:
+            had = set(lines_of(old[likely[path]]) or ())
+            delta.taken = [place for place, line in enumerate(pair[1]) if line in had]
         delta.source = source and prefix + source
-        delta.text = "" if path in moved else delta.text[:MOST_TEXT_OF_A_FILE]
-        if delta.edits or delta.own or (source and delta.outline):
+        delta.text = "" if path in gone else delta.text[:MOST_TEXT_OF_A_FILE]
+        if delta.edits or delta.own or delta.text or (source and delta.outline):
             found.append(delta)
+    removed = moved.removed_pairs(edit for delta in found for edit in delta.edits)
+    for delta in found:
+        delta.taken = sorted(moved.taken(delta.outline, delta.edits, removed).union(delta.taken))
     _cap_text(found)
     return found
 
@@ -102,19 +112,24 @@ def _read(
 
 def _whole(path: str, old: list[str], new: list[str], hunks: Sequence[linediff.Hunk]) -> Delta:
     edits = [Edit(b.start, len(b), outline_of(old[a.start : a.stop])) for a, b in hunks]
-    lines = [new[n] for _, b in hunks for n in b] + [old[n] for a, _ in hunks for n in a]
-    return Delta(path, outline_of(new), edits, text=_text(lines))
+    return Delta(path, outline_of(new), edits)
+
+
+def _signed(old: list[str], new: list[str], hunks: Sequence[linediff.Hunk]) -> Iterator[str]:
+    for removed, added in hunks:
+        yield from signed("-", (old[n] for n in removed))
+        yield from signed("+", (new[n] for n in added))
 
 
 def _shared(path: str, new: list[str], hunks: Sequence[linediff.Hunk], told: set[str]) -> Delta:
     """Someone else may have changed it too, so only the agent's own word counts."""
     outline = outline_of(new)
     own = [n for _, lines in hunks for n in lines if new[n] in told and not outline[n] & PLAIN]
-    return Delta(path, outline, own=own, text=_text(new[n] for n in own))
+    return Delta(path, outline, own=own, text=_text(signed("+", (new[n] for n in own))))
 
 
 def _text(lines: Iterable[str]) -> str:
-    return "\n".join(dict.fromkeys(filter(None, map(str.strip, lines))))
+    return "\n".join(lines)
 
 
 def _cap_text(deltas: list[Delta]) -> None:

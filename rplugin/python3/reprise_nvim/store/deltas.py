@@ -10,7 +10,7 @@ import msgpack
 
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.lineage import Edit
-from reprise_nvim.model.outlines import Outline, telling
+from reprise_nvim.model.outlines import Outline, alike, telling
 from reprise_nvim.store import rows
 from reprise_nvim.store.connection import Connection, version
 
@@ -34,8 +34,11 @@ class Delta:
     """If others may have had a hand in it, the only lines that are known to be the turn's."""
     merged: str = ""
     """The worktree that a merge took the added lines from. They are no turn's of this run."""
+    taken: list[int] = field(default_factory=list)
+    """Those of the added lines that the turn only moved here."""
     text: str = ""
-    """The lines added and removed, for search. `of_path` does not read it."""
+    """The lines added and removed, each after its sign and a space, for search. `of_path`
+    does not read it."""
 
 
 class Listing(NamedTuple):
@@ -88,12 +91,13 @@ def put(db: Connection, listing: Listing, deltas: Sequence[Delta]) -> None:
         packer = zlib.compressobj(zdict=earlier)
         outline = packer.compress(_pack(delta.outline)) + packer.flush()
         edits = [(edit.start, edit.length, _pack(edit.removed)) for edit in delta.edits]
+        how = msgpack.packb([edits, delta.own, delta.merged, delta.taken])
         db.execute(
             f"INSERT OR IGNORE INTO deltas VALUES (NULL{', ?' * 12})",
             (
                 *(*listing, delta.path, delta.source),
                 _pack(sorted(telling(delta.outline))[:SAMPLED_LINES]),
-                *(base, outline, zlib.compress(msgpack.packb([edits, delta.own, delta.merged]))),
+                *(base, outline, zlib.compress(how)),
                 zlib.compress(delta.text.encode(errors="replace")),
             ),
         )
@@ -113,16 +117,18 @@ def of_path(db: Connection, project: str, path: str) -> Iterator[tuple[Listing, 
         (path, project),
     )
     outlines: dict[tuple[int, str], bytes] = {}
+    last, lines = b"", Outline()
     for session, run, key, at, tree, source, base, packed, edits in found.fetchall():
         outline = _inflate(packed, outlines.get((session, base), b""))
         if outline is None or not (edits := _inflate(edits)):
             continue
         outlines[session, run] = outline
+        last, lines = outline, _unpack_like(outline, last, lines)
         spans, *rest = msgpack.unpackb(edits)
         edits = [Edit(start, length, _unpack(removed)) for start, length, removed in spans]
         yield (
             Listing(session, run, key, at, tree),
-            Delta(path, _unpack(outline), edits, source, *rest),
+            Delta(path, lines, edits, source, *rest),
         )
 
 
@@ -187,3 +193,14 @@ def _pack(lines: Outline) -> bytes:
 
 def _unpack(data: bytes) -> Outline:
     return list(struct.unpack_from(f"<{len(data) // 4}I", data))
+
+
+def _unpack_like(data: bytes, other: bytes, unpacked: Outline) -> Outline:
+    """Shares the numbers at both ends with another version's. Those cost nothing to make, to
+    compare or to free.
+    """
+    head = alike(data, other) // 4
+    tail = alike(data[4 * head :][::-1], other[4 * head :][::-1]) // 4
+    lines = unpacked.copy()
+    lines[head : len(lines) - tail] = _unpack(data[4 * head : len(data) - 4 * tail])
+    return lines

@@ -51,9 +51,12 @@ def test_a_line_leads_to_its_turn_through_edits_moves_and_undo(editor, project, 
     assert "no turn is known to have written this line" in run(editor, "blame")
 
     code = editor.nvim.current.window
+    wrapping = {"virt_text": [[" " * code.width]], "virt_text_pos": "inline"}
+    editor.nvim.api.buf_set_extmark(0, editor.nvim.api.create_namespace(""), 4, 1, wrapping)
     editor.keys("5G:Reprise blame<CR>")
     editor.wait_text("Did guard it.", "reprise-blame")
     assert "scripted · just now · turn 1" in editor.screen()
+    assert "if n > LIMIT:" in editor.screen(), "all of a wrapped line stays in sight"
     editor.keys("q")
     assert editor.nvim.current.window == code
     assert not editor.nvim.api.buf_get_extmarks(

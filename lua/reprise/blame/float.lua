@@ -55,7 +55,7 @@ local function title(shown, width)
   }
 end
 
----Below the line, or above it if it fits better there.
+---Below all the rows of the line, or above it if it fits better there.
 ---@param win integer
 ---@param code integer
 ---@param line integer
@@ -63,13 +63,18 @@ local function place(win, code, line)
   local last = math.max(0, vim.api.nvim_buf_line_count(vim.api.nvim_win_get_buf(win)) - 2)
   local wanted = math.min(TALLEST, vim.api.nvim_win_text_height(win, { end_row = last }).all)
   local at = vim.fn.screenpos(code, line, 1)
-  at = at.row > 0 and at or vim.fn.screenpos(code, vim.fn.line(".", code), vim.fn.col(".", code))
-  local below, above = select(2, buffers.screen()) - at.row - 2, at.row - 3
+  if at.row == 0 then
+    line = vim.fn.line(".", code)
+    at = vim.fn.screenpos(code, line, vim.fn.col(".", code))
+  end
+  local rows = vim.api.nvim_win_text_height(code, { start_row = line - 1, end_row = line - 1 })
+  local bottom = at.row + math.max(1, rows.all - rows.fill) - 1
+  local below, above = select(2, buffers.screen()) - bottom - 2, at.row - 3
   local is_below = below >= wanted or below >= above
   local height = math.max(1, math.min(wanted, is_below and below or above))
   vim.api.nvim_win_set_config(win, {
     relative = "editor",
-    row = is_below and at.row or at.row - height - 3,
+    row = is_below and bottom or at.row - height - 3,
     col = math.max(0, at.col - 2),
     height = height,
   })

@@ -28,10 +28,19 @@ _FILLER = frozenset(
     for word in words.split()
     for folded in query.words(word)
 )
+_ASKING = frozenset(query.words("why what when where which who how warum pourquoi почему зачем"))
 _CHINESE_FILLER = "为什么|為什麼|什么|什麼|怎么|怎麼|我们|我們|[的了吗嗎呢吧是]"
 _HIRAGANA = "[\u3040-\u309f]+"
 _OF_CODE = "#_-/@%&\\"
 """Punctuation that belongs to a name, even at its edge."""
+
+
+def is_question(text: str) -> bool:
+    """Whether it is plain language, so that a session need not have each of its words."""
+    words = query.words(text)
+    if len(words) < 3:
+        return False
+    return words[0] in _ASKING or words[-1].endswith("?") or sum(w in _FILLER for w in words) > 1
 
 
 def keywords(question: str) -> list[str]:

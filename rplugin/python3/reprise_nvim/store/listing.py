@@ -9,7 +9,7 @@ from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import hits, passages, rows
 from reprise_nvim.store.connection import Connection
-from reprise_nvim.store.matching import Lexicon, Matcher
+from reprise_nvim.store.matching import Lexicon, Matcher, Passage
 from reprise_nvim.store.passages import Tier
 from reprise_nvim.store.projects import locate
 
@@ -31,7 +31,7 @@ class Filter:
     pinned_first: bool = False
     limit: int | None = None
     without: tuple[str, ...] = ()  # the ids of sessions to leave out
-    partial: bool = True  # if no session has every word, those that have some
+    partial: bool = True  # for a question, or if none has every word: those that have some
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Found:
     position: int | None = None
     turn: int | None = None  # that entry's, from 1
     file: str | None = None  # if the hit is in its changed lines
-    partial: str = ""  # if no session had every word: the words that were looked for instead
+    partial: str = ""  # if it was ranked by some of the words: those that were looked for
 
 
 def find(db: Connection, wanted: Filter, read: passages.Reader = passages.read) -> list[Found]:
@@ -64,19 +64,34 @@ def _list(db: Connection, wanted: Filter) -> Iterator[Found]:
 
 
 def _search(db: Connection, wanted: Filter, read: passages.Reader) -> Iterator[Found]:
+    from reprise_nvim.model.keywords import is_question
+
     lexicon, seen = Lexicon(db, read), set[int]()
+    asks = wanted.partial and is_question(wanted.query)
+    # Any long session has each word of a question somewhere. Those are ranked with the rest.
+    scattered: dict[int, Passage] = {}
     weights = {word: float(len(word)) for word in query.words(wanted.query)}
     for tiers in ([Tier.SAID], list(Tier)):
         matcher = Matcher([lexicon.word(word, tiers) for word in weights])
         for session in _candidates(db, wanted, matcher):
             if session not in seen and (passage := matcher.best_passage(session)):
                 seen.add(session)
-                yield _found(db, session, hits.find(db, session, passage, weights, read))
-    if wanted.partial and not seen:
-        yield from _ranked(db, wanted, lexicon)
+                if asks and not matcher.has_all(passage):
+                    scattered[session] = passage
+                else:
+                    yield _found(db, session, hits.find(db, session, passage, weights, read))
+    if asks or (wanted.partial and not seen):
+        given = seen - scattered.keys()
+        for session, found in _ranked(db, wanted, lexicon, given):
+            scattered.pop(session, None)
+            yield found
+    for session, passage in scattered.items():
+        yield _found(db, session, hits.find(db, session, passage, weights, read))
 
 
-def _ranked(db: Connection, wanted: Filter, lexicon: Lexicon) -> Iterator[Found]:
+def _ranked(
+    db: Connection, wanted: Filter, lexicon: Lexicon, given: set[int]
+) -> Iterator[tuple[int, Found]]:
     from reprise_nvim.model.keywords import keywords
     from reprise_nvim.store.ranking import Ranker
 
@@ -84,13 +99,14 @@ def _ranked(db: Connection, wanted: Filter, lexicon: Lexicon) -> Iterator[Found]
     ranker = Ranker(db, lexicon, words)
     likely = _allowed(db, wanted, ranker.roughly())
     others = () if ranker.knows_all else _in_order(db, wanted)
-    chosen = set(itertools.islice(itertools.chain(likely, others), RANKED))
+    rest = (each for each in itertools.chain(likely, others) if each not in given)
+    chosen = set(itertools.islice(rest, RANKED))
     # The sorts are stable, so of equal sessions the newest stays first.
     read = [(*it, each) for each in _in_order(db, wanted, chosen) if (it := ranker.read(each))]
     best = sorted(read, key=lambda each: -each[0])[:MOST_PARTIAL]
     shown = [(score, *ranker.hit(session, passage), session) for score, passage, session in best]
     for _, _, hit, session in sorted(shown, key=lambda each: -each[0] - each[1]):
-        yield _found(db, session, hit, " ".join(words))
+        yield session, _found(db, session, hit, " ".join(words))
 
 
 def _allowed(db: Connection, wanted: Filter, sessions: list[int]) -> Iterator[int]:

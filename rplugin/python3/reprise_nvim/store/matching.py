@@ -175,6 +175,9 @@ class Matcher:
                 found += itertools.islice(holders, 1)
         return max(found, key=self._score)
 
+    def has_all(self, passage: Passage) -> bool:
+        return all(word.needle in passage.tokens for word in self._words)
+
     def _score(self, passage: Passage) -> tuple[bool, int, bool]:
         count = sum(word.needle in passage.tokens for word in self._words)
         return passage.key != passages.TITLE, count, passage.tier is Tier.SAID

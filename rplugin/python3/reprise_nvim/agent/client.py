@@ -13,11 +13,12 @@ from reprise_nvim.model import fields
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import ProviderSessionId
 from reprise_nvim.model.rows import Listed
+from reprise_nvim.model.version import VERSION
 
 MAX_PAGES = 10_000
 INITIALIZE = {
     "protocolVersion": 1,
-    "clientInfo": {"name": "reprise.nvim", "version": "0.1.0"},
+    "clientInfo": {"name": "reprise.nvim", "version": VERSION},
     "clientCapabilities": {
         "fs": {"readTextFile": True, "writeTextFile": True},
         "terminal": True,
@@ -79,6 +80,17 @@ class AgentClient(Link):
     def unsupported(self) -> list[str]:
         """What the user configured for its sessions, and it cannot take."""
         return self.spec.unsupported(self.capabilities)
+
+    def refusal(self) -> str:
+        """What to tell the user, if it takes servers and then does not start them."""
+        names = ["`recall`"] * bool(self.spec.recall)
+        names += [f"the MCP server {s['name']}" for s in self.spec.mcp_servers if "command" in s]
+        if not (names and quirks.refuses_stdio_servers(self.about)):
+            return ""
+        return (
+            f"{self.spec.name} goes without {', '.join(names)}: it refuses stdio servers from "
+            "an editor. Add them to its own MCP settings; see :help reprise-recall."
+        )
 
     async def delete(self, provider_id: ProviderSessionId) -> None:
         if not self.offers("delete"):

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from reprise_nvim.model import fields, tools
 from reprise_nvim.model.fields import Json
+from reprise_nvim.model.prompts import spelt_out
 from reprise_nvim.model.settings import Settings, Value
 
 LOCKED_ELSEWHERE = "thread_active_writer"
@@ -94,6 +95,11 @@ def link_for(initialized: Json, uri: str) -> str:
     return unquote(uri) if is_literal and uri.startswith("file://") else uri
 
 
+def refuses_stdio_servers(initialized: Json) -> bool:
+    """Copilot starts none that a client gives it, and reports no error."""
+    return "copilot" in _name(initialized)
+
+
 def had_no_prompt(initialized: Json, info: Json) -> bool:
     """Kimi lists every session that was ever opened, and titles one with its first prompt."""
     return "kimi" in _name(initialized) and not title_of(info)
@@ -101,7 +107,7 @@ def had_no_prompt(initialized: Json, info: Json) -> bool:
 
 def title_of(info: Json) -> str:
     """OpenCode gives a placeholder, until its model has written one."""
-    title = fields.one_line(fields.text(info, "title"))
+    title = fields.one_line(spelt_out(fields.text(info, "title")))
     return "" if re.fullmatch(r"New session - \d{4}-\S+", title) else title
 
 

@@ -1,5 +1,6 @@
 """Prompts on their way to the agent."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,3 +27,9 @@ class Queued:
     attachments: list[Attachment] = field(default_factory=list)
     run: RunId = field(default_factory=new_run_id)
     hold: Hold = ""
+
+
+def spelt_out(text: str) -> str:
+    """For a title: each mention of a conversation as its words, also if an agent cut it short."""
+    mention = r"@chat:([^\s#]+)#(?:[0-9a-f]{8,}|[0-9a-f]*(?=(?:…|\.\.\.)?$))"
+    return re.sub(mention, lambda it: f"“{it[1].replace('-', ' ')}”", text)

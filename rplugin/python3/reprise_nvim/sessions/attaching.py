@@ -52,6 +52,7 @@ class Attacher:
     sign_in: SignIn
     open: Mapping[SessionId, Session]
     worktrees: Worktrees = field(init=False)
+    _told: set[str] = field(default_factory=set, init=False)
     _last_agent: WeakValueDictionary[SessionId, AgentClient] = field(
         default_factory=WeakValueDictionary
     )
@@ -182,6 +183,9 @@ class Attacher:
             self.log.add(agent.spec.name, f"left out, since the agent does not support it: {what}")
         if lack := self.config.recall_warning():
             self.editors.notify(lack)
+        if (refusal := agent.refusal()) and refusal not in self._told:
+            self._told.add(refusal)
+            self.editors.notify(refusal)
         if not channel.settings.options and not session.record.draft:
             offered = await self.storage.db.read(options.last_offered, session.row.history)
             channel.settings.options = offered.options

@@ -3,8 +3,6 @@
 Lua attaches each as a link: its context/conversations.lua is the other side.
 """
 
-import re
-
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.prompts import Attachment, Queued
@@ -20,11 +18,6 @@ SHARED_BUDGET = 120_000
 
 def has_any(prompt: Queued) -> bool:
     return any(each.uri.startswith(SCHEME) for each in prompt.attachments)
-
-
-def spelt_out(text: str) -> str:
-    """For a title: each mention as the words that it has."""
-    return re.sub(r"@chat:([^\s#]+)#[0-9a-f]{8,}", lambda it: f"“{it[1].replace('-', ' ')}”", text)
 
 
 def filled(db: Connection, attachments: list[Attachment]) -> list[Attachment]:

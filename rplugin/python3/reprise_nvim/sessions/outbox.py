@@ -13,7 +13,7 @@ import msgpack
 from reprise_nvim.model.documents import hand_off
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.model.prompts import Attachment, Queued
+from reprise_nvim.model.prompts import Attachment, Queued, spelt_out
 from reprise_nvim.model.rows import Row
 from reprise_nvim.sessions import mentions
 from reprise_nvim.sessions.config import Config
@@ -117,7 +117,7 @@ def discard(found: Found) -> None:
 
 
 def first_title(prompt: str) -> str:
-    return one_line(mentions.spelt_out(prompt), 80)
+    return one_line(spelt_out(prompt), 80)
 
 
 def _first_row(config: Config, sent: Json) -> Row | None:

@@ -8,6 +8,7 @@ from reprise_nvim.model import cutting
 from reprise_nvim.model.entries import Changes, from_data, to_data
 from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import ProviderSessionId
+from reprise_nvim.model.prompts import spelt_out
 from reprise_nvim.model.rows import provider_session_id_for_history_load
 from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.binding import Binding
@@ -73,7 +74,7 @@ async def hydrate_and_activate_session(session: Session, binding: Binding) -> No
         row.updated_at = row.listed_at if row.changed_outside else time.time()
     row.stored, row.synced_at = True, max(time.time(), row.listed_at)
     if not row.title and (first := next(iter(session.transcript.entries), None)):
-        row.agent_title = one_line(first.body.head(2000))
+        row.agent_title = one_line(spelt_out(first.body.head(2000)))
     session.record.row_changed()
     await session.record.try_flush()
 

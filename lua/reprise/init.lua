@@ -50,6 +50,10 @@ function M.open(id)
   vim.validate("id", id, "string", true)
   local switching = require("reprise.session.switching")
   if id then
+    id = require("reprise.session.ids").whole(id)
+    if not id then
+      return
+    end
     switching.open(id)
   end
   switching.show({ focus = true })

@@ -35,6 +35,14 @@ async def conversations(client: Client, words: str, cwd: str, but: str, limit: i
 
 
 @after_all
+async def ids_starting_with(client: Client, start: str) -> list[SessionId]:
+    """Two at most."""
+    from reprise_nvim.store import titles
+
+    return [row.id for row in await client.app.db.read(titles.starting_with, start)]
+
+
+@after_all
 async def agents_with_rows(client: Client) -> list[str]:
     return sorted(await client.app.db.read(rows.agents_with_rows))
 

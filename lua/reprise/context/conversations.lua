@@ -5,11 +5,12 @@ local M = {}
 
 M.PREFIX = "chat:"
 
-local SHORT_ID, WHOLE_ID, LONGEST_SLUG = 8, 32, 36
+local SHORT_ID, LONGEST_SLUG = 8, 36
 
 ---@class reprise.context.Conversation
 ---@field id string or its start
 ---@field title string
+---@field is_no_id? boolean `id` is whatever else was typed.
 
 ---@param row reprise.Row
 ---@return string mention
@@ -30,7 +31,11 @@ function M.read(rest)
     return { id = id:lower(), title = (slug:gsub("%-", " ")) }
   end
   id = rest:match("^" .. M.PREFIX .. "(%x+)%f[%W]")
-  return id and #id == WHOLE_ID and { id = id:lower(), title = "" } or nil
+  if id and #id >= SHORT_ID then
+    return { id = id:lower(), title = "" }
+  end
+  local typed = rest:match("^" .. M.PREFIX .. "(%S*[^%s%p])")
+  return typed and { id = typed, title = "", is_no_id = true } or nil
 end
 
 ---@param row reprise.context.Conversation
@@ -45,6 +50,16 @@ function M.attachment(row)
   local title = row.title == "" and "" or ("“%s” "):format(row.title)
   local label = "conversation " .. title .. M.tag(row)
   return { label = label, ready = { label = label, uri = "reprise:chat/" .. row.id } }
+end
+
+---@param named reprise.context.Conversation What `read` gave.
+---@return reprise.context.Attachment?
+---@return string? problem
+function M.mentioned(named)
+  if named.is_no_id then
+    return nil, ("@%s%s names no conversation. Pick one from the menu"):format(M.PREFIX, named.id)
+  end
+  return M.attachment(named)
 end
 
 return M

@@ -305,7 +305,7 @@ end
 ---@return string? message
 local function of_mention(mention, origin)
   if mention.conversation then
-    return conversations.attachment(mention.conversation)
+    return conversations.mentioned(mention.conversation)
   elseif mention.source then
     local attachment, message = M.gather_now(mention.source, origin)
     return attachment, message and ("@%s: %s"):format(mention.source, message)

@@ -151,6 +151,11 @@ def test_it_reads_beside_a_writer_imports_little_and_ends_quietly_in_a_pipe(run,
     assert process.returncode == -signal.SIGPIPE
 
 
+def test_the_version_is_the_packages(run):
+    _, version = run("--version").stdout.split()
+    assert f'\nversion = "{version}"\n' in (SOURCES.parents[1] / "pyproject.toml").read_text()
+
+
 def test_a_python_without_the_sdk_says_what_to_do(run):
     act = "import sys; sys.modules['mcp'] = None; from reprise_nvim.cli.main import main; main()"
     done = run("mcp", command=[sys.executable, "-c", act], PYTHONPATH=str(SOURCES))

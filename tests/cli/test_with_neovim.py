@@ -32,9 +32,16 @@ def test_a_session_is_searched_blamed_and_recalled_until_it_is_deleted(start, ag
         assert rows == editor.sessions(query=query, scope="project") != []
     origin = json.loads(run("blame", "--json", "parse.py:3").stdout)
     assert (origin["session"], origin["turn"], origin["prompt"]) == (old, 2, "Refuse huge input")
-    own, _, written = run("blame", "parse.py").stdout.splitlines()
-    assert own.split() == ["1", "import", "os"]
-    assert written.startswith(old[:8]) and "scripted  turn 2  3      raise" in written
+    assert json.loads(run("blame", "--json", "parse.py:3:9:").stdout) == origin
+    *lines, legend = run("blame", "parse.py").stdout.splitlines()
+    assert lines == [
+        "                  1  import os",
+        f"{old[:8]} turn 2 | 2  def parse(text):",
+        "                | 3      raise OverflowError(text)",
+        "",
+    ]
+    assert legend.startswith(f"{old[:8]} turn 2") and legend.endswith("scripted  Refuse huge input")
+    assert "turn 2: parse.py: +     raise Over" in run("search", "OverflowError").stdout
     assert "turn 2: Refuse huge input" in run("blame", "--sessions", "parse.py").stdout
 
     with serving(server_of(agent), cwd="/") as server:
@@ -48,7 +55,11 @@ def test_a_session_is_searched_blamed_and_recalled_until_it_is_deleted(start, ag
         assert "has 2 turn" in server.call("read_session", session=old, first_turn=3)
         assert server.call("search_history", query="huge", page=0).startswith("ERROR")
 
-        editor.call("open", old)
+        changed = server.call("search_history", query="OverflowError")
+        assert "In its changes to parse.py: +     raise" in changed
+
+        editor.call("open", old[:8])
+        assert editor.status()["id"] == old
         editor.wait_text("It overflows the lexer.")
         editor.command("Reprise delete")
         editor.choose("Delete from this history")
@@ -87,6 +98,17 @@ def test_it_is_off_by_default_and_joins_the_users_servers_in_each_request(start,
         assert (theirs, ours["name"], ours["env"]) == (users, "reprise_recall", [])
         assert ours["args"][-2:] == [f"--project={project}", f"--session={asker}"]
     assert not [p for p in editor.home.rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()]
+
+
+def test_the_user_is_told_once_that_copilot_goes_without(start, agent):
+    about = {"agentCapabilities": CAPABILITIES, "agentInfo": {"name": "Copilot", "version": "1"}}
+    agent.configure(initialize=about)
+    editor = start(recall=True, mcp_servers={"mine": {"cmd": ["/bin/cat"]}})
+    editor.ask("Hello")
+    editor.command("Reprise new")
+    editor.ask("Again")
+    (notice,) = editor.notices()
+    assert "goes without `recall`, the MCP server mine" in str(notice)
 
 
 def test_checkhealth_gives_a_line_that_serves_the_folder_it_is_run_in(start, project, tmp_path):

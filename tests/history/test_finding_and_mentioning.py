@@ -1,6 +1,6 @@
 """Finding a turn by its work or by a question, and giving a past conversation to another."""
 
-from support.scripts import say, text_content, tool
+from support.scripts import say, text_content, tool, update
 
 LIST, PREVIEW, PROMPT = "reprise-history", "reprise-preview", "reprise-prompt"
 ASK_AS_CMP = """
@@ -20,7 +20,7 @@ def context(agent):
 
 
 def test_the_picker_shows_hits_in_changes_and_output_and_answers_a_question(editor, agent):
-    edit = ("shell", "echo other > a.py; echo 'raise OverflowError' > calc.py")
+    edit = ("shell", "echo other > a.py; echo '  raise OverflowError' > calc.py")
     log = "\n".join([*(f"line {n}" for n in range(300)), "pytest saw a segfault"])
     agent.on_prompt("guard it", edit, say("Switched the uploader to retries."))
     agent.on_prompt("check", tool("t", "pytest", status="completed", content=text_content(log)))
@@ -30,8 +30,8 @@ def test_the_picker_shows_hits_in_changes_and_output_and_answers_a_question(edit
     assert (row["id"], row["turn"], row.get("partial")) == (session, 2, None)
 
     editor.command("Reprise history OverflowError")
-    editor.wait_text("calc.py: raise OverflowError", LIST)
-    editor.wait_text("  calc.py\n    raise OverflowError", PREVIEW)
+    editor.wait_text("calc.py: +   raise OverflowError", LIST)
+    editor.wait_text("  calc.py\n    +   raise OverflowError", PREVIEW)
     editor.keys("<CR>")
     editor.wait(lambda: "calc.py" in editor.nvim.current.line)
 
@@ -60,6 +60,10 @@ def test_a_conversation_is_completed_listed_and_sent_unless_pasted_or_deleted(
     editor.command("Reprise new")
     editor.ask(f"the present one, `{mention}`")
     assert editor.status()["title"] == "the present one, `“The retry loop”`"
+    titled = update("session_info_update", title=f"the present one, `{mention}`")
+    agent.on_prompt("title it", titled, say("Titled."))
+    editor.ask("title it")
+    assert editor.status()["title"] == "the present one, `“The retry loop”`"
     assert context(agent) == []
     editor.nvim.current.window = editor.window(PROMPT)
 
@@ -86,7 +90,7 @@ def test_a_conversation_is_completed_listed_and_sent_unless_pasted_or_deleted(
 
     editor.nvim.api.paste(f"pasted {mention}", False, -1)
     editor.command("Reprise send")
-    editor.wait(lambda: len(agent.prompts()) == 4)
+    editor.wait(lambda: len(agent.prompts()) == 5)
     editor.wait_state("idle")
     assert context(agent) == []
 
@@ -100,10 +104,19 @@ def test_a_conversation_is_completed_listed_and_sent_unless_pasted_or_deleted(
 
     editor.lua("require('reprise.host').ask.delete({ ids = { ... }, on_agent = false })", old)
     editor.wait(lambda: len(editor.sessions()) == 1)
+    for unknown, why in {
+        old[:8]: "is not in the history",
+        "retry.": "@chat:retry names no",
+    }.items():
+        editor.call("send", f"again @chat:{unknown}")
+        editor.wait_notice(why)
+        editor.wait_text(f"again @chat:{unknown}", PROMPT)
+        editor.nvim.current.window = editor.window(PROMPT)
+        editor.keys("<Esc>ggdG")
     editor.call("send", f"again {mention}")
-    editor.wait_notice("may have been deleted")
+    editor.wait_notice(f"“The retry loop” #{old[:8]} is not in the history. It may have been")
     editor.wait_text(f"again {mention}", PROMPT)
-    assert len(agent.prompts()) == 5
+    assert len(agent.prompts()) == 6
 
 
 def test_a_conversation_that_is_only_listed_is_refused(editor, agent, project):

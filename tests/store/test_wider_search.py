@@ -45,15 +45,15 @@ def test_a_hit_in_each_kind_of_work_says_what_and_where_it_is(history):
         Changes(run="run", files=[{"path": "/p/data"}, {"path": "/p/calc"}]),
     )
     assert history.ids("OverflowError") == []
-    record(history, "one", 9, data="rows", calc="def add():\nraise OverflowError")
+    record(history, "one", 9, data="rows", calc="- def add():\n+ \traise OverflowError\n+ x")
     expected = {
         "mused": ("thought: we mused", 1, 1, None),
         "planned": ("plan: planned it", 2, 1, None),
         "typed": ("command: grep typed", 3, 1, None),
         "reddened": ("output: reddened", 3, 1, None),
-        "dropped": ("a.py: dropped", 5, 2, "/p/a.py"),
+        "dropped": ("a.py: - dropped", 5, 2, "/p/a.py"),
         "escaped": ('output: escaped"}', 6, 2, None),
-        "OverflowError": ("calc: raise OverflowError", 8, 2, "/p/calc"),
+        "OverflowError": ("calc: +     raise OverflowError", 8, 2, "/p/calc"),
     }
     hits = {word: history.find(word)[0] for word in expected}
     assert {w: (f.snippet, f.position, f.turn, f.file) for w, f in hits.items()} == expected
@@ -145,6 +145,16 @@ def test_rare_words_and_words_that_are_together_rank_first(history, ranked):
     assert history.find(question, partial=True)[0].partial == "switch retr loop uploader"
     assert ranked("uploader loop filler") == ["passage"]
     assert history.find("uploader loop filler", partial=True)[0].partial == ""
+
+
+def test_a_session_that_has_each_word_of_a_question_hides_no_better_one(history, ranked):
+    question = "why did we switch to the retry loop"
+    history.save("answer", asked("go"), "Switched to a retry loop.")
+    history.save("long", *map(asked, question.split()))
+    assert ranked(question) == ["answer", "long"]
+    history.save("asked before", asked(question))
+    assert ranked(question) == ["asked before", "answer", "long"]
+    assert history.ids(question) == ["asked before", "long"]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Sequence
 
+from reprise_nvim.model.version import VERSION
+
 SHOWN = 20
 """Rows in a search for a person, unless it names a limit."""
 
@@ -88,6 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reprise", description=_ABOUT, epilog=_EXAMPLES + _EXIT_CODES, formatter_class=raw
     )
+    parser.add_argument("--version", action="version", version=f"reprise {VERSION}")
     _add_data_dir(parser, None)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
 
@@ -118,7 +121,11 @@ def _parser() -> argparse.ArgumentParser:
     add = command(
         "blame", "Say which turn wrote each line of a file.", _BLAME, "JSON, with null for unknown"
     ).add_argument
-    add("file", metavar="FILE[:LINE]", help="the file as it is on disk")
+    add(
+        "file",
+        metavar="FILE[:LINE]",
+        help="the file as it is on disk; FILE:LINE:COLUMN works too",
+    )
     add("--sessions", action="store_true", help="list the conversations that changed it")
 
     command("running", "List the sessions at work, in any Neovim or in none.", _RUNNING, "JSON")

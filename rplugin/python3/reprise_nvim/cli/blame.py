@@ -53,11 +53,12 @@ def _conversations(data_dir: Path, path: str) -> Result:
 
 
 def _file_and_line(argument: str) -> tuple[str, int | None]:
-    """A file whose own name ends like a line number wins."""
-    parts = re.fullmatch(r"(.+):([0-9]{1,9})", argument, re.DOTALL)
-    if parts is None or os.path.lexists(argument):
-        return argument, None
-    return parts[1], int(parts[2])
+    """Also `FILE:4:9:`, as compilers print it. A file whose own name ends like that wins."""
+    readings: list[tuple[str, int | None]] = [(argument, None)]
+    for column in ("", ":[0-9]+"):
+        if parts := re.fullmatch(f"(.+):([0-9]{{1,9}}){column}:?", argument, re.DOTALL):
+            readings.append((parts[1], int(parts[2])))
+    return next((each for each in readings if os.path.lexists(each[0])), readings[-1])
 
 
 def _read(name: str) -> list[str]:
@@ -83,9 +84,17 @@ def _label(origin: blame.Origin) -> str:
 
 
 def _annotated(lines: list[str], origins: list[blame.Origin | None]) -> str:
-    labels = [_label(origin) if origin else "" for origin in origins]
-    width, digits = max(map(len, labels)), len(str(len(lines)))
-    return "".join(
-        f"{label:{width}}  {number:{digits}}  {line}\n"
-        for number, (label, line) in enumerate(zip(labels, lines, strict=True), 1)
+    """A narrow margin that names a turn where its lines begin, and then what each turn was."""
+    turns = sorted(dict.fromkeys(filter(None, origins)), key=lambda each: (each.time, each.turn))
+    names = {each: f"{each.session[:SHORT_ID]} turn {each.turn}" for each in turns}
+    width, digits, text = max(map(len, names.values())), len(str(len(lines))), ""
+    for index, (line, origin) in enumerate(zip(lines, origins, strict=True)):
+        name = names[origin] if origin and (not index or origin != origins[index - 1]) else ""
+        text += f"{name:>{width}} {'|' if origin else ' '} {index + 1:{digits}}  {line}\n"
+    agents = {each: one_line(each.agent, 20) for each in turns}
+    room = max(map(len, agents.values()))
+    legend = (
+        f"{name:>{width}}  {day(each.time)}  {agents[each]:{room}}  {one_line(each.prompt, 60)}\n"
+        for each, name in names.items()
     )
+    return f"{text}\n{''.join(legend)}"

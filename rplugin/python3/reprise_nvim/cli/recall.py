@@ -9,6 +9,7 @@ from pathlib import Path
 from reprise_nvim.cli import opening, show, withholding
 from reprise_nvim.cli.output import day
 from reprise_nvim.history import blame
+from reprise_nvim.history.found import excerpt
 from reprise_nvim.model import recall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import one_line, scrub
@@ -49,8 +50,8 @@ class Recall:
             )
             found, unfinished = listing.find(db, wanted, withholding.reader()), search.behind(db)
         text = _page(list(map(_hit, found)), page, "No other conversation in this project matches.")
-        if found and found[0].partial:
-            text = f"No conversation has every word. These have some, the best first.\n{text}"
+        if any(each.partial for each in found):
+            text = f"These may have only some of the words. The best come first.\n{text}"
         return text + "\nSome text is not indexed yet. Search again for more." * unfinished
 
     def read(self, session: str, first: int, last: int | None, page: int) -> str:
@@ -107,8 +108,8 @@ class Recall:
 
 def _hit(found: listing.Found) -> str:
     cited = _cited(found.row, [found.turn] if found.turn else [])
-    where = f"In its changes to {one_line(found.file)}: " if found.file else ""
-    return f"{cited}\n  {where}{found.snippet}" if found.turn else cited
+    where = "In its changes to " * bool(found.file)
+    return f"{cited}\n  {where}{excerpt(found)}" if found.turn else cited
 
 
 def _cited(row: Row, turns: list[int]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from reprise_nvim.cli import opening
 from reprise_nvim.cli.arguments import SHOWN
 from reprise_nvim.cli.output import SHORT_ID, Result, day
-from reprise_nvim.history.found import describe
+from reprise_nvim.history.found import describe, excerpt
 from reprise_nvim.model.fields import one_line, scrub
 from reprise_nvim.store import listing
 
@@ -27,17 +27,18 @@ def run(data_dir: Path, given: argparse.Namespace) -> Result:
     if given.json:  # Lua's rows have no nil fields
         described = (vars(describe(each, query)).items() for each in found)
         return Result([{k: v for k, v in row if v is not None} for row in described], "")
-    remark = "no session has every word. These have some, the best first." * bool(found[0].partial)
+    remark = "these may have only some of the words, the best first." * bool(found[0].partial)
     if capped and len(found) > SHOWN:
         found, remark = found[:SHOWN], f"these are the first {SHOWN}. --limit shows more."
     width = max(len(one_line(each.row.agent)) for each in found)
-    text = "".join(_lines(each, width, with_folder=given.all) for each in found)
+    mixed = not found[0].partial
+    text = "".join(_lines(each, width, with_folder=given.all, mixed=mixed) for each in found)
     return Result(None, text, remark=remark)
 
 
-def _lines(found: listing.Found, agent_width: int, *, with_folder: bool) -> str:
+def _lines(found: listing.Found, agent_width: int, *, with_folder: bool, mixed: bool) -> str:
     row = found.row
     agent, folder = one_line(row.agent).ljust(agent_width), f"  ({one_line(row.cwd)})" * with_folder
     head = f"{row.id[:SHORT_ID]}  {day(row.updated_at)}  {agent}  {one_line(row.title)}{folder}\n"
-    where = f"turn {found.turn}" + (f", {one_line(found.file)}" if found.file else "")
-    return head + (f"    {where}: {found.snippet}\n" if found.turn else "")
+    where = f"turn {found.turn}" + " (some of the words)" * bool(found.partial and mixed)
+    return head + (f"    {where}: {excerpt(found)}\n" if found.turn else "")

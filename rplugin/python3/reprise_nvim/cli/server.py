@@ -12,6 +12,7 @@ from pydantic import Field
 
 from reprise_nvim.cli.recall import Recall
 from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.version import VERSION
 
 INSTRUCTIONS = (
     "The user's earlier conversations with coding agents, you and others, in this project. Look "
@@ -24,7 +25,7 @@ _Turn = Annotated[int, Field(ge=1, description="Turns are counted from 1.")]
 
 
 def serve(recall: Recall) -> None:
-    server = MCPServer("reprise", instructions=INSTRUCTIONS, version="0.1.0", log_level="WARNING")
+    server = MCPServer("reprise", instructions=INSTRUCTIONS, version=VERSION, log_level="WARNING")
     read_only = ToolAnnotations(
         read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False
     )

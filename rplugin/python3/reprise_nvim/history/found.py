@@ -1,8 +1,10 @@
 """A found session as the Lua API and the command line give it."""
 
+import os
 from dataclasses import dataclass
 
 from reprise_nvim.model import documents
+from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.query import byte_spans
 from reprise_nvim.store import listing
@@ -26,7 +28,7 @@ class Row:
     hit: int | None  # the position of the entry that holds the snippet
     turn: int | None  # that entry's, from 1
     file: str | None  # if the snippet is from its changed lines
-    partial: str | None  # if no session had every word: the words that were looked for instead
+    partial: str | None  # if it was ranked by some of the words: those that were looked for
 
 
 def describe(found: listing.Found, query: str) -> Row:
@@ -41,3 +43,11 @@ def describe(found: listing.Found, query: str) -> Row:
         file=found.file,
         partial=found.partial or None,
     )
+
+
+def excerpt(found: listing.Found) -> str:
+    """The snippet, with the whole path in place of a file's name."""
+    if not found.file:
+        return found.snippet
+    name = one_line(os.path.basename(found.file))
+    return one_line(found.file) + found.snippet.removeprefix(name)

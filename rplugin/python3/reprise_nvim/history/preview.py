@@ -10,7 +10,7 @@ from reprise_nvim.model.query import byte_spans, present, spans, words
 from reprise_nvim.model.searched import Section
 from reprise_nvim.store import passages, rows, transcripts
 from reprise_nvim.store.database import Connection, Database
-from reprise_nvim.view.block import INDENT, Block, Style
+from reprise_nvim.view.block import INDENT, WHOLE_LINE, Block, Style
 from reprise_nvim.view.references import LINK
 from reprise_nvim.view.render import Page
 from reprise_nvim.view.tool_call import short_path
@@ -21,6 +21,8 @@ LINE_LENGTH = 2000
 EXCERPTS, AROUND_EXCERPT = 3, 3
 LINES_AT_ONCE = 200
 ONLY_LISTED = "Its text is not stored yet. Open it, or fetch them all with :Reprise import."
+
+_SIGNS = {"+ ": ("RepriseAdded", "RepriseDiffAdd"), "- ": ("RepriseRemoved", "RepriseDiffDelete")}
 
 
 async def preview(
@@ -80,7 +82,12 @@ def _add_excerpts(block: Block, changed: list[Section], query: str, cwd: str) ->
             block.line("  ", (short_path(section.file, cwd), LINK))
             block.label("after", "among the changed lines", "RepriseMuted")
             shown = lines[max(0, best - AROUND_EXCERPT) : best + AROUND_EXCERPT + 1]
-            block.lines += [INDENT + line for line in shown]
+            for line in shown:
+                if groups := _SIGNS.get(line[:2]):
+                    block.marks.append((len(block.lines), 0, WHOLE_LINE, groups[1]))
+                    block.line(INDENT, (line[0], groups[0]), line[1:])
+                else:
+                    block.line(INDENT, line)
 
 
 def _expanded(page: Page, index: int) -> Page:

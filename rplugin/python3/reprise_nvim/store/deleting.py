@@ -3,7 +3,7 @@
 import time
 
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import files, locks, search
+from reprise_nvim.store import files, heirs, locks, search
 from reprise_nvim.store.connection import Connection, empty_log, transaction
 
 ENTRIES_PER_STATEMENT = 10
@@ -18,6 +18,7 @@ class _NeededElsewhereError(Exception):
 
 def begin(db: Connection, doomed: list[Row]) -> None:
     """See to it that nothing brings these back. `proceed` removes them, if need be after a kill."""
+    heirs.provide_for(db, [row.id for row in doomed])
     for row in doomed:
         if row.provider_id is not None:
             key = (row.history, row.provider_id)

@@ -10,7 +10,7 @@ def test_a_branch_cannot_recall_what_was_taken_back(start, agent):
     editor.ask("Hello")
     original = editor.ask("A mistaken heron")
     editor.call("rewind", {"turn": 2, "files": False})
-    editor.wait(lambda: editor.status()["id"] != original and editor.status()["state"] == "draft")
+    editor.wait(lambda: editor.status()["id"] != original and editor.status()["state"] == "idle")
     branch = editor.ask("Try again")
 
     [ours] = agent.sent("session/new")[-1]["mcpServers"]

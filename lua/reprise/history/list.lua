@@ -103,14 +103,16 @@ end
 local function headline(picker, row, width, agent_width)
   local depth = depths[row] or 0
   -- Under its parent, a branch's title need not repeat the family's.
-  local title = depth > 0 and row.title:match(" › (.+)") or row.title
+  local own = depth > 0 and row.title:match("^(Branch %d+, .-) ‹ ")
+  local copy = own and row.title:match(" %((%l+)%)$") -- "fork" or "plan"
+  local title = copy and copy .. " of " .. own or own or row.title
   local folder = picker.everywhere and " " .. text.cut(vim.fs.basename(row.cwd), 16) or ""
   local worktree = require("reprise.worktrees.paths").name_at(row.cwd)
   folder = worktree and " " .. worktree or folder
   local agent = text.fit(row.agent, agent_width)
   local right = ("%s  %s %4s "):format(folder, agent, M.age(row.updated_at))
   local indent = ("  "):rep(math.max(0, math.min(depth, DEEPEST) - 1))
-  local tags = (row.pinned and "★ " or "") .. indent .. (row.parent and "↳ " or "")
+  local tags = (row.pinned and "★ " or "") .. indent .. (depth > 0 and "↳ " or "")
   local room = width - 3 - vim.api.nvim_strwidth(tags .. right)
   local doing = vim.tbl_get(registry.all, row.id, "status", "doing")
   doing = doing and " " .. text.cut(doing, math.max(4, math.floor(room / 2))) or ""

@@ -1,12 +1,12 @@
 -- Going back to before a prompt, and stepping between the branches that this makes.
 local ask = require("reprise.review.ask")
-local bar = require("reprise.review.bar")
 local context = require("reprise.context")
+local holding = require("reprise.session.holding")
 local items = require("reprise.context.items")
 local mentions = require("reprise.context.mentions")
 local notify = require("reprise.notify")
 local origin = require("reprise.context.origin")
-local questions = require("reprise.review.questions")
+local question = require("reprise.session.rewind_question")
 local registry = require("reprise.session.registry")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
@@ -16,125 +16,103 @@ local M = {}
 
 ---What an 80-column screen leaves, after a picker's border and numbers.
 local WIDTH = 68
-local FEW_FILES = 8
-local VERBS =
-  { added = "remove ", deleted = "restore ", modified = "revert ", renamed = "move back " }
 
 ---@class reprise.RewindOptions
 ---@field turn? integer From 1.
 ---@field files? boolean Whether they go back too.
 ---@field conversation? boolean With `false`, only the files go back.
 
----A branch that is still a draft has only its original's turns, under the same numbers.
----@param session reprise.Session
----@return reprise.Session
-local function original_of(session)
-  if not (session.before and session.status.draft and session.sending == 0) then
-    return session
-  end
-  local original = registry.all[session.source]
-  if not original then
-    original = switching.register(assert(session.source))
-    switching.load(original, nil, true)
-  end
-  return original
-end
-
 ---@param session reprise.Session
 ---@param plan reprise.Rewind
-local function branch(session, plan)
+---@param moved reprise.Moved
+---@return reprise.Session
+local function branch(session, plan, moved)
   local cwd, missing, plain = session.status.cwd, {}, nil
   if plan.lost[1] then -- its mentions can attach their files again, as those are now
     missing, plain = context.compare(plan.lost, plan.text, origin.get(cwd))
   end
   local attachments = vim.tbl_map(items.ready, plan.attachments)
   attachments = context.with_plain(attachments, plain or mentions.count(plan.text, cwd))
-  switching.rewind(session, plan.key, { text = plan.text, attachments = attachments })
+  local typed = { text = plan.text, attachments = attachments }
+  local made = switching.rewind(session, plan.key, typed, moved)
+  if not registry.seats_of(made)[1] then
+    notify.info("rewound. The branch is in :Reprise history")
+  end
   if plan.lost[1] then
     local message = "what was attached to this prompt is not kept: "
       .. table.concat(plan.lost, ", ")
     notify.warn(message .. (#missing < #plan.lost and ". Mentions attach what is there now" or ""))
   end
-end
-
----The files go first, so that backing out of one of undo's questions leaves everything as it is.
----@param session reprise.Session
----@param plan reprise.Rewind
----@param wanted reprise.RewindOptions
-local function carry_out(session, plan, wanted)
-  local function go_on()
-    if wanted.conversation ~= false then
-      branch(session, plan)
-    end
-  end
-  if wanted.files and plan.files[1] then
-    return undo.run(session, "undo", { key = plan.key }, go_on)
-  end
-  go_on()
-end
-
----@param file reprise.review.File
----@return string row What going back does to it.
-local function row_of(file)
-  local counts = file.binary and " binary" or (" +%d -%d"):format(file.removed, file.added)
-  local verb = VERBS[file.status]
-  return verb .. bar.cut_path(file.path, WIDTH - 2 - #verb - #counts) .. counts
+  return made
 end
 
 ---@param session reprise.Session
----@param plan reprise.Rewind
----@param wanted reprise.RewindOptions
----@param most integer So many files get a row. Choosing a row that is no answer shows them all.
-local function choose(session, plan, wanted, most)
-  local files = questions.files(#plan.files)
-  local choices = {
-    { "Conversation and " .. files, files = true, conversation = true },
-    { "Conversation only", files = false, conversation = true },
-    { "Only the " .. files, files = true, conversation = false },
-  }
-  choices = vim.tbl_filter(function(choice)
-    return choice.conversation or not wanted.conversation
-  end, choices)
-  local rows = vim.list_extend({}, plan.limits)
-  vim.list_extend(rows, vim.tbl_map(row_of, vim.list_slice(plan.files, 1, most)))
-  rows[#rows + 1] = #plan.files > most and ("and %d more"):format(#plan.files - most) or nil
-  for _, row in ipairs(rows) do
-    table.insert(choices, { "· " .. row })
-  end
-  vim.ui.select(choices, {
-    prompt = ("Rewind to before turn %d, “%s”"):format(plan.turn, text.cut(plan.text, 40)),
-    format_item = function(choice)
-      return choice[1]
-    end,
-  }, function(choice)
-    if choice and choice.files == nil then
-      choose(session, plan, wanted, #plan.files)
-    elseif choice then
-      carry_out(session, plan, choice)
-    end
-  end)
-end
-
----@param shown reprise.Session
 ---@param wanted reprise.RewindOptions With a turn.
-local function rewind(shown, wanted)
-  local conversation = wanted.conversation ~= false
-  local session = conversation and original_of(shown) or shown
-  if session ~= shown then -- only a new draft would know of the revert, and so could redo it
-    wanted.conversation = true
+local function rewind(session, wanted)
+  local hold, conversation = holding.begin(session), wanted.conversation ~= false
+
+  ---@param on_plan fun(plan: reprise.Rewind)
+  local function look(on_plan)
+    local arguments = { id = session.id, turn = wanted.turn, conversation = conversation }
+    ask.plan_rewind(arguments, on_plan, function(message)
+      undo.refused(message)
+      holding.give_back(hold)
+    end)
   end
-  local arguments = { id = session.id, turn = wanted.turn, conversation = conversation }
-  ask.plan_rewind(arguments, function(plan)
-    if wanted.files == nil and plan.files[1] then
-      return choose(session, plan, wanted, FEW_FILES)
-    elseif wanted.files ~= false and plan.limits[1] then
+
+  local go_by ---@type fun(plan: reprise.Rewind)
+
+  ---The files go first, so that backing out of one of undo's questions leaves everything as it is.
+  ---@param plan reprise.Rewind
+  ---@param choice reprise.RewindOptions
+  ---@param seal? string If the user has seen the files.
+  local function carry_out(plan, choice, seal)
+    local function go_on(moved)
+      holding.release(
+        hold,
+        choice.conversation ~= false and branch(session, plan, moved) or session
+      )
+    end
+    if not (choice.files and plan.files[1]) then
+      return go_on({ reverted = 0, left = #plan.files })
+    end
+    undo.run(session, "undo", { key = plan.key, seal = seal }, function(_, outcome)
+      go_on({ reverted = #outcome.ready, left = outcome.left })
+    end, function(step)
+      hold.asks = step == "asking"
+      if step == "refused" and seal then
+        look(function(now)
+          if now.seal == seal then
+            return holding.give_back(hold)
+          end
+          go_by(now)
+        end)
+      elseif step == "refused" or step == "stopped" then
+        holding.give_back(hold)
+      end
+    end)
+  end
+
+  function go_by(plan)
+    if wanted.files ~= false and plan.limits[1] then
       local lead = plan.files[1] and "" or "no file was changed. "
       notify.warn(lead .. table.concat(plan.limits, " "))
     elseif not (conversation or plan.files[1]) then
-      notify.info(("the files are already as before turn %d"):format(plan.turn))
+      notify.info(("no change that was recorded since turn %d is left to undo"):format(plan.turn))
     end
-    carry_out(session, plan, wanted)
-  end, undo.refused)
+    if wanted.files ~= nil or not plan.files[1] then
+      return carry_out(plan, wanted)
+    end
+    hold.asks = true
+    question.ask(plan, wanted.conversation, function(choice)
+      if not choice then
+        return holding.give_back(hold)
+      end
+      carry_out(plan, choice, plan.seal)
+    end)
+  end
+
+  look(go_by)
 end
 
 ---@param options reprise.RewindOptions
@@ -149,7 +127,12 @@ function M.start(options)
     assert(wanted.files ~= false, "rewind: `files` and `conversation` cannot both be false")
     wanted.files = true
   end
-  if not session then
+  local function on_branch(made)
+    if made == registry.current then
+      M.start(options)
+    end
+  end
+  if not session or holding.take(session, nil, on_branch) then
     return
   elseif wanted.turn then
     return rewind(session, wanted)

@@ -1,19 +1,22 @@
 """Going back to before a prompt, and stepping between the branches that this makes."""
 
+import contextlib
 from dataclasses import dataclass
 
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import after_all, background, intent
-from reprise_nvim.model import cutting
+from reprise_nvim.model import branch_titles, cutting
 from reprise_nvim.model.entries import Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.prompts import Attachment
 from reprise_nvim.review import undo
+from reprise_nvim.sessions import branching
 from reprise_nvim.sessions.queue import OUR_LABELS
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.store import attachments, families
+from reprise_nvim.store.database import StoreError
 
 
 @dataclass
@@ -30,11 +33,20 @@ class Rewind:
 
     turn: int
     key: int
-    files: list[Json]  # path, status, added, removed
+    files: list[Json]  # path, status, and where they are known, added and removed
     limits: list[str]
+    seal: str  # for `undo`
     text: str
     attachments: list[Attachment]
     lost: list[str]  # the labels of the attachments that are not kept
+
+
+@dataclass
+class Moved:
+    """How many files a rewind took back, and how many it left with later changes."""
+
+    reverted: int
+    left: int
 
 
 @dataclass
@@ -75,21 +87,43 @@ async def plan_rewind(client: Client, id: SessionId, turn: int, conversation: bo
     labels = [label for label in prompt.attachments if label not in OUR_LABELS]
     kept = await app.db.read(attachments.sent_with, prompt.run) if labels else []
     lost = [] if kept else labels
-    return Rewind(turn, prompt.key, seen.files, seen.limits, str(prompt.body), kept, lost)
+    text = str(prompt.body)
+    return Rewind(turn, prompt.key, seen.files, seen.limits, seen.seal, text, kept, lost)
 
 
 @intent
-async def rewind(client: Client, id: SessionId, source: SessionId, key: int) -> None:
-    client.show(await start_branch(client, id, source, key))
+async def rewind(client: Client, id: SessionId, source: SessionId, key: int, moved: Moved) -> None:
+    client.show(await start_branch(client, id, source, key, _of_files(moved)))
 
 
-async def start_branch(client: Client, id: SessionId, source: SessionId, key: int) -> Session:
+async def start_branch(
+    client: Client, id: SessionId, source: SessionId, key: int, of_files: str = ""
+) -> Session:
+    """It is a row at once: its redo, and the prompt that returns, must outlast this Neovim."""
     from reprise_nvim.review import rewinding
 
-    old = await client.app.sessions.latest(source)
-    branch = client.app.sessions.rewind(id, old, key)
+    app = client.app
+    family = [row.title for row in await app.db.read(families.of, source)]
+    old = await app.sessions.latest(source)
+    branch = app.sessions.rewind(id, old, key, of_files)
+    turn = len(cutting.prompts_of(branch.transcript.entries)) + 1
+    branch.row.user_title = branch_titles.new(old.row.title, turn, family)
     rewinding.inherit(branch, old)
+    with contextlib.suppress(StoreError):  # It is told of, and the first prompt tries again.
+        await branching.make_row(branch)
+    app.editors.tell.history_changed()
     return branch
+
+
+def _of_files(moved: Moved) -> str:
+    def files(count: int) -> str:
+        return f"{count} file{'s' * (count != 1)}"
+
+    left = f"The later changes to {files(moved.left)} stay." if moved.left else ""
+    if not moved.reverted:
+        return left or "The files were left as they are."
+    them = "it" if moved.reverted == 1 else "them"
+    return f"Reverted {files(moved.reverted)}; :Reprise redo brings {them} back. {left}"
 
 
 @after_all

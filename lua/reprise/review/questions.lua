@@ -54,13 +54,16 @@ end
 ---@param choices string[]
 ---@param reasons reprise.Reason[]|reprise.MergeConflict[]
 ---@param on_choice fun(index: integer) Not called if the user backs out.
-function M.select(prompt, choices, reasons, on_choice)
+---@param on_cancel? fun()
+function M.select(prompt, choices, reasons, on_choice, on_cancel)
   for _, row in ipairs(M.rows(reasons)) do
     table.insert(choices, "· " .. row)
   end
   vim.ui.select(choices, { prompt = prompt }, function(_, index)
     if index then
       on_choice(index)
+    elseif on_cancel then
+      on_cancel()
     end
   end)
 end
@@ -77,43 +80,45 @@ end
 ---@param doubts reprise.Reason[]
 ---@param answers reprise.review.Answers
 ---@param done fun()
-local function one_by_one(name, doubts, answers, done)
+---@param stop fun()
+local function one_by_one(name, doubts, answers, done, stop)
   if #doubts == 0 then
     return done()
   end
   local prompt = ("%s %s?"):format(VERB[name], M.explain(doubts[1], WIDTH - #VERB[name] - 2))
   M.select(prompt, { "Leave it alone", ANYWAY[name]:format("it"), M.STOP }, {}, function(index)
     if index == 3 then
-      return
+      return stop()
     end
     add(index == 2 and answers.yes or answers.no, { doubts[1] })
-    one_by_one(name, vim.list_slice(doubts, 2), answers, done)
-  end)
+    one_by_one(name, vim.list_slice(doubts, 2), answers, done, stop)
+  end, stop)
 end
 
 ---@param name "undo"|"redo"
 ---@param doubts reprise.Reason[]
 ---@param answers reprise.review.Answers
 ---@param done fun()
-function M.doubts(name, doubts, answers, done)
+---@param stop fun()
+function M.doubts(name, doubts, answers, done, stop)
   if #doubts == 1 then
-    return one_by_one(name, doubts, answers, done)
+    return one_by_one(name, doubts, answers, done, stop)
   end
   local prompt = ("%s %d files that may hold other work?"):format(VERB[name], #doubts)
   local choices = { "Leave them alone", ANYWAY[name]:format("them"), "Decide file by file", M.STOP }
   M.select(prompt, choices, doubts, function(index)
     local row = index - 4 -- of the details
     if row == 0 then
-      return
+      return stop()
     elseif index > 2 then
       if row > 0 and row <= count_named(doubts) then
         table.insert(doubts, 1, table.remove(doubts, row))
       end
-      return one_by_one(name, doubts, answers, done)
+      return one_by_one(name, doubts, answers, done, stop)
     end
     add(index == 2 and answers.yes or answers.no, doubts)
     done()
-  end)
+  end, stop)
 end
 
 ---@param name "undo"|"redo"
@@ -121,31 +126,35 @@ end
 ---@param others integer
 ---@param answers reprise.review.Answers
 ---@param done fun()
-function M.the_rest(name, blocked, others, answers, done)
+---@param stop fun()
+function M.the_rest(name, blocked, others, answers, done, stop)
   local prompt = ("%s cannot be restored. Go on with the %s?"):format(M.files(#blocked), name)
   local rest = others == 1 and "file" or M.files(others)
   local choices = { "Leave everything alone", "Restore the other " .. rest }
   M.select(prompt, choices, blocked, function(index)
-    if index == 2 then
-      add(answers.no, blocked)
-      done()
+    if index ~= 2 then
+      return stop()
     end
-  end)
+    add(answers.no, blocked)
+    done()
+  end, stop)
 end
 
 ---@param title string
 ---@param passed reprise.Reason[]
 ---@param answers reprise.review.Answers
 ---@param done fun()
-function M.pass_over(title, passed, answers, done)
+---@param stop fun()
+function M.pass_over(title, passed, answers, done, stop)
   local turns = #passed == 1 and "A later turn is" or #passed .. " later turns are"
   local choices = { "Leave everything alone", ("Revert %s anyway"):format(text.cut(title, 50)) }
   M.select(turns .. " not undone. Go further back?", choices, passed, function(index)
-    if index == 2 then
-      answers.pass_over = true
-      done()
+    if index ~= 2 then
+      return stop()
     end
-  end)
+    answers.pass_over = true
+    done()
+  end, stop)
 end
 
 return M

@@ -96,10 +96,16 @@ end
 ---@param session reprise.Session
 ---@param name "undo"|"redo"
 ---@param arguments? table
----@param done? fun(changed: boolean) Once it is through.
-function M.run(session, name, arguments, done)
+---@param done? fun(changed: boolean, outcome: reprise.Attempt) Once it is through.
+---@param watch? fun(step: "working"|"asking"|"stopped"|"refused") Hears of every other step.
+function M.run(session, name, arguments, done, watch)
+  watch = watch or function() end
+  local function stop()
+    watch("stopped")
+  end
   local answers = { yes = {}, no = {}, pass_over = false }
   local function attempt()
+    watch("working")
     local unsaved = M.modified_buffers()
     local consent = vim.tbl_extend("keep", answers, {
       unsaved = vim.tbl_map(vim.text.hexencode, vim.tbl_keys(unsaved)),
@@ -107,22 +113,28 @@ function M.run(session, name, arguments, done)
     local asked = vim.tbl_extend("keep", { id = session.id, consent = consent }, arguments or {})
     local intent = name == "undo" and ask.undo or ask.redo
     intent(asked, function(outcome)
+      watch("asking")
       if #outcome.passed > 0 then
-        return questions.pass_over(outcome.title, outcome.passed, answers, attempt)
+        return questions.pass_over(outcome.title, outcome.passed, answers, attempt, stop)
       elseif #outcome.doubts > 0 then
-        return questions.doubts(name, outcome.doubts, answers, attempt)
+        return questions.doubts(name, outcome.doubts, answers, attempt, stop)
       elseif #outcome.blocked > 0 and #outcome.ready > 0 then
-        return questions.the_rest(name, outcome.blocked, #outcome.ready, answers, attempt)
+        return questions.the_rest(name, outcome.blocked, #outcome.ready, answers, attempt, stop)
       elseif #outcome.blocked > 0 then
-        return report_blocked(name, outcome.blocked)
+        report_blocked(name, outcome.blocked)
+        return stop()
       end
+      watch("working")
       M.show_changed(name, unsaved, outcome.ready)
       vim.cmd.redraw()
       report(name, outcome)
       if done then
-        done(#outcome.ready > 0)
+        done(#outcome.ready > 0, outcome)
       end
-    end, M.refused)
+    end, function(message)
+      M.refused(message)
+      watch("refused")
+    end)
   end
   attempt()
 end

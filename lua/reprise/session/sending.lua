@@ -1,5 +1,6 @@
 -- Sending prompts, attaching context to them, and taking them back.
 local context = require("reprise.context")
+local holding = require("reprise.session.holding")
 local host = require("reprise.host")
 local input = require("reprise.context.input")
 local items = require("reprise.context.items")
@@ -63,6 +64,8 @@ end
 function M.send(session, text, steer)
   if not text:find("%S") then
     return notify.warn("there is nothing to send")
+  elseif holding.take(session, { text = text, attachments = {} }, M.send, text, steer) then
+    return
   end
   local pasted = input.pasted(text, registry.folder(session))
   local attachments, plain = context.split(session.prompt.attachments)
@@ -80,7 +83,14 @@ end
 ---@param question? integer A request's id: the prompt is the reason for rejecting it.
 ---@return boolean accepted
 function M.send_aside(session, typed, from, question)
-  if unsent.text(session):find("%S") then
+  local function later(branch)
+    if not M.send_aside(branch, typed, from) then
+      prompt.put(branch, typed)
+    end
+  end
+  if holding.take(session, typed, later) then
+    return true
+  elseif unsent.text(session):find("%S") then
     return submit(session, typed, question, from)
   end
   local waiting = vim.tbl_filter(function(attachment)
@@ -114,7 +124,7 @@ end
 ---@param session reprise.Session
 ---@param steer? boolean|integer Or a request's id: the prompt is the reason for rejecting it.
 function M.send_typed(session, steer)
-  if unsent.text(session):find("%S") then
+  if not holding.take(session, nil, M.send_typed) and unsent.text(session):find("%S") then
     require("reprise.panel.transcript").follow(session)
     local typed = prompt.take(session)
     if not submit(session, typed, steer) then

@@ -14,9 +14,6 @@ local M = {}
 ---Resting sessions beyond this many lose their buffers. They come back from the store.
 local KEPT_SESSIONS = 10
 
----@type string? The one draft that stays when it is left, for a look at its original.
-local last_rewound
-
 ---@param session reprise.Session
 ---@param seat? reprise.Seat By default this tab page's.
 local function activate(session, seat)
@@ -55,8 +52,7 @@ end
 function M.tidy()
   local list = registry.sorted_by("used")
   for index, session in ipairs(list) do
-    local spare = (session.status.draft and session.id ~= last_rewound)
-      or index <= #list - KEPT_SESSIONS
+    local spare = (session.status.draft and not session.before) or index <= #list - KEPT_SESSIONS
     if spare and session.sending == 0 and not registry.seats_of(session)[1] then
       local used = session.used
       host.ask.forget({ id = session.id }, function(forgotten)
@@ -165,13 +161,22 @@ end
 ---@param source reprise.Session
 ---@param key integer The prompt's.
 ---@param typed reprise.Typed What the branch's prompt starts with.
-function M.rewind(source, key, typed)
+---@param moved reprise.Moved
+---@return reprise.Session branch It takes the place of `source`, if the user has not left that.
+function M.rewind(source, key, typed, moved)
   local session = add_draft(source.status.agent, source.status.cwd)
-  session.source, session.before, last_rewound = source.id, key, session.id
-  host.ask.rewind({ id = session.id, source = source.id, key = key }, M.tidy, on_failure(session))
-  activate(session)
-  M.show({ focus = true })
+  session.source, session.before = source.id, key
+  local arguments = { id = session.id, source = source.id, key = key, moved = moved }
+  host.ask.rewind(arguments, M.tidy, on_failure(session))
+  if source == registry.current then
+    activate(session)
+    M.show({ focus = true })
+  elseif registry.seats_of(source)[1] then
+    activate(session, registry.seats_of(source)[1])
+  end
   prompt.put(session, typed)
+  unsent.save(session)
+  return session
 end
 
 ---Goes on in a new session that is told only the plan which the user has just approved.

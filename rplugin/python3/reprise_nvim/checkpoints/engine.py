@@ -137,6 +137,16 @@ class SessionCheckpoints:
         with self._open() as (repository, _):
             repository.write_ref(self._ref(to), self._load(repository, name).oid)
 
+    def adopt(self, names: Collection[str]) -> None:
+        """Make these snapshots of its ancestors its own too. They age as before."""
+        with self._open() as (repository, _):
+            for prefix in self._prefixes[1:]:
+                for ref, taken in repository.refs(prefix).items():
+                    name, oid = _decode(ref.removeprefix(prefix)), repository.read_ref(ref)
+                    if oid and name in names and not repository.read_ref(self._ref(name)):
+                        repository.write_ref(self._ref(name), oid)
+                        os.utime(repository.path / self._ref(name), (taken, taken))
+
     def begin(self, before: str) -> Watch:
         """Take a turn's first snapshot, in place of any of that name."""
         span = self._begin_span(is_turn=True)

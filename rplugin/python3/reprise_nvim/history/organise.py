@@ -17,7 +17,7 @@ from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.registry import Registry
 from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.workspace import Workspaces
-from reprise_nvim.store import deleting, rows
+from reprise_nvim.store import deleting, heirs, rows
 from reprise_nvim.store.locks import try_lock
 
 
@@ -98,6 +98,7 @@ class Organiser:
                     self.keeper.upkeep.owes_wipe = True
                 else:
                     self.editors.notify(f"“{row.title}” is open in another Neovim: not deleted.")
+            await self._keep_inherited([row.id for row in doomed])
             await db.write_durably(deleting.begin, doomed)
             for row in doomed:
                 tasks.spawn(self.recorder.drop(row.id))
@@ -116,6 +117,12 @@ class Organiser:
         if doomed:
             tasks.spawn(self.keeper.wipe())
             tasks.spawn(self.sessions.attacher.after_deleting(doomed))
+
+    async def _keep_inherited(self, doomed: Sequence[SessionId]) -> None:
+        from reprise_nvim.review import rewinding
+
+        for heir in await self.storage.db.read(heirs.of, doomed):
+            await rewinding.keep_inherited(self.recorder, await self.sessions.read(heir), doomed)
 
     async def _delete_on_agents(self, doomed: Sequence[Row]) -> None:
         for row in doomed:

@@ -38,7 +38,7 @@ class Prompting:
         kept = session.queue.failed
         if kept and (kept[-1].text, kept[-1].attachments) == (prompt.text, prompt.attachments):
             await self.unqueue(session, kept[-1].run)  # typed again, not meant twice
-        await branching.make_row(session, prompt.text)
+        await branching.name_after(self.db, session, outbox.first_title(prompt.text))
         record, row = session.record, replace(session.row)
         if record.draft:
             row.agent_title = row.agent_title or outbox.first_title(prompt.text)

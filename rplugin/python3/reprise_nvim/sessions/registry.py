@@ -65,11 +65,11 @@ class Registry:
             session.continue_from(source)
         return session
 
-    def rewind(self, session_id: SessionId, source: Session, key: int) -> Session:
+    def rewind(self, session_id: SessionId, source: Session, key: int, of_files: str) -> Session:
         """A new session, linked to `source`, as that one was before the prompt with this key."""
         kept = cutting.before(source.transcript.entries, key)
         session = self._link(session_id, source, self.config.agent_for(source.row).name)
-        branching.begin(session, source, kept)
+        branching.begin(session, source, kept, of_files)
         return session
 
     def start_on_plan(self, session_id: SessionId, source: Session) -> Queued:

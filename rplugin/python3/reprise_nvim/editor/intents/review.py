@@ -112,9 +112,17 @@ async def old_contents(
 
 @background
 async def undo_(
-    client: Client, id: SessionId, consent: Consent, key: int | None, file: Json | None
+    client: Client,
+    id: SessionId,
+    consent: Consent,
+    key: int | None,
+    file: Json | None,
+    seal: str | None,
 ) -> Attempt:
-    """With `file`, one file of a review; with `key`, that entry's turn and all later ones."""
+    """With `file`, one file of a review; with `key`, that entry's turn and all later ones.
+
+    With a rewind's `seal`, only while the files are as it listed them.
+    """
     runs = None if key is None else lists.runs_from(client.app.sessions[id], key)
 
     def work(reverter: Reverter, answers: Answers) -> Outcome:
@@ -122,6 +130,10 @@ async def undo_(
             return reverter.revert_file(
                 file["runs"], set(map(path_from_hex, file["paths"])), answers
             )
+        if seal and runs:
+            from reprise_nvim.review.rewinding import check_seal
+
+            check_seal(reverter, runs, seal)
         return reverter.undo(answers, runs)
 
     return await _attempt(client, id, consent, work)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reprise_nvim.model import query
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.rows import Row
-from reprise_nvim.store import hits, passages, rows
+from reprise_nvim.store import families, hits, passages, rows
 from reprise_nvim.store.connection import Connection
 from reprise_nvim.store.matching import Lexicon, Matcher, Passage
 from reprise_nvim.store.passages import Tier
@@ -71,22 +71,48 @@ def _search(db: Connection, wanted: Filter, read: passages.Reader) -> Iterator[F
     # Any long session has each word of a question somewhere. Those are ranked with the rest.
     scattered: dict[int, Passage] = {}
     weights = {word: float(len(word)) for word in query.words(wanted.query)}
+
+    def found_at(session: int, passage: Passage) -> Found:
+        return _found(db, session, hits.find(db, session, passage, weights, read))
+
     for tiers in ([Tier.SAID], list(Tier)):
         matcher = Matcher([lexicon.word(word, tiers) for word in weights])
         for session in _candidates(db, wanted, matcher):
-            if session not in seen and (passage := matcher.best_passage(session)):
-                seen.add(session)
-                if asks and not matcher.has_all(passage):
-                    scattered[session] = passage
-                else:
-                    yield _found(db, session, hits.find(db, session, passage, weights, read))
+            if session in seen or not (passage := matcher.best_passage(session)):
+                continue
+            if _row(db, session).parent and _is_inherited(db, found := found_at(session, passage)):
+                if own := _own_passage(db, found.row, matcher):
+                    passage = own
+                elif any(map(matcher.best_passage, _elders(db, wanted, found))):
+                    continue
+            seen.add(session)
+            if asks and not matcher.has_all(passage):
+                scattered[session] = passage
+            else:
+                yield found_at(session, passage)
     if asks or (wanted.partial and not seen):
         given = seen - scattered.keys()
         for session, found in _ranked(db, wanted, lexicon, given):
             scattered.pop(session, None)
             yield found
-    for session, passage in scattered.items():
-        yield _found(db, session, hits.find(db, session, passage, weights, read))
+    yield from itertools.starmap(found_at, scattered.items())
+
+
+def _is_inherited(db: Connection, found: Found) -> bool:
+    return found.key is not None and found.key <= families.inherited_until(db, found.row)
+
+
+def _own_passage(db: Connection, branch: Row, matcher: Matcher) -> Passage | None:
+    session, until = rows.number(db, branch.id) or 0, families.inherited_until(db, branch)
+    return next((each for each in matcher.passages_in(session) if each.key > until), None)
+
+
+def _elders(db: Connection, wanted: Filter, found: Found) -> list[int]:
+    """Those that could be listed for an inherited hit, in place of each branch that has it."""
+    if families.is_named_by(found.row, wanted.query):
+        return []
+    elders = set(families.elders_with(db, found.row, found.turn or 1))
+    return list(_in_order(db, wanted, elders))
 
 
 def _ranked(
@@ -106,7 +132,10 @@ def _ranked(
     best = sorted(read, key=lambda each: -each[0])[:MOST_PARTIAL]
     shown = [(score, *ranker.hit(session, passage), session) for score, passage, session in best]
     for _, _, hit, session in sorted(shown, key=lambda each: -each[0] - each[1]):
-        yield session, _found(db, session, hit, " ".join(words))
+        found = _found(db, session, hit, " ".join(words))
+        elders = _elders(db, wanted, found) if _is_inherited(db, found) else []
+        if not any(each in elders and hit.snippet == its.snippet for _, _, its, each in shown):
+            yield session, found
 
 
 def _allowed(db: Connection, wanted: Filter, sessions: list[int]) -> Iterator[int]:

@@ -154,6 +154,10 @@ class Matcher:
             if (word.share <= COMMON or word.is_listed) and self.sessions != set():
                 self._narrow(word)
 
+    def passages_in(self, session: int) -> Iterator[Passage]:
+        """Those with any of the words, the rarest word's first."""
+        return (passage for word in self._words for passage in word.passages_in(session))
+
     def best_passage(self, session: int) -> Passage | None:
         """The one with the most words, the title last. None unless the session has every word."""
         if self.sessions is not None and session not in self.sessions:

@@ -76,12 +76,6 @@ local in_transcript = {
   rewind = function(session)
     require("reprise.session.rewinding").at(session, transcript.under_cursor(session).key)
   end,
-  next_branch = function(session)
-    require("reprise.session.rewinding").step(session, vim.v.count1)
-  end,
-  previous_branch = function(session)
-    require("reprise.session.rewinding").step(session, -vim.v.count1)
-  end,
   compose = function()
     panel.focus("prompt")
     vim.cmd.startinsert({ bang = true })
@@ -150,6 +144,12 @@ local in_panel = {
       end)
     end,
   },
+  next_branch = function(session)
+    require("reprise.session.rewinding").step(session, vim.v.count1)
+  end,
+  previous_branch = function(session)
+    require("reprise.session.rewinding").step(session, -vim.v.count1)
+  end,
   waiting = switching.go_to_waiting,
   hide = panel.hide,
   switch = function(_, scope)

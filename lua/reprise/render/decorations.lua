@@ -9,6 +9,7 @@ local namespace = vim.api.nvim_create_namespace("reprise.decorations")
 
 local BACKGROUND, COLOUR, MARK = 90, 100, 200
 local TO_THE_END = -1
+local RULE_LABEL_WIDTH = 18
 local ZONE_GROUPS = { code = "RepriseCode", output = "RepriseOutput" }
 ---Labels of the other blocks quote the agent, whose braces are just text.
 local HAS_KEY_HINTS = { footer = true, changes = true }
@@ -26,7 +27,7 @@ local function is_earlier(document, block)
 end
 
 ---@param width integer
----@param style "after"|"over"|"status"|"rule"|"divider"|"right"|"bar"
+---@param style "after"|"over"|"status"|"rule"|"divider"|"right"|"hint"|"bar"
 ---@param label string
 ---@param group string
 ---@return vim.api.keyset.set_extmark
@@ -37,6 +38,9 @@ local function label_mark(width, style, label, group)
     mark.virt_text[1][1], mark.virt_text_pos = "· " .. vim.trim(label), "eol"
   elseif style == "right" then
     mark.virt_text[1][1], mark.virt_text_pos = label .. " ", "right_align"
+  elseif style == "hint" then -- at the end of a rule
+    mark.virt_text[1][1], mark.virt_text_pos = " " .. label .. " ", "right_align"
+    mark.hl_mode = "replace"
   elseif style == "bar" then -- its spaces say where it stands
     mark.virt_text[1][1], mark.virt_text_win_col = vim.trim(label), #label:match("^ *")
     mark.virt_text_repeat_linebreak = true
@@ -137,7 +141,9 @@ local function decorate(document, block, width, top, bottom)
   end
   for index = Document.first_from(labels, first), Document.first_from(labels, last + 1) - 1 do
     local row, style, words, group = unpack(labels[index])
-    if HAS_KEY_HINTS[block.kind] then
+    if style == "hint" then
+      words = keys.fill(words, buf, width - RULE_LABEL_WIDTH, true)
+    elseif HAS_KEY_HINTS[block.kind] then
       local line = vim.api.nvim_buf_get_lines(buf, start + row, start + row + 1, true)[1]
       local room = width - vim.api.nvim_strwidth(line) % width - (style == "after" and 3 or 0)
       words = keys.fill(words, buf, room, is_earlier(document, block))

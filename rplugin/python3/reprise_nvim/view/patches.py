@@ -9,7 +9,7 @@ import itertools
 import time
 from dataclasses import dataclass
 
-from reprise_nvim.model.entries import Entry, Thought, ToolCall
+from reprise_nvim.model.entries import Entry, Prompt, Thought, ToolCall
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.transcript import Transcript
@@ -79,6 +79,12 @@ class Patcher:
         self._end += missing
         for entry in transcript.entries[missing : missing + 1]:  # it had nothing before it
             self.mark(entry)
+        self._renumber(missing)
+
+    def _renumber(self, start: int) -> None:
+        for entry in self._transcript.entries[start:]:
+            if isinstance(entry, Prompt):
+                self.mark(entry)
 
     def mark(self, entry: Entry) -> None:
         self._dirty[entry.key] = entry
@@ -156,6 +162,8 @@ class Patcher:
         for above, below in itertools.pairwise(drawn):
             if blocks := [self._draw(entries[n], page.block(n)) for n in range(above + 1, below)]:
                 self._ops.append({"op": "insert", "blocks": blocks, "before": entries[below].key})
+            if any(isinstance(each, Prompt) for each in entries[above + 1 : below]):
+                self._renumber(below)
         self._layout, self._end = self._transcript.layout, drawn[-1] + 1
         return True
 

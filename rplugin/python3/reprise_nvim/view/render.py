@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from reprise_nvim.model import entries as e
 from reprise_nvim.model.fields import Json, one_line
@@ -36,6 +37,13 @@ class Page:
     expanded: set[int] = field(default_factory=set)
     streaming: e.Entry | None = None
     _known_run: tuple[range, runs.Run | None, bool] = (range(0), None, False)
+
+    @cached_property
+    def _turns(self) -> dict[int, int]:
+        """By key, each prompt's number. A page that lacks the start cannot count."""
+        whole = self.entries if self.entries[0].position == 0 else ()
+        keys = (entry.key for entry in whole if isinstance(entry, e.Prompt))
+        return {key: number for number, key in enumerate(keys, 1)}
 
     def run_at(self, index: int) -> tuple[runs.Run | None, bool]:
         """And whether it is open, as it is while the user reads one of its entries."""
@@ -97,7 +105,9 @@ class Page:
     def _prompt(self, block: Block, prompt: e.Prompt) -> None:
         """What the user typed is shown as it was typed."""
         block.line()
-        block.label("rule", "You", "RepriseUser")
+        turn = self._turns.get(prompt.key)
+        block.label("rule", f"You · turn {turn}" if turn else "You", "RepriseUser")
+        block.label("hint", "{rewind} rewind", "RepriseMuted")
         first = block.head = len(block.lines)
         typed = markdown.growth(replace(self.style, source=True))
         block.add(typed.feed(str(prompt.body), unfinished=False)[1])

@@ -151,6 +151,27 @@ def test_a_key_answers_only_the_request_that_has_been_on_screen(editor, agent, p
     editor.wait(lambda: "echo wild (rejected)" in editor.screen())
 
 
+def test_on_a_small_screen_a_key_pages_through_a_command_before_it_allows(editor, agent):
+    words = [f"word{number:02}" for number in range(14)]
+    agent.on_prompt("one", run(" ".join(words)), ANSWERED, run(" ".join(words[::-1])), ANSWERED)
+    begin(editor, "one", "waiting")
+    editor.command("set columns=50 lines=11")
+    editor.keys("<Esc>:Reprise live<CR>")
+    for answered, key in enumerate(("<M-y>", "<M-2>")):
+        editor.wait(lambda: "? Run this command" in editor.screen())
+        shown = ""
+        for _ in range(6):
+            shown += editor.screen()
+            told = refusals(editor)
+            press_after_reading(editor, key)
+            editor.wait(lambda: refusals(editor) > told or outcomes(agent)[answered:])  # noqa: B023
+            if refusals(editor) == told:
+                break
+        assert [word for word in words if word not in shown] == []
+        editor.command("set lines=14")
+    assert outcomes(agent) == ["yes", "always"]
+
+
 def test_a_turns_edits_count_until_its_files_are_listed_and_an_undo_takes_them_off():
     transcript, tally = Transcript(), Tally()
     transcript.on_change = tally.note

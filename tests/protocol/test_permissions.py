@@ -88,8 +88,16 @@ def test_a_key_answers_only_a_request_that_could_be_read(editor, agent):
     assert "rm -r build" not in editor.screen()
     press_after_reading(editor, "ga")
     assert "Run this command" in editor.screen()
-    assert len(agent.answers()) == 3
+    editor.window("reprise").height = 14
+    editor.keys("G")
+    editor.go_to("1. Yes")
+    press_after_reading(editor, "<CR>")
+    editor.wait_notice("read the rest")
+    assert "Run this command" in editor.screen()
     press_after_reading(editor, "ga")
+    assert len(agent.answers()) == 3
+    for _ in range(4):
+        press_after_reading(editor, "ga")
     editor.wait(lambda: outcomes(agent) == ["yes", "yes", "no", "yes"])
 
 

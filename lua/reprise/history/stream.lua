@@ -1,5 +1,7 @@
 -- The live view's preview. It borrows a session's own transcript buffer, so it follows the stream
 -- at no cost, and shows a request exactly as the panel does.
+local requests = require("reprise.panel.requests")
+local sight = require("reprise.panel.sight")
 local transcript = require("reprise.panel.transcript")
 local windows = require("reprise.history.windows")
 
@@ -9,6 +11,7 @@ local windows = require("reprise.history.windows")
 ---@field session? reprise.Session
 ---@field buf? integer That session's transcript.
 ---@field give_back? fun()
+---@field aimed_at? table The request and the size that the view was last set for.
 local Stream = {}
 Stream.__index = Stream
 
@@ -31,6 +34,13 @@ function Stream.new(opened)
   return setmetatable({ windows = opened, blank = blank }, Stream)
 end
 
+---@param win integer
+local function go_to_end(win)
+  vim.api.nvim_win_call(win, function()
+    vim.cmd("noautocmd keepjumps normal! Gzb")
+  end)
+end
+
 ---@param session reprise.Session
 ---@param win integer
 ---@return fun() give_back Leaves the buffer as the panel will expect it.
@@ -44,17 +54,12 @@ local function borrow(session, win)
     found[name] = vim.api.nvim_get_option_value(name, { win = win, scope = "local" })
     vim.api.nvim_set_option_value(name, value, { win = win, scope = "local" })
   end
-  local function go_to_end()
-    vim.api.nvim_win_call(win, function()
-      vim.cmd("noautocmd keepjumps normal! Gzb")
-    end)
-  end
-  go_to_end()
+  go_to_end(win)
   return function()
     for name, value in pairs(found) do
       vim.api.nvim_set_option_value(name, value, { win = win, scope = "local" })
     end
-    go_to_end()
+    go_to_end(win)
     vim.api.nvim_win_call(win, function()
       vim.fn.winrestview(place or vim.empty_dict())
     end)
@@ -67,10 +72,14 @@ end
 ---@private
 function Stream:let_go()
   local win = self.windows.preview
-  if vim.api.nvim_win_is_valid(win) and vim.api.nvim_win_get_buf(win) == self.buf then
-    self.give_back()
+  if vim.api.nvim_win_is_valid(win) then
+    -- A buffer comes and goes with the panel's winbar, which is an error in a single row.
+    vim.api.nvim_win_set_config(win, { height = math.max(2, vim.api.nvim_win_get_height(win)) })
+    if vim.api.nvim_win_get_buf(win) == self.buf then
+      self.give_back()
+    end
   end
-  self.session, self.buf = nil, nil
+  self.session, self.buf, self.aimed_at = nil, nil, nil
 end
 
 ---The window goes with the buffer of a session that is deleted.
@@ -82,12 +91,34 @@ function Stream:mend()
   end
 end
 
+---The end of a request that does not fit is only its options, so the view begins at its start.
+---@private
+function Stream:aim()
+  local win, session = self.windows.preview, self.session
+  if not session then
+    return
+  end
+  local document = transcript.of(session).document
+  local request = table.remove(sight.requests(document))
+  local aim = request and { request.id, vim.fn.winwidth(win), vim.fn.winheight(win) }
+  if vim.deep_equal(aim, self.aimed_at) then
+    return
+  end
+  self.aimed_at = aim
+  go_to_end(win)
+  if request and vim.fn.line("w0", win) >= request.first then
+    sight.scroll_to(win, request)
+  end
+  requests.note_shown(document)
+end
+
 ---@param session? reprise.Session
 function Stream:show(session)
   local win = self.windows.preview
   if session == self.session and vim.api.nvim_win_get_buf(win) == (self.buf or self.blank) then
-    return
+    return self:aim()
   end
+  local height = vim.api.nvim_win_get_height(win)
   self:let_go()
   if session then
     self.session, self.give_back = session, borrow(session, win)
@@ -95,6 +126,8 @@ function Stream:show(session)
   else
     vim.api.nvim_win_set_buf(win, self.blank)
   end
+  vim.api.nvim_win_set_config(win, { height = height })
+  self:aim()
 end
 
 function Stream:release()

@@ -3,6 +3,7 @@ local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local registry = require("reprise.session.registry")
+local sight = require("reprise.panel.sight")
 local transcript = require("reprise.panel.transcript")
 local unsent = require("reprise.session.unsent")
 
@@ -27,7 +28,7 @@ local LEAVING = { vim.keycode("<C-w>"), "\t", ":", "q", "i", "a", "A" }
 local last_press = { at = -math.huge, pause = 0 }
 ---@type number? When a key was last refused for its haste. A held one is told so once.
 local told_at
----@type table<reprise.Session, { footer: reprise.Block, id?: integer, lines?: string[], since: number, hidden?: boolean }>
+---@type table<reprise.Document, { footer: reprise.Block, id?: integer, lines?: string[], since: number, hidden?: boolean }>
 local oldest = setmetatable({}, { __mode = "k" })
 
 ---@return number
@@ -35,84 +36,81 @@ local function now()
   return vim.uv.hrtime() / 1e6
 end
 
----@class reprise.DrawnRequest
----@field id integer
----@field first integer Its first line, from 1.
----@field last integer The line of its last option.
----@field options integer How many it has.
----@field repeated? integer The line that repeats how it starts.
+---@class reprise.Mirror Another document whose last block is a copy of a session's oldest request.
+---@field id string The session's.
+---@field document reprise.Document
+---@field copy_request fun(self)
 
----@param document reprise.Document
----@return reprise.DrawnRequest? oldest It is drawn last.
-local function next_request(document)
-  local footer, found = document.blocks[document.last], nil
-  for _, target in ipairs(footer.targets or {}) do
-    local id, line = target[2].question, document:row_of(footer) + target[1] + 1
-    if id then
-      found = found and found.id == id and found or { id = id, first = line, options = 0 }
-      found.options = math.max(found.options, (target[2].choice or -1) + 1)
-      found.last, found.repeated = line, target[2].repeats and line or found.repeated
-    end
-  end
-  return found
-end
-
----Whether the window shows how the request starts, or the line that repeats it.
----@param win integer
----@param request reprise.DrawnRequest
----@return boolean
-local function shows(win, request)
-  local top, bottom = vim.fn.line("w0", win), vim.fn.line("w$", win)
-  if vim.api.nvim_win_call(win, vim.fn.winsaveview).skipcol > 0 then
-    top = top + 1 -- the start of that line is cut off
-  end
-  if top <= request.first then
-    return top == request.first or bottom >= math.min(request.first + 1, request.last)
-  end
-  return request.repeated ~= nil and top <= request.repeated and request.repeated <= bottom
-end
+---@type table<integer, reprise.Mirror> By buffer.
+M.mirrors = {}
 
 ---@param session reprise.Session
----@return integer[] windows Those of this tab page that show its transcript.
-local function windows_of(session)
+---@return reprise.Document document The one in which the user reads its requests.
+local function document_of(session)
+  local mirror = M.mirrors[vim.api.nvim_get_current_buf()]
+  return mirror and mirror.id == session.id and mirror.document or transcript.of(session).document
+end
+
+---@param document reprise.Document
+---@param id? integer By default the oldest.
+---@return reprise.DrawnRequest?
+local function find(document, id)
+  return vim.iter(sight.requests(document)):rfind(function(request)
+    return request.id == (id or request.id)
+  end)
+end
+
+---@param document reprise.Document
+---@return integer[] windows Those of this tab page that show it.
+local function windows_of(document)
   local front = vim.t.reprise_front_window -- the live view's preview, which covers the panel
   return vim.tbl_filter(function(win)
-    return vim.api.nvim_win_get_buf(win) == session.transcript.document.buf
-      and win == (front or win)
+    return vim.api.nvim_win_get_buf(win) == document.buf and win == (front or win)
   end, vim.api.nvim_tabpage_list_wins(0))
 end
 
----@param session reprise.Session
+---@param document reprise.Document
 ---@param request reprise.DrawnRequest
 ---@return boolean
-local function in_view(session, request)
-  return vim.iter(windows_of(session)):any(function(win)
-    return shows(win, request)
+local function in_view(document, request)
+  return vim.iter(windows_of(document)):any(function(win)
+    return sight.shows(win, request)
   end)
 end
 
 ---@param session reprise.Session
----@return boolean scrolled False if the oldest request is in view already.
-local function bring_into_view(session)
-  local request = assert(next_request(session.transcript.document))
-  if in_view(session, request) then
+---@param request reprise.DrawnRequest
+---@return boolean scrolled False if it is in view already.
+local function bring_into_view(session, request)
+  local document = document_of(session)
+  if in_view(document, request) then
     return false
   end
   transcript.follow(session)
-  for _, win in ipairs(windows_of(session)) do
-    if not shows(win, request) then
-      vim.api.nvim_win_call(win, function()
-        vim.fn.winrestview({ lnum = request.first, col = 0, topline = request.first, skipcol = 0 })
-      end)
+  for _, win in ipairs(windows_of(document)) do
+    if not sight.shows(win, request) or sight.unread(win, request) then
+      sight.scroll_to(win, request)
     end
   end
   return true
 end
 
+---@param document reprise.Document
+---@param request reprise.DrawnRequest
+---@return number? since When a window had shown all of its command.
+local function read_since(document, request)
+  local first
+  for _, win in ipairs(windows_of(document)) do
+    local row, since = sight.unread(win, request)
+    first = not row and math.min(since, first or since) or first
+  end
+  return first
+end
+
 ---@param session reprise.Session
 ---@return integer? id Of the oldest request, as it is drawn. If there is none, the user is told.
 function M.oldest(session)
-  local request = next_request(transcript.of(session).document)
+  local request = find(transcript.of(session).document)
   if not request then
     notify.info("No request is waiting for an answer here.")
   end
@@ -127,19 +125,21 @@ function M.by_command(session, choice)
 end
 
 ---Call after a patch or a scroll, to know for how long the oldest request has been in view as it is.
----@param session reprise.Session
-function M.note_drawn(session)
-  local document, known = transcript.of(session).document, oldest[session]
-  local footer = document.blocks[document.last]
-  if known and known.footer == footer and not known.id then
+---@param document reprise.Document
+function M.note_shown(document)
+  local known, footer = oldest[document], document.blocks[document.last]
+  if known and known.footer == footer and not known.id or not document:is_intact() then
     return
   end
-  local request = next_request(document)
-  local seen = { footer = footer, since = now() }
+  local all, seen = sight.requests(document), { footer = footer, since = now() }
+  for _, each in ipairs(all) do
+    read_since(document, each)
+  end
+  local request = all[#all]
   if request then
     seen.id = request.id
     seen.lines = vim.api.nvim_buf_get_lines(document.buf, request.first - 1, request.last, false)
-    seen.hidden = windows_of(session)[1] and not in_view(session, request)
+    seen.hidden = windows_of(document)[1] and not in_view(document, request)
   end
   if
     known
@@ -149,18 +149,29 @@ function M.note_drawn(session)
   then
     seen.since = known.since
   end
-  oldest[session] = seen
+  oldest[document] = seen
 end
 
-vim.api.nvim_create_autocmd("WinScrolled", {
+---Call after a patch.
+---@param session reprise.Session
+function M.note_drawn(session)
+  M.note_shown(transcript.of(session).document)
+  for _, mirror in pairs(M.mirrors) do
+    if mirror.id == session.id then
+      mirror:copy_request()
+    end
+  end
+end
+
+vim.api.nvim_create_autocmd({ "WinScrolled", "BufWinEnter", "TabEnter" }, {
   group = vim.api.nvim_create_augroup("reprise.requests", {}),
-  callback = function()
-    for session, known in pairs(oldest) do
-      if known.id and session.transcript then
-        M.note_drawn(session)
+  callback = vim.schedule_wrap(function() -- once the window has its place
+    for document, known in pairs(oldest) do
+      if known.id then
+        M.note_shown(document)
       end
     end
-  end,
+  end),
 })
 
 ---@return reprise.Press
@@ -170,14 +181,17 @@ local function press()
 end
 
 ---@param session reprise.Session
+---@param document reprise.Document
 ---@param question integer
+---@param allows? boolean
 ---@return number milliseconds For how long it has stood where it is.
-local function time_drawn(session, question)
-  M.note_drawn(session) -- keys that were typed ahead may have scrolled
-  local document, known = transcript.of(session).document, oldest[session]
+local function time_drawn(session, document, question, allows)
+  M.note_shown(document) -- keys that were typed ahead may have scrolled
+  local known, request = oldest[document], find(document, question)
   local since = known and known.id == question and known.since
     or document.blocks[document.last].replaced_at
-  return now() - math.max(since or 0, document.shown_at or 0, session.seen_at or 0)
+  local read = allows and (request and read_since(document, request) or now()) or 0
+  return now() - math.max(since or 0, read, document.shown_at or 0, session.seen_at or 0)
 end
 
 local function too_soon()
@@ -190,12 +204,19 @@ end
 ---@param pressed reprise.Press
 ---@param question? integer By default the oldest, as it is drawn.
 ---@param answer fun(question: integer)
-local function if_deliberate(session, pressed, question, answer)
-  local id = M.oldest(session)
-  if not id then
+---@param allows? boolean The answer may let the agent go ahead.
+local function if_deliberate(session, pressed, question, answer, allows)
+  local document = document_of(session)
+  local request = M.oldest(session) and find(document, question)
+  if not request then
     return
-  elseif not question and bring_into_view(session) then
+  elseif not question and bring_into_view(session, request) then
     return notify.info("not answered: read this request, then press again")
+  elseif allows and not read_since(document, request) then
+    for _, win in ipairs(pressed.pause > REPEATING_MS and windows_of(document) or {}) do
+      sight.scroll_to(win, request, (sight.unread(win, request)))
+    end
+    return notify.info("not answered: read the rest, then press again")
   elseif pressed.pause < READING_MS then
     if pressed.pause > REPEATING_MS or not told_at or now() - told_at > REPEAT_DELAY_MS then
       too_soon()
@@ -206,11 +227,11 @@ local function if_deliberate(session, pressed, question, answer)
   local function decide()
     if pressed ~= last_press or registry.all[session.id] ~= session then
       return
-    elseif time_drawn(session, question or id) < READING_MS then
+    elseif time_drawn(session, document, request.id, allows) < READING_MS then
       return too_soon()
     end
     vim.api.nvim_echo({ { "" } }, false, {}) -- "not answered" may still be on the command line
-    answer(question or id)
+    answer(request.id)
     transcript.follow(session) -- off the options, where the next request's will be
   end
   if pressed.pause < REPEAT_DELAY_MS then
@@ -239,7 +260,7 @@ end
 ---@param choice integer|"allow_once"|"reject_once" An index from 0, or a kind.
 ---@param question? integer By default the oldest, as it is drawn.
 function M.by_key(session, choice, question)
-  if_deliberate(session, press(), question, choosing(session, choice))
+  if_deliberate(session, press(), question, choosing(session, choice), choice ~= "reject_once")
 end
 
 ---The key for an option's number. A digit stays a count before a motion, and in a prompt with text.
@@ -256,16 +277,17 @@ function M.by_number(number, key)
     when = function(session)
       local in_prompt = vim.api.nvim_get_current_buf() == session.prompt.buf
       local counts = vim.v.count > 0 or (in_prompt and unsent.text(session) ~= "")
-      local request = not counts and next_request(transcript.of(session).document)
+      local document = document_of(session)
+      local request = not counts and find(document)
       if not (request and number <= request.options) then
         return false
       end
-      press().question = in_view(session, request) and request.id or nil
+      press().question = in_view(document, request) and request.id or nil
       local following = keys.following(key)
       return not following or vim.list_contains(LEAVING, following)
     end,
     run = function(session)
-      if_deliberate(session, last_press, last_press.question, choosing(session, number - 1))
+      if_deliberate(session, last_press, last_press.question, choosing(session, number - 1), true)
     end,
   }
 end

@@ -16,6 +16,7 @@ local STATE_GROUPS = { waiting = "RepriseAlert", failed = "RepriseError" }
 ---@field [2]? string Its highlight group.
 ---@field rank integer The lowest get their room first.
 ---@field key? string Stands before the text.
+---@field tail? reprise.Chunk Stands after it, in a colour of its own.
 ---@field right? boolean
 ---@field least? integer What it may be cut to.
 ---@field short? string Takes the place of the text, rather than a cut one.
@@ -27,7 +28,8 @@ local width_of = vim.api.nvim_strwidth
 ---@param part reprise.Part
 ---@return integer least, integer whole
 local function widths(part)
-  local key = part.key and width_of(part.key) + 1 or 0
+  local key = (part.key and width_of(part.key) + 1 or 0)
+    + width_of(part.tail and part.tail[1] or "")
   local whole = width_of(text.one_line(part[1] or ""))
   local least = math.min(whole, part.short and width_of(part.short) or part.least or whole)
   return key + least, key + whole
@@ -105,6 +107,7 @@ local function set(win, parts, ruled)
         .. (sides[side] == "" and "" or painted(part.gap or " · ", "RepriseMuted"))
         .. (part.key and painted(part.key, "RepriseKey") .. " " or "")
         .. painted(value --[[@as string]], part[2])
+        .. (part.tail and painted(part.tail[1], part.tail[2]) or "")
     end
   end
   local function padded(side)

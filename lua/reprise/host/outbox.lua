@@ -55,10 +55,10 @@ end
 
 ---For Neovim's exit, when there may be no host, or one that stops before it has read everything.
 ---@param typed table The arguments of the `unsent` intent.
----@return boolean written
+---@return string? path Nothing if it could not be written.
 function M.leave_unsent(typed)
   local _, path = new_file(host.data_dir())
-  return write(path, vim.mpack.encode(typed))
+  return write(path, vim.mpack.encode(typed)) and path or nil
 end
 
 ---@param prompt table The arguments of the `send` intent, but for `run`.

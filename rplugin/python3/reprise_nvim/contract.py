@@ -41,6 +41,7 @@ class SessionStatus:
     activity: str | None
     added: int | None
     removed: int | None
+    merged: str | None  # "merged" or "partly merged", while a merge into the main folder stands
 
 
 class Events(Protocol):

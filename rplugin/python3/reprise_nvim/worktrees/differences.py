@@ -1,13 +1,14 @@
 """What has been done in a worktree since it was ready, also if it has been discarded."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees.git import Git
 from reprise_nvim.worktrees.state import read_state
-from reprise_nvim.worktrees.worktree import Worktree, is_under
+from reprise_nvim.worktrees.worktree import State, Worktree, is_under
 
 _STATUSES = {"A": "added", "D": "deleted"}
 
@@ -48,17 +49,27 @@ def _between(git: Git, old: str, new: str, prefix: str) -> list[Difference]:
 def content(worktree: Worktree, git: Git, path: str, most_bytes: int) -> bytes | None:
     """A file's bytes or a link's target, cut after one more than `most_bytes`. None: no file."""
     if not worktree.exists:
-        inner = max((p for p in worktree.saved if not p or is_under(path, p)), key=len, default="")
-        if inner not in worktree.saved:
-            return None
-        repository = git.at(worktree.main).at(inner)
-        name = f"{worktree.saved[inner].files}:{path.removeprefix(inner).lstrip('/')}"
-        if repository.line("cat-file", "-t", name, may_fail=True) != "blob":
-            return None
-        return repository.run("cat-file", "--filters", name)[: most_bytes + 1]
+        return _stored(worktree.saved, git.at(worktree.main), path, most_bytes)
     if (file := Path(worktree.top, path)).is_symlink():
         return os.fsencode(os.readlink(file))
     if not file.is_file():
         return None
     with file.open("rb") as opened:
         return opened.read(most_bytes + 1)
+
+
+def base_content(worktree: Worktree, git: Git, path: str, most_bytes: int) -> bytes | None:
+    """As `content`, of the state that `differences` compares with."""
+    top = git.at(worktree.top if worktree.exists else worktree.main)
+    return _stored(worktree.fresh, top, path, most_bytes)
+
+
+def _stored(states: Mapping[str, State], top: Git, path: str, most_bytes: int) -> bytes | None:
+    inner = max((p for p in states if not p or is_under(path, p)), key=len, default="")
+    if inner not in states:
+        return None
+    repository = top.at(inner)
+    name = f"{states[inner].files}:{path.removeprefix(inner).lstrip('/')}"
+    if repository.line("cat-file", "-t", name, may_fail=True) != "blob":
+        return None
+    return repository.run("cat-file", "--filters", name)[: most_bytes + 1]

@@ -4,6 +4,7 @@ local config = require("reprise.config")
 local context = require("reprise.context")
 local host = require("reprise.host")
 local input = require("reprise.context.input")
+local keeping = require("reprise.race.keeping")
 local notify = require("reprise.notify")
 local origin = require("reprise.context.origin")
 local outbox = require("reprise.host.outbox")
@@ -48,32 +49,36 @@ local function give_back(session, typed)
   prompt.put(session and registry.all[session.id] or switching.show(), typed)
 end
 
+---@param id string
 ---@param agent string
 ---@param title string
 ---@param cwd string
 ---@return reprise.Session
-local function add_entrant(agent, title, cwd)
-  local session = registry.add(registry.new_id(), { agent = agent, title = title, cwd = cwd })
+local function add_entrant(id, agent, title, cwd)
+  local session = registry.add(id, { agent = agent, title = title, cwd = cwd })
   session.status.draft, session.own_worktree, session.sending = true, true, 1
   return session
 end
 
----@param agents string[]
+---@param lineup { agents: string[], first: string, keep: fun(text?: string) } `first` is an id.
 ---@param typed reprise.Typed
 ---@param from reprise.context.Origin
 ---@param source? reprise.Session The one whose prompt buffer gets it back, if it cannot be sent.
-local function start(agents, typed, from, source)
+local function start(lineup, typed, from, source)
+  local agents, keep = lineup.agents, lineup.keep
   local text = saved.expand(typed.text, {}, from) or typed.text
   local attachments, problem = context.resolve(typed.attachments, text, from.cwd, from)
   if not attachments then
     notify.error(problem --[[@as string]])
+    keep()
     return give_back(source, typed)
   end
+  keep(text)
   host.start()
   local entrants, ids = {}, {}
   for index, agent in ipairs(agents) do
-    entrants[index] = add_entrant(agent, text:match("%S[^\n]*"), from.cwd)
-    ids[index] = entrants[index].id
+    ids[index] = index == 1 and lineup.first or registry.new_id()
+    entrants[index] = add_entrant(ids[index], agent, text:match("%S[^\n]*"), from.cwd)
   end
   local shown = Comparison.open(ids)
   local function refused(message)
@@ -86,9 +91,11 @@ local function start(agents, typed, from, source)
       end
     end
     give_back(source, typed)
+    keep()
   end
   -- The prompts wait for the folders' names: a host makes rows of what it finds in the outbox.
   host.ask.line_up_race({ ids = ids, agents = agents, cwd = from.cwd, text = text }, function(main)
+    keep() -- the host has it in the prompt history
     local unsaved, unsent_to = paths.unsaved_under(main), 0
     if unsaved then
       notify.warn(("the worktrees lack your unsaved edits to %s"):format(unsaved))
@@ -141,6 +148,8 @@ function M.run(line, lines)
   if problem then
     return notify.error(problem)
   end
+  local first = registry.new_id()
+  local lineup = { agents = agents, first = first, keep = keeping.keeper(first) }
   ---@param words? string Without any, the typed prompt is sent.
   local function send(words)
     source = source and registry.all[source.id]
@@ -149,16 +158,19 @@ function M.run(line, lines)
     local typed = takes and prompt.take(assert(source)) or { attachments = {} }
     local attachments = vim.list_extend(vim.list_slice(typed.attachments), { about })
     vim.list_extend(attachments, words and input.pasted(words, from.cwd) or {})
-    start(agents, { text = words or typed.text, attachments = attachments }, from, source)
+    start(lineup, { text = words or typed.text, attachments = attachments }, from, source)
   end
   if text ~= "" then
     send(text)
   elseif source and unsent.text(source):find("%S") then
     send()
   else
-    input.ask(("Prompt for %s: "):format(table.concat(agents, ", ")), function(words)
+    local question = ("Prompt for %s: "):format(table.concat(agents, ", "))
+    keeping.ask(question, lineup.keep, function(words)
       if words and words:find("%S") then
         send(words)
+      else
+        lineup.keep()
       end
     end)
   end

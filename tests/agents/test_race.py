@@ -13,7 +13,7 @@ def test_codex_and_claude_race_and_the_main_folder_waits_for_the_merge(
     editor = connect(make_real_agent("codex"), make_real_agent("claude"))
 
     editor.command("Reprise race codex claude EDIT notes.txt SHELL`pwd > where.txt`")
-    wait_states(editor, "done", "done")
+    wait_states(editor, "idle", "idle")
     editor.wait(
         lambda: all("where.txt" in text and "Tool finished." in text for text in columns(editor))
     )
@@ -28,4 +28,4 @@ def test_codex_and_claude_race_and_the_main_folder_waits_for_the_merge(
     assert (main / "notes.txt").read_text() == "first\nnew\nlast\nuncommitted\n"
     assert (main / "where.txt").read_text().endswith(f"/{names[1]}\n")
     editor.keys("q")
-    wait_states(editor, "discarded", "done")
+    wait_states(editor, "discarded", "✓ merged")

@@ -157,6 +157,10 @@ def test_on_a_small_screen_a_key_pages_through_a_command_before_it_allows(editor
     begin(editor, "one", "waiting")
     editor.command("set columns=50 lines=11")
     editor.keys("<Esc>:Reprise live<CR>")
+    editor.command("set lines=7")
+    press_after_reading(editor, "<M-y>")
+    editor.wait_notice("too small")
+    editor.command("set lines=11")
     for answered, key in enumerate(("<M-y>", "<M-2>")):
         editor.wait(lambda: "? Run this command" in editor.screen())
         shown = ""
@@ -187,3 +191,9 @@ def test_a_turns_edits_count_until_its_files_are_listed_and_an_undo_takes_them_o
     listed.files[1]["state"] = "reverted"
     transcript.touch(listed)
     assert tally.total(running=False) == (2, 1)
+    assert tally.merged() == "merged"
+    later = transcript.add(Changes(files=[{"added": 1, "removed": 0}]))
+    assert tally.merged() == Tally(transcript.entries).merged() == "partly merged"
+    later.files[0]["state"] = "reverted"
+    transcript.touch(later)
+    assert tally.merged() == "merged"

@@ -18,13 +18,13 @@ local LOOKS = {
 
 local width_of = vim.api.nvim_strwidth
 
+---The words are those of the panel's bar.
 ---@param status reprise.LiveStatus
 ---@return string word
 ---@return { rank: integer, sign: string, group: string } look
 function M.state(status)
-  local rests = status.state == "idle" or not LOOKS[status.state]
-  local word = rests and (status.unseen and "finished" or "idle") or status.state
-  return word, LOOKS[word]
+  local word = status.unseen and status.state == "idle" and "finished" or status.state
+  return word, LOOKS[word] or LOOKS[status.unseen and "finished" or "idle"]
 end
 
 ---@param status reprise.SessionStatus
@@ -117,13 +117,17 @@ local function detail(status, width, cwd)
   local added = changed and "  +" .. status.added or ""
   local removed = changed and " -" .. status.removed or ""
   local more = (status.requests or 0) > 1 and ("(%d) "):format(status.requests) or ""
-  local room = math.max(4, width - 4 - width_of(place .. added .. removed))
+  local merged = status.merged and "  " .. status.merged or ""
+  local room = width - 4 - width_of(merged .. added .. removed)
+  place = room - width_of(place) >= 8 and place or ""
+  room = math.max(1, room - width_of(place))
   return {
     { "   " .. place, "ReprisePath" },
     {
       text.fit(more .. (status.activity or status.step or ""), room),
       status.state == "waiting" and "RepriseQuestion" or "RepriseQuiet",
     },
+    { merged, "RepriseSuccess" },
     { added, "RepriseAdded" },
     { removed, "RepriseRemoved" },
   }

@@ -107,6 +107,12 @@ local function read_since(document, request)
   return first
 end
 
+---@return boolean cramped The live view has no room for its preview, so its list covers that.
+local function is_cramped()
+  local box = vim.t.reprise_front_window and vim.api.nvim_win_get_config(vim.t.reprise_front_window)
+  return box ~= nil and box.row + box.height + 2 > vim.o.lines - vim.o.cmdheight
+end
+
 ---@param session reprise.Session
 ---@return integer? id Of the oldest request, as it is drawn. If there is none, the user is told.
 function M.oldest(session)
@@ -210,6 +216,8 @@ local function if_deliberate(session, pressed, question, answer, allows)
   local request = M.oldest(session) and find(document, question)
   if not request then
     return
+  elseif is_cramped() then
+    return notify.info("not answered: the screen is too small to show the request")
   elseif not question and bring_into_view(session, request) then
     return notify.info("not answered: read this request, then press again")
   elseif allows and not read_since(document, request) then

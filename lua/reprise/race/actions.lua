@@ -3,6 +3,8 @@ local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local registry = require("reprise.session.registry")
+local rejecting = require("reprise.session.rejecting")
+local requests = require("reprise.panel.requests")
 local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
 
@@ -61,10 +63,10 @@ local function offer_to_discard(race, winner)
     return is_at_work(column:session())
   end)
   local verb = running and "Cancel and discard " or "Discard "
-  local choices = { verb .. table.concat(names, ", "), "Keep them" }
+  local choices = { "Keep them", verb .. table.concat(names, ", ") }
   local question = "Merged. Discard the others? Their work stays saved."
   vim.ui.select(choices, { prompt = question }, function(_, index)
-    if index == 1 then
+    if index == 2 then
       discard(others, function()
         race:look_again()
       end)
@@ -93,17 +95,55 @@ function M.handlers(race)
       vim.api.nvim_set_current_win(race.columns[(index + step) % #race.columns + 1].win)
     end
   end
+  ---A request is read in its column, so the cursor goes there first.
+  local function answering(run, ...)
+    local arguments = { ... }
+    return function()
+      if race.file and race.column.request then
+        race:arrange()
+      end
+      vim.api.nvim_set_current_win(race.column.win)
+      run(race.column:session(), unpack(arguments))
+    end
+  end
   return {
+    allow = answering(requests.by_key, "allow_once"),
+    reject = answering(requests.by_key, "reject_once"),
+    explain = answering(rejecting.explain, false),
+    choose = {
+      numbered = function(number, key)
+        local handler = requests.by_number(number, key)
+        if type(handler) == "function" then
+          return answering(handler)
+        end
+        return {
+          when = function()
+            local is_inside = vim.api.nvim_get_current_buf() == race.column.document.buf
+            return is_inside and handler.when(race.column:session())
+          end,
+          run = answering(handler.run),
+        }
+      end,
+    },
+    cancel = function()
+      if not is_at_work(race.column:session()) and race.column.status.state ~= "connecting" then
+        return notify.info("this session is not at work")
+      end
+      host.ask.cancel({ id = race.column.id })
+    end,
     compare = {
       when = function()
         return not race.file
       end,
       run = function()
         local document = race.column.document
-        local id = document.buf == vim.api.nvim_get_current_buf()
-          and document:target_at(vim.fn.line(".") - 1).path
+        local is_inside = document.buf == vim.api.nvim_get_current_buf()
+        local target = is_inside and document:target_at(vim.fn.line(".") - 1) or {}
+        if target.choice then
+          return requests.by_key(race.column:session(), target.choice, target.question)
+        end
         local file = vim.iter(race:files()):find(function(each)
-          return each.id == id
+          return each.id == target.path
         end)
         if file then
           race:compare(file)

@@ -5,23 +5,26 @@ local buffers = require("reprise.ui.buffers")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local registry = require("reprise.session.registry")
+local requests = require("reprise.panel.requests")
 local rows = require("reprise.history.live_rows")
+local sight = require("reprise.panel.sight")
 local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
 local text = require("reprise.text")
+local transcript = require("reprise.panel.transcript")
 
-local HEAD, RESULT = 1, 2 -- the keys of its blocks; view/result.py draws the second
+local HEAD, RESULT, REQUEST = 1, 2, 0 -- the keys of its blocks; view/result.py draws the second
 
----@class reprise.race.Column
----@field id string
+---@class reprise.race.Column: reprise.Mirror
 ---@field status reprise.LiveStatus The last that is known.
----@field document reprise.Document
 ---@field result? reprise.RaceResult
 ---@field win? integer
 ---@field version? reprise.race.Version Of the file that is being compared.
----@field private head? reprise.Chunk[]
+---@field request? reprise.DrawnRequest The one that it shows, in place of the result.
+---@field private drawn table<integer, table> Each block as it was last applied.
 ---@field private asked_for? string What the result was last asked for.
 ---@field private asking? boolean
+---@field private result_of? reprise.LiveStatus The status when the result was asked for.
 local Column = {}
 Column.__index = Column
 
@@ -29,9 +32,10 @@ Column.__index = Column
 ---@return reprise.race.Column
 function Column.new(id)
   local self = setmetatable({ id = id, document = Document.new(buffers.create("result")) }, Column)
-  self.status = status.of(self:session())
+  self.status, self.drawn = status.of(self:session()), {}
+  requests.mirrors[self.document.buf] = self
   -- A line that wraps goes on under its text, not under its mark.
-  vim.bo[self.document.buf].formatlistpat = [=[^\s*\%([-*+?!●✗•◦▪]\|\d\+[.)]\) ]=]
+  vim.bo[self.document.buf].formatlistpat = [=[^\s*\%([-*+?!$●✗•◦▪]\|\d\+[.)]\) ]=]
   local blocks = {
     { key = HEAD, kind = "notice", lines = { "" } },
     { key = RESULT, kind = "answer", lines = { "" } },
@@ -60,7 +64,7 @@ function Column:has_worktree()
 end
 
 function Column:close()
-  Document.all[self.document.buf] = nil
+  Document.all[self.document.buf], requests.mirrors[self.document.buf] = nil, nil
   buffers.wipe(self.document.buf)
 end
 
@@ -81,11 +85,8 @@ function Column:refresh(on_result)
   end
   self.asking, self.asked_for = true, wanted
   host.ask.race_result({ id = self.id, width = width }, function(result)
-    self.asking, self.result = nil, result
-    if self.document:is_intact() then
-      self.document:apply({ { op = "replace", block = result.block } })
-      on_result()
-    end
+    self.asking, self.result, self.result_of = nil, result, now
+    on_result()
   end, function(message)
     self.asking = nil
     host.report(message)
@@ -93,20 +94,82 @@ function Column:refresh(on_result)
 end
 
 ---@private
----@return string word, string group
-function Column:state()
-  local word, look = rows.state(self.status)
-  local result = self.result
-  if not result or (word ~= "idle" and word ~= "finished") then
-    return word, look.group
+---@param block table
+function Column:put(block)
+  if not self.document:is_intact() or vim.deep_equal(block, self.drawn[block.key]) then
+    return
+  end
+  self.drawn[block.key] = block
+  self.document:apply({ { op = "replace", block = vim.deepcopy(block) } })
+end
+
+---@param request reprise.DrawnRequest
+---@param source reprise.Document
+---@param hinted boolean The cursor is in the column, so its keys answer this request.
+---@return table block
+local function copy_of(request, source, hinted)
+  local footer = source.blocks[source.last]
+  local above = request.first - 1 - source:row_of(footer)
+  ---@type table<string, any>
+  local block = { key = REQUEST, kind = "request" }
+  block.lines = vim.api.nvim_buf_get_lines(source.buf, request.first - 1, request.last, false)
+  for _, name in ipairs({ "marks", "targets", "zones" }) do
+    block[name] = {}
+    for _, item in ipairs(footer[name] or {}) do
+      if item[1] >= above and item[1] < above + #block.lines then
+        table.insert(block[name], { item[1] - above, unpack(item, 2) })
+      end
+    end
+  end
+  block.labels = {}
+  for _, label in ipairs(hinted and footer.labels or {}) do
+    local action = ({ ["{allow}"] = "allow", ["{reject}"] = "reject" })[label[3]]
+    local key = action and keys.first("race", action)
+    table.insert(block.labels, key and { label[1] - above, "after", key, "RepriseKey" } or nil)
+  end
+  return block
+end
+
+---From the transcript, at each of its patches, so that a key answers what the column shows.
+function Column:copy_request()
+  local session = registry.all[self.id]
+  local source = session and transcript.of(session).document
+  local request = source and table.remove(sight.requests(source))
+  local block = request and copy_of(request, source, vim.fn.bufnr() == self.document.buf)
+  self:put(not request and self.result and self.result.block or { key = RESULT, lines = {} })
+  self:put(block or { key = REQUEST, lines = { "" } })
+  local is_another = (request and request.id) ~= (self.request and self.request.id)
+  if is_another and self.win and vim.fn.winbufnr(self.win) == self.document.buf then
+    vim.api.nvim_win_call(self.win, function()
+      vim.fn.winrestview({ lnum = 1, col = 0, topline = 1, skipcol = 0 })
+    end)
+  end
+  self.request = request
+  requests.note_shown(self.document)
+end
+
+---It is shown at rest only once the column has its last words.
+---@private
+---@return boolean
+function Column:is_ending()
+  local before = self.asking and self.result_of and self.result_of.state or "idle"
+  return self.status.state == "idle" and before ~= "idle"
+end
+
+---What has come of it, unless that is just a turn that ended well.
+---@private
+---@return string? word, string? group
+function Column:verdict()
+  local now, result = self.status, self.result
+  if now.merged then
+    return "✓ " .. now.merged, "RepriseSuccess"
+  elseif not result or self:is_ending() or (now.state ~= "idle" and now.state ~= "stored") then
+    return nil
   elseif result.discarded then
     return "discarded", "RepriseMuted"
-  elseif result.outcome == "" and self.asking then
-    return "ending", "RepriseRunning"
-  elseif result.outcome == "end_turn" then
-    return "done", "RepriseSuccess"
+  elseif result.outcome ~= "end_turn" then
+    return result.outcome == "" and "not sent" or result.outcome:gsub("_", " "), "RepriseWarning"
   end
-  return result.outcome == "" and "not sent" or result.outcome:gsub("_", " "), "RepriseWarning"
 end
 
 ---@private
@@ -114,36 +177,32 @@ end
 function Column:draw_head(width)
   local now = self.status
   local head = { { now.worktree or "", "ReprisePath" } }
-  local at_work = now.state == "running" or now.state == "connecting"
-  if now.state == "waiting" then
-    local key = keys.first("race", "live")
-    head[2] = { text.cut("? " .. (now.activity or ""), 2 * width), "RepriseQuestion" }
-    head[3] = key and { ("  %s to answer"):format(key), "RepriseMuted" }
-  elseif at_work then
+  if now.state == "running" or now.state == "connecting" then
     head[2] =
       { text.cut("● " .. (now.activity or now.step or "Starting"), width), "RepriseRunning" }
-  elseif (now.queued or 0) > 0 then
+  elseif (now.requests or 0) > 1 then
+    head[2] = { ("%d more waiting"):format(now.requests - 1), "RepriseMuted" }
+  elseif (now.queued or 0) > 0 and not self.request then
     head[2] = { "Its prompt is kept: :Reprise resume", "RepriseWarning" }
   end
-  if self.document:is_intact() and not vim.deep_equal(head, self.head) then
-    local block = { key = HEAD, kind = "notice", lines = {}, marks = {} }
-    for index, chunk in ipairs(head) do
-      block.lines[index], block.marks[index] = chunk[1], { index - 1, 0, #chunk[1], chunk[2] }
-    end
-    self.head = head
-    self.document:apply({ { op = "replace", block = block } })
+  local block = { key = HEAD, kind = "notice", lines = {}, marks = {} }
+  for index, chunk in ipairs(head) do
+    block.lines[index], block.marks[index] = chunk[1], { index - 1, 0, #chunk[1], chunk[2] }
   end
+  self:put(block)
 end
 
 ---@param file? string The id of the file that is being compared.
-function Column:draw(file)
+---@param is_chosen boolean Keys and commands act on it.
+function Column:draw(file, is_chosen)
   local win, added, removed, any = assert(self.win), 0, 0, false
   for _, each in ipairs(self.result and self.result.files or {}) do
     if each.id == (file or each.id) then
       added, removed, any = added + each.added, removed + each.removed, true
     end
   end
-  local word, group = self:state()
+  local word, look = rows.state(self:is_ending() and self.result_of or self.status)
+  local verdict, verdict_group = self:verdict()
   local instead = self.version and (self.version.remark or not any and "unchanged") or nil
   local counted = any and added + removed > 0
   if vim.fn.getcmdwintype() == "" then -- a rename removes a buffer
@@ -152,15 +211,22 @@ function Column:draw(file)
       vim.trim("Race " .. self:name()) .. (file and " ±" or "")
     )
   end
+  self:copy_request()
   self:draw_head(vim.api.nvim_win_get_width(win) - 1)
   bars.set(win, {
-    { self.status.agent, "RepriseAgent", rank = 1, least = 6 },
+    { self.status.agent, is_chosen and "RepriseSelected" or "RepriseAgent", rank = 1, least = 6 },
     { file and self.status.worktree or nil, "ReprisePath", rank = 6 },
-    { word, group, rank = file and 7 or 2 },
-    { not file and rows.time(self.status) or nil, rank = 3, gap = " " },
+    { word, look.group, rank = (file or verdict) and 7 or 2 },
+    { not file and rows.time(self.status) or nil, rank = 8, gap = " " },
+    { verdict, verdict_group, rank = 3 },
     { instead, "RepriseMuted", rank = 2, right = true },
-    { counted and "+" .. added or nil, "RepriseAdded", rank = 4, right = true },
-    { counted and "-" .. removed or nil, "RepriseRemoved", rank = 5, right = true, gap = " " },
+    {
+      counted and "+" .. added or nil,
+      "RepriseAdded",
+      tail = { " -" .. removed, "RepriseRemoved" },
+      rank = 4,
+      right = true,
+    },
   }, true)
 end
 

@@ -19,17 +19,14 @@ local LEAST_WIDTH = { results = 26, versions = 39 }
 ---Each is an action and its word, the most needed first.
 local HINTS = {
   results = {
-    { "help", "keys" },
-    { "merge", "merge" },
     { "compare", "compare" },
+    { "merge", "merge" },
+    { "next", "next" },
     { "open", "open" },
   },
-  versions = {
-    { "help", "keys" },
-    { "merge", "merge" },
-    { "close", "back" },
-    { "next_file", "next" },
-  },
+  asking = { { "allow", "allow" }, { "reject", "reject" }, { "next", "next" } },
+  at_work = { { "live", "watch" }, { "cancel", "cancel" }, { "next", "next" } },
+  versions = { { "close", "back" }, { "merge", "merge" }, { "next_file", "next file" } },
 }
 
 ---@class reprise.race.Comparison
@@ -40,6 +37,7 @@ local HINTS = {
 ---@field origin integer The window to go back to.
 ---@field top integer The window with the prompt.
 ---@field private top_buf integer
+---@field private base? { win: integer, buf: integer, remark?: string } The file as all began with it.
 ---@field private across? integer
 ---@field private arranging? boolean
 ---@field private handlers reprise.Handlers
@@ -92,6 +90,21 @@ function Comparison:file_index()
 end
 
 ---@private
+---@return string[][] hints None while the cursor is where they would not work.
+function Comparison:hints()
+  local ours = { self.top, self.column.win, self.base and self.base.win }
+  if not vim.list_contains(ours, vim.api.nvim_get_current_win()) then
+    return {}
+  elseif self.file then
+    return HINTS.versions
+  end
+  local state = self.column.status.state
+  return self.column.request and HINTS.asking
+    or (state == "running" or state == "connecting") and HINTS.at_work
+    or HINTS.results
+end
+
+---@private
 function Comparison:draw_top()
   local asked = vim.iter(self.columns):find(function(column)
     return column.result ~= nil and column.result.prompt ~= ""
@@ -106,11 +119,17 @@ function Comparison:draw_top()
     { self.file and self.file.path, "ReprisePath", rank = 1, gap = " " },
   }
   parts[2].short = self.file and text.cut(vim.fs.basename(self.file.path), 30)
-  for rank, hint in vim.iter(HINTS[self.file and "versions" or "results"]):enumerate():rev() do
-    local key = keys.first("race", hint[1])
-    parts[#parts + 1] = key and { hint[2], key = key, rank = rank + 1, right = true, gap = "  " }
+  local hints = vim.list_slice(self:hints())
+  table.insert(hints, hints[1] and { "help", "keys" })
+  for place, hint in ipairs(hints) do
+    local key, rank = keys.first("race", hint[1]), place < #hints and place + 2 or 2
+    parts[#parts + 1] = key and { hint[2], key = key, rank = rank, right = true, gap = "  " }
   end
   bars.set(self.top, parts)
+  if self.base and vim.api.nvim_win_is_valid(self.base.win) then
+    local remark = { self.base.remark, "RepriseMuted", rank = 2, right = true }
+    bars.set(self.base.win, { { "before the race", "RepriseHeading", rank = 1 }, remark }, true)
+  end
 end
 
 ---@package
@@ -125,7 +144,7 @@ function Comparison:draw()
       registry.all[column.id].unseen = nil
     end
     column:refresh(self.redraw)
-    column:draw(self.file and self.file.id)
+    column:draw(self.file and self.file.id, column == self.column)
     timed = timed or column.status.started_at ~= nil
   end
   self:draw_top()
@@ -140,6 +159,8 @@ end
 
 ---@private
 function Comparison:close_columns()
+  buffers.wipe(self.base and self.base.buf)
+  self.base = nil
   for _, column in ipairs(self.columns) do
     if column.win and vim.api.nvim_win_is_valid(column.win) then
       pcall(vim.api.nvim_win_hide, column.win) -- It may be the last one.
@@ -151,26 +172,39 @@ end
 
 ---New windows each time, so that nothing of diff mode stays behind.
 ---@param file? reprise.RaceFile Without one, the results are shown.
----@param found? reprise.RaceVersion[] Of that file.
+---@param found? reprise.RaceVersion[] Of that file, the base's first.
 function Comparison:arrange(file, found)
   self.arranging = true
   vim.api.nvim_set_current_win(self.top)
   self:close_columns()
   local shown, bufs = file and found and versions.load(found) or {}, {}
+  local base = table.remove(shown, 1)
   for index, column in ipairs(self.columns) do
-    column.version = shown[index]
+    column.version, column.document.shown_at = shown[index], vim.uv.hrtime() / 1e6
     bufs[index] = column.version and column.version.buf or column.document.buf
   end
+  if base and base.remark == "no such file" then
+    base = buffers.wipe(base.buf) -- The file is new, and the room is needed.
+  elseif base then
+    table.insert(shown, 1, base)
+    table.insert(bufs, 1, base.buf)
+    buffers.name(base.buf, "Race base")
+  end
   self.file, self.across = file, grid.across(#bufs, LEAST_WIDTH[file and "versions" or "results"])
-  for index, win in ipairs(grid.open(self.top, bufs, self.across, TOP_HEIGHT)) do
-    self.columns[index].win = win
+  local windows = grid.open(self.top, bufs, self.across, TOP_HEIGHT, base ~= nil)
+  for index, win in ipairs(windows) do
     if file then
       versions.dress(win, shown[index], file.path)
     else
-      buffers.dress(win, "reprise-race", { statusline = " Result%=%P ", foldcolumn = "1" })
+      local options = { statusline = " Result%=%P ", foldcolumn = "1", scrolloff = 0 }
+      buffers.dress(win, "reprise-race", options)
     end
     keys.map(bufs[index], "race", self.handlers) -- after the filetype's own
     vim.wo[win][0].winfixbuf = true
+  end
+  self.base = base and { win = table.remove(windows, 1), buf = base.buf, remark = base.remark }
+  for index, column in ipairs(self.columns) do
+    column.win = windows[index]
   end
   vim.api.nvim_set_current_win(self.column.win)
   self.arranging = nil
@@ -242,6 +276,7 @@ function Comparison:watch()
   end
   on("WinEnter", function()
     self:follow_cursor()
+    vim.schedule(self.redraw)
   end)
   on({ "TabEnter", "VimResized" }, vim.schedule_wrap(refit))
   on("WinResized", function()

@@ -13,17 +13,21 @@ end
 ---@param bufs integer[]
 ---@param across integer
 ---@param height integer For the window above.
+---@param short_first? boolean If a row has fewer, it is the first and not the last.
 ---@return integer[] windows
-function M.open(above, bufs, across, height)
-  local windows = {}
+function M.open(above, bufs, across, height, short_first)
+  local windows, above_row = {}, above
   local function split(index, direction, beside)
     windows[index] = vim.api.nvim_open_win(bufs[index], false, { split = direction, win = beside })
     vim.wo[windows[index]][0].winfixheight = false
     vim.api.nvim_win_set_height(above, height)
     vim.cmd.wincmd("=")
   end
-  for first = 1, #bufs, across do
-    split(first, "below", windows[first - across] or above)
+  local first = 1
+  for row = 1, math.ceil(#bufs / across) do
+    split(first, "below", above_row)
+    above_row = windows[first]
+    first = first + (row == 1 and short_first and (#bufs - 1) % across + 1 or across)
   end
   for index = 1, #bufs do
     if not windows[index] then

@@ -11,26 +11,34 @@ local M = {}
 ---@field remark? string Why it shows nothing, or no difference.
 
 ---An absent one would mark every line of the others, and like ones would be folded away whole.
----@param found reprise.RaceVersion[]
+---@param found reprise.RaceVersion[] The base's first.
 ---@return reprise.race.Version[]
 function M.load(found)
-  local texts, present, alike, same_bytes = {}, {}, true, true
-  for index, version in ipairs(found) do
-    texts[index] = version.content and Pair.decode(version.content) or {}
-    present[#present + 1] = version.content and index
-    if version.content then
-      alike = alike and vim.deep_equal(texts[index], texts[present[1]])
-      same_bytes = same_bytes and version.content == found[present[1]].content
+  local texts = vim.tbl_map(function(version)
+    return version.content and Pair.decode(version.content) or {}
+  end, found)
+  ---@return string? sameness Of those from `from` on, if there are several and they read alike.
+  local function likeness(from)
+    local first, several, same_bytes = nil, false, true
+    for index = from, #found do
+      if found[index].content then
+        several, first = first ~= nil, first or index
+        same_bytes = same_bytes and found[index].content == found[first].content
+        if not vim.deep_equal(texts[index], texts[first]) then
+          return nil
+        end
+      end
     end
+    return not several and "" or same_bytes and "the same" or "other line ends"
   end
-  local sameness = #present > 1 and alike and (same_bytes and "the same" or "other line ends")
-    or nil
-  local loaded = {}
+  local loaded, differ, sameness = {}, not likeness(1), likeness(2)
   for index, version in ipairs(found) do
     local buf = buffers.create()
     buffers.fill(buf, texts[index])
-    local compared = version.content ~= nil and not alike
-    loaded[index] = { buf = buf, compared = compared, remark = version.instead or sameness }
+    local remark = version.instead or index > 1 and sameness ~= "" and sameness or nil
+    -- Diff mode takes eight buffers.
+    local compared = version.content ~= nil and differ and (index > 1 or #found <= 8)
+    loaded[index] = { buf = buf, compared = compared, remark = remark }
   end
   return loaded
 end
@@ -50,10 +58,14 @@ function M.dress(win, version, path)
 end
 
 function M.go_to_first_difference()
-  if vim.wo.diff and vim.fn.diff_hlID(1, 1) == 0 then
-    vim.cmd("silent! normal! ]c")
-    vim.cmd("normal! zt")
+  if not vim.wo.diff or vim.fn.diff_hlID(1, 1) ~= 0 or vim.fn.diff_filler(1) > 0 then
+    return
   end
+  vim.cmd("silent! normal! ]c")
+  if vim.fn.diff_filler(vim.fn.line(".")) > 0 then
+    vim.cmd("normal! k") -- Lines that only the others have are above it.
+  end
+  vim.cmd("normal! zt")
 end
 
 return M

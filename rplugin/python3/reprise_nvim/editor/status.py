@@ -100,4 +100,5 @@ def describe(session: Session, tally: Tally) -> SessionStatus:
         activity=_activity(session),
         added=added,
         removed=removed,
+        merged=tally.merged(),
     )

@@ -97,18 +97,26 @@ def _name(path: str) -> str:
 
 @background
 async def race_versions(client: Client, ids: list[SessionId], file: str) -> list[RaceVersion]:
-    return [await _version(client, each, path_from_hex(file)) for each in ids]
-
-
-async def _version(client: Client, id: SessionId, path: str) -> RaceVersion:
-    from reprise_nvim.worktrees import differences
+    """The base's comes first."""
+    from reprise_nvim.worktrees.differences import base_content, content
 
     app = client.app
-    session = app.sessions.open.get(id) or await app.sessions.read(id)
-    if not (worktree := session.worktree) or worktree.stage == "planned":
-        return RaceVersion(None, "no worktree")
-    git = app.worktrees.git(worktree.main)
-    data = await blocking(differences.content, worktree, git, path, MOST_SHOWN_BYTES)
+    sessions = [app.sessions.open.get(each) or await app.sessions.read(each) for each in ids]
+    made = [w if (w := each.worktree) and w.stage != "planned" else None for each in sessions]
+    found = []
+    for read, worktree in (
+        (base_content, next((each for each in made if each and each.fresh), None)),
+        *((content, each) for each in made),
+    ):
+        if worktree:
+            git, path = app.worktrees.git(worktree.main), path_from_hex(file)
+            found.append(_version(await blocking(read, worktree, git, path, MOST_SHOWN_BYTES)))
+        else:
+            found.append(RaceVersion(None, "no worktree"))
+    return found
+
+
+def _version(data: bytes | None) -> RaceVersion:
     if data is None:
         return RaceVersion(None, "no such file")
     if len(data) > MOST_SHOWN_BYTES:

@@ -1,7 +1,7 @@
 """Replays a repository's commits as turns, and compares `:Reprise blame` with `git blame`.
 
 Run: .venv/bin/python bench/blame.py [repository] [--commits N] [--unseen N]
-Exits with 1 if they agree on under 95% of the lines, or if blame is over its time.
+Exits with 1 if they agree on under 95% of the lines.
 """
 
 import argparse
@@ -31,9 +31,8 @@ from reprise_nvim.store.connection import Connection, connect, transaction
 from reprise_nvim.store.files import FILE_NAME
 
 LEAST_AGREEMENT = 0.95
-TARGET_MS = 100
 TURNS_PER_SESSION = 10
-BUSY_FILE_TURNS, BUSY_FILE_LINES = 200, 2000
+BUSY_FILE_LINES = 2000
 
 
 class Turns:
@@ -101,12 +100,12 @@ def compare(turns: Turns, seen: set[str]) -> tuple[Counter[str], list[float]]:
     return counts, times
 
 
-def time_a_busy_file(db: Connection, folder: Path) -> float:
+def make_a_busy_file(db: Connection, path: Path, count: int) -> None:
     """The user edits it too, after every other turn."""
-    folder.mkdir()
-    turns, path = Turns(db, folder), folder / "busy.py"
+    path.parent.mkdir(exist_ok=True)
+    turns = Turns(db, path.parent)
     lines = [f"value_{number} = compute({number})" for number in range(BUSY_FILE_LINES)]
-    for number in range(BUSY_FILE_TURNS):
+    for number in range(count):
         if number % 2 == 0:
             lines.insert(number * 37 % len(lines), f"by_hand_{number} = True")
             lines[number * 91 % len(lines)] += "  # checked"
@@ -115,12 +114,6 @@ def time_a_busy_file(db: Connection, folder: Path) -> float:
             at = number * 53 % len(lines)
             lines[at : at + 2] = [f"turn_{number}_{line} = None" for line in range(5)]
             path.write_text("\n".join(lines))
-    times = []
-    for _ in range(5):
-        start = time.process_time()
-        blame.origins(db, str(path), lines)
-        times.append((time.process_time() - start) * 1000)
-    return statistics.median(times)
 
 
 def stored_bytes(db: Connection) -> int:
@@ -144,18 +137,12 @@ def main() -> int:
             turns = Turns(db, scratch / "project")
             seen = replay(turns, options.repository.resolve(), options.commits, options.unseen)
             (counts, times), stored = compare(turns, seen), stored_bytes(db)
-            busy = time_a_busy_file(db, scratch / "busy")
-            busy_bytes = stored_bytes(db) - stored
     total, times = max(counts.total(), 1), times or [0]
     print(f"{len(seen)} turns, {len(times)} files, {total:,} lines, {stored // 1000:,} kB stored")
     for outcome in ("agree", "wrong", "silent"):
         print(f"{outcome}: {counts[outcome]:,} ({counts[outcome] / total:.2%})")
     print(f"a file: median {statistics.median(times):.0f} ms of CPU, worst {max(times):.0f}")
-    print(
-        f"{BUSY_FILE_LINES:,} lines that {BUSY_FILE_TURNS} turns changed: {busy:.0f} ms of CPU "
-        f"(target {TARGET_MS}), {busy_bytes // 1000} kB stored"
-    )
-    return int(counts["agree"] / total < LEAST_AGREEMENT or busy > TARGET_MS)
+    return int(counts["agree"] / total < LEAST_AGREEMENT)
 
 
 if __name__ == "__main__":

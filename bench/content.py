@@ -4,11 +4,13 @@ import itertools
 import os
 import random
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
 END_OF_ANSWER, END_OF_REPLAY, END_OF_OUTPUT = "END-ANSWER", "END-REPLAY", "END-OUTPUT"
+EDITED = "edited_by_the_agent"
 FIRST_TAG = 0x100000
 """A tag is one private-use character, which wrapping cannot split. Icons use the lower ones."""
 
@@ -109,6 +111,11 @@ def long_line(size: int) -> str:
 
 def build_log(lines: int) -> str:
     return "\n".join(f"[{n:7}] compiling src/{NOUNS[n % 9]}_{n:07}.c" for n in range(lines))
+
+
+def edit_files(root: Path, count: int) -> None:
+    for path in itertools.islice(root.glob("src/*/*/*.py"), count):
+        path.write_text(f"{EDITED} = True\n{path.read_text()}")
 
 
 def said(text: str, by: str = "agent") -> Json:

@@ -30,10 +30,11 @@ class Run:
     workspace: Path
     """Holds the project's folder and the prepared stores."""
     profile: Path | None = None
+    folder: str = "project"
 
     @property
     def project(self) -> Path:
-        return self.workspace / "project"
+        return self.workspace / self.folder
 
 
 class Editor(Neovim):
@@ -42,15 +43,15 @@ class Editor(Neovim):
         folders = {name: os.path.abspath(os.environ[name]) for name in PEERS.get(run.client, ())}
         folders |= {"REPRISE_DIR": str(HERE.parent), "REPRISE_DATA_DIR": str(self.data_dir)}
         env = {"HOME": str(home), "TMPDIR": str(home), "PATH": os.defpath, "LANG": "C.UTF-8"}
-        env["REPRISE_SOCKET_DIR"] = str(home / "hosts")
+        env["REPRISE_SOCKET_DIR"] = os.environ["REPRISE_SOCKET_DIR"]
         super().__init__(NVIM, run.project, env | folders)
         self._agent = [sys.executable, str(HERE / "load_agent.py"), str(self.trace), str(turns)]
         self._python = profiling.interpreter(home, run.profile) if run.profile else sys.executable
         self.lua((HERE / "probe.lua").read_text(), str(HERE / f"drivers/{run.client}.lua"))
 
-    def setup(self) -> float:
+    def setup(self, agent: list[str] | None = None) -> float:
         """Return how many milliseconds it took."""
-        return float(self.lua("return probe.setup(...)", self._agent, self._python))
+        return float(self.lua("return probe.setup(...)", agent or self._agent, self._python))
 
     def open(self) -> None:
         self.setup()
@@ -92,6 +93,15 @@ class Editor(Neovim):
         self.wait(f"{text} on the screen", lambda: self.screen.shows(text))
         shown = 1000 * (self.screen.flushed_at - start)
         return {"shown": shown, "shown_cpu": sum(map(cpu_ms, self.pids())) - cpu_before}
+
+    def until_done(self, code: str, *args: object) -> float:
+        """The milliseconds from running the code until `probe.done()` is called."""
+        self.lua("probe.channel = ...", self.channel)
+        self.notifications.clear()
+        start = time.monotonic()
+        self.lua(code, *args)
+        self.wait("the work to be done", lambda: "done" in self.notifications)
+        return 1000 * (time.monotonic() - start)
 
     @contextlib.contextmanager
     def costs(self, figures: Figures) -> Iterator[None]:
@@ -136,7 +146,7 @@ def start(
             if started:
                 editor.finish_starting()
             yield editor
-            host = editor.host()
+            host = editor.process.poll() is None and editor.host()
             ending = host and os.pidfd_open(host)
         if ending:  # its cleaning up is not to fall into the next run
             select.select([ending], [], [], PATIENCE_SECONDS)

@@ -7,6 +7,8 @@ With TURNS, it lists one session of that many turns. A prompt is a word and a si
     stream N       N chunks, 200 a second; TRACE_FILE gets the time at which each tag was sent
     answer-line N  an answer that is one line of N bytes
     line N         a tool call whose output is one line of N bytes
+    hold N         a burst, in a turn that ends only at the client's next message
+    edit N         a line added to N files below src/
     output N       a tool call with N lines of output
 """
 
@@ -84,6 +86,11 @@ def serve(method: str, params: Json, trace: Path, turns: int) -> Json | None:
         kind, size = params["prompt"][0]["text"].split()[:2]
         if kind == "stream":
             stream(params["sessionId"], int(size), trace)
+        elif kind == "hold":
+            send(params["sessionId"], ANSWERS["burst"](int(size)))
+            sys.stdin.buffer.readline()
+        elif kind == "edit":
+            content.edit_files(Path.cwd(), int(size))
         else:
             send(params["sessionId"], ANSWERS[kind](int(size)))
         return {"stopReason": "end_turn"}

@@ -91,5 +91,6 @@ class Neovim:
 
     def close(self) -> None:
         """The host and the agents end when their pipes close."""
-        self.process.kill()
-        self.process.communicate()
+        if self.process.poll() is None:
+            self.process.kill()
+            self.process.communicate()

@@ -34,10 +34,39 @@ vim.ui.select = function(items, options, on_choice)
   end
 end
 
+local awaited_notice
+
 vim.notify = function(text, level)
   if level == vim.log.levels.ERROR then
     vim.v.errmsg = text
+  elseif awaited_notice and text:find(awaited_notice, 1, true) then
+    probe.done()
   end
+end
+
+---@type integer?
+probe.channel = nil
+
+function probe.done()
+  vim.rpcnotify(assert(probe.channel), "done")
+end
+
+---@param text string
+function probe.done_at_notice(text)
+  awaited_notice = text
+end
+
+---@param state string
+function probe.done_in_state(state)
+  vim.api.nvim_create_autocmd("User", {
+    pattern = "RepriseSessionChanged",
+    callback = function(event)
+      if event.data.state == state then
+        probe.done()
+        return true
+      end
+    end,
+  })
 end
 
 ---@return number milliseconds

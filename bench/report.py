@@ -12,6 +12,11 @@ MISSED = "**missed**"
 FIGURES = {
     "shown": ("until shown", "ms"),
     "shown_cpu": ("CPU until shown", "ms"),
+    "took": ("time", "ms"),
+    "first": ("the first", "ms"),
+    "after_edits": ("after 30 files changed", "ms"),
+    "after_ignore": ("after the top .gitignore changed", "ms"),
+    "store_ratio": ("the store's size over its text's", "x"),
     "p50": ("to screen, p50", "ms"),
     "p95": ("to screen, p95", "ms"),
     "letter_p95": ("one letter, p95", "ms"),
@@ -32,7 +37,7 @@ FIGURES = {
     "nvim_wakeups": ("Neovim's wake-ups", ""),
     "host_wakeups": ("host's wake-ups", ""),
 }
-TIMES = ("shown", "p50", "p95", "p99")
+TIMES = ("took", "shown", "p50", "p95", "p99")
 COSTS = ("nvim_cpu", "host_cpu", "stall", "stall_cpu", "nvim_mb", "host_mb", "written_mb")
 GROWING = {"time": 10, "nvim_cpu": 10, "host_cpu": 10, "added_mb": 2, "written_mb": 0.1}
 """Less than these amounts is noise, so a smaller figure counts as that much in a ratio."""

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import folders
+import real_agents
 import workloads
 from editor import FLOOR, OURS, Figures, Run
 
@@ -34,9 +36,12 @@ class Row:
     size: int
     targets: tuple[Target, ...] = ()
     runs: int = 3
-    ours_only: bool = False
-    """No other client can do it."""
+    clients: tuple[str, ...] = ()
+    """Those that can do it, if not all."""
     scales: bool = True
+
+    def is_for(self, client: str) -> bool:
+        return client in self.clients or not self.clients
 
     def describe(self, scale: int = 1) -> str:
         return self.work.format(f"{self.size * scale:,}", megabytes=f"{self.size * scale // 100:,}")
@@ -52,12 +57,32 @@ def _answer(kind: str, work: str, size: int, *targets: Target, runs: int = 1) ->
 def _ours(
     name: str, work: str, measure: Callable[[Run, int], Figures], size: int, *targets: Target
 ) -> Row:
-    return Row(name, work, measure, size, (*targets, NO_STALL), runs=1, ours_only=True)
+    return Row(name, work, measure, size, (*targets, NO_STALL), runs=1, clients=(OURS,))
+
+
+def _beside_floor(
+    name: str, work: str, measure: Callable[[Run, int], Figures], size: int, *targets: Target
+) -> Row:
+    return Row(name, work, measure, size, targets, clients=(FLOOR, OURS), scales=False)
 
 
 ROWS = (
+    _beside_floor(
+        "codex-cold",
+        "From a cold send() to real Codex's first word",
+        partial(real_agents.first_word, "codex"),
+        0,
+        Target("shown", times=1.15, client=FLOOR),
+    ),
+    _beside_floor(
+        "claude",
+        "Real Claude's first word, in {} follow-ups",
+        partial(real_agents.first_word, "claude"),
+        9,
+        Target("shown", 25, times=1, client=FLOOR),
+    ),
     _answer(
-        "burst", "A burst of {} chunks", 20_000, Target("shown", times=2.5, client=FLOOR), runs=3
+        "burst", "A burst of {} chunks", 20_000, Target("shown", times=2, client=FLOOR), runs=3
     ),
     _answer("code", "A burst of a {}-line code block", 2_000),
     Row(
@@ -65,7 +90,7 @@ ROWS = (
         "{} chunks, 200 a second, into an empty chat",
         workloads.stream,
         2_000,
-        (Target("p99", 35), NO_STALL),
+        (Target("p99", 20), NO_STALL),
         runs=1,
     ),
     Row(
@@ -76,7 +101,7 @@ ROWS = (
         (
             Target("nvim_cpu", times=1, client=FLOOR),
             Target("host_share", 10),
-            Target("p99", 35),
+            Target("p99", 20),
             Target("p99", SAME_WITHIN_MS, times=1, row="stream"),
             Target("total_mb", 120),
             NO_STALL,
@@ -88,7 +113,7 @@ ROWS = (
         "First load of {} turns from the agent",
         workloads.load,
         1_000,
-        (Target("shown", times=3, client=FLOOR), NO_STALL),
+        (Target("shown", times=2.5, client=FLOOR), NO_STALL),
     ),
     Row(
         "open",
@@ -96,7 +121,7 @@ ROWS = (
         workloads.open_stored,
         1_000,
         (Target("shown", 50), NO_STALL),
-        ours_only=True,
+        clients=(OURS,),
     ),
     Row(
         "open-long",
@@ -105,8 +130,17 @@ ROWS = (
         10_000,
         (Target("shown", times=2, row="open"), NO_STALL),
         runs=1,
-        ours_only=True,
+        clients=(OURS,),
         scales=False,
+    ),
+    _ours("scroll", "Scrolling and resizing in {} turns", workloads.scroll, 10_000),
+    Row(
+        "return",
+        "Returning to a detached session of {} turns, host running",
+        workloads.come_back,
+        1_000,
+        (Target("shown", 100), NO_STALL),
+        clients=(OURS,),
     ),
     Row(
         "picker",
@@ -114,7 +148,7 @@ ROWS = (
         workloads.picker,
         10_000,
         (Target("shown", 30), NO_STALL),
-        ours_only=True,
+        clients=(OURS,),
     ),
     Row(
         "picker-cold",
@@ -122,7 +156,7 @@ ROWS = (
         partial(workloads.picker, cold=True),
         10_000,
         (Target("shown", 250), NO_STALL),
-        ours_only=True,
+        clients=(OURS,),
     ),
     _ours(
         "search",
@@ -131,6 +165,62 @@ ROWS = (
         10_000,
         Target("p95", 50),
         Target("letter_p95", 50),
+        Target("store_ratio", 2),
+    ),
+    Row(
+        "search-big",
+        "Search in {megabytes} MB of {} sessions, key to rows",
+        workloads.search,
+        100_000,
+        (Target("p95", 50), NO_STALL),
+        runs=1,
+        clients=(OURS,),
+        scales=False,
+    ),
+    Row(
+        "command",
+        "`reprise search` in {megabytes} MB, the whole process",
+        workloads.command,
+        10_000,
+        (Target("took", 150),),
+        clients=(FLOOR, OURS),
+    ),
+    _beside_floor(
+        "undo",
+        "Undo of {} changed files",
+        folders.undo,
+        10_000,
+        Target("took", times=3, client=FLOOR),
+        NO_STALL,
+    ),
+    _ours("review", "Opening a review of {} files", folders.review, 20_000),
+    _beside_floor(
+        "snapshot",
+        "The snapshot before a prompt, in {} files",
+        folders.snapshot,
+        10_000,
+        *(Target(figure, 150) for figure in ("took", "after_edits", "after_ignore")),
+    ),
+    _beside_floor(
+        "snapshot-big",
+        "The snapshot before a prompt, in {} files",
+        folders.snapshot,
+        100_000,
+        *(Target(figure, times=2, client=FLOOR) for figure in ("took", "after_edits")),
+    ),
+    _beside_floor(
+        "worktree",
+        "Making a worktree of {} files",
+        folders.worktree,
+        10_000,
+        Target("took", times=1.5, client=FLOOR),
+    ),
+    _ours(
+        "blame",
+        "Blame in a file that {} turns changed",
+        folders.blame_a_line,
+        200,
+        Target("took", 100),
     ),
     _answer("line", "A {}-byte line of tool output", 1_000_000),
     _ours("line-expand", "Expanding a {}-byte line", partial(workloads.expand, "line"), 1_000_000),

@@ -68,7 +68,7 @@ def measure(
         runs = range(options.runs or row.runs)
         for _, client, scale in itertools.product(runs, clients, scales):
             key = (row.name, client, scale)
-            if key in results.failed or (row.ours_only and client != OURS):
+            if key in results.failed or not row.is_for(client):
                 continue
             profile = options.profile and options.profile.resolve() / f"{row.name}.prof"
             began = time.monotonic()
@@ -94,6 +94,7 @@ def main() -> int:
     if options.profile:
         options.profile.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+        os.environ["REPRISE_SOCKET_DIR"] = f"{scratch}/hosts"  # a socket's path must be short
         results = measure(rows, clients, options, (options.keep or Path(scratch)).resolve())
     if options.scale:
         tables = [report.growth(results, rows)]

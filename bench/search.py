@@ -30,7 +30,7 @@ SIZES = ("10000:100", "100000:100", "100:100")
 TARGET_MS = 50
 PICKER_ROWS = 60
 TURN_BYTES = 2500
-OUTPUT_SHARE = 0.6
+WORK_SHARE = 0.6
 RARE_WORD = "zyzzyva"
 """In one answer of one session in a thousand, the oldest among them."""
 
@@ -69,8 +69,15 @@ class Prose:
         start = self._text.index(" ", self._random.randrange(len(self._text) - length - 50)) + 1
         return self._text[start : self._text.index(" ", start + length)]
 
-    def command(self, size: int) -> ToolCall:
-        return ToolCall(title="make", action="execute", status="completed", texts=[self.text(size)])
+    def work(self, size: int) -> list[ToolCall]:
+        lines = "".join(f"{self.text(60)}\n" for _ in range(size // 2 // 64))
+        diff = {"path": "src/new.py", "old": None, "new": lines}
+        return [
+            ToolCall(
+                title="make", action="execute", status="completed", texts=[self.text(size // 2)]
+            ),
+            ToolCall(title="Write", action="edit", status="completed", diffs=[diff]),
+        ]
 
     def turn(self, number: int, size: int) -> list[Entry]:
         """A prompt, a tool call and an answer, with about `size` characters of searched text."""
@@ -95,22 +102,22 @@ def build_store(
     megabytes: float,
     cwd: str,
     agent: str = "demo",
-    output: float = 0,
+    work: float = 0,
 ) -> list[SessionId]:
     """Add indexed sessions that share `megabytes` of text. Return their ids, oldest first.
 
-    `output` is the part of it that commands printed.
+    `work` is the part of it that is, in equal shares, commands' output and changed lines.
     """
     prose, ids = Prose(), []
     size = int(megabytes * 1e6 / sessions)
-    turns = max(1, int(size * (1 - output)) // TURN_BYTES)
-    printed = int(size * output / turns)
+    turns = max(1, int(size * (1 - work)) // TURN_BYTES)
+    worked = int(size * work / turns)
     with _writing(data_dir) as db:
         for number in range(sessions):
             entries = []
             for turn in range(turns):
-                *asked, answer = prose.turn(turn, size // turns - printed)
-                entries += [*asked, *([prose.command(printed)] if printed else []), answer]
+                *asked, answer = prose.turn(turn, size // turns - worked)
+                entries += [*asked, *(prose.work(worked) if worked else []), answer]
             if number % 1000 == 0:
                 entries[-1].body.append(f" {RARE_WORD}")
             row = _row(agent, cwd, prose.text(30), time.time() - 60 * (sessions - number))
@@ -237,7 +244,7 @@ def main() -> int:
         sessions, megabytes = map(int, size.split(":"))
         with tempfile.TemporaryDirectory() as folder:
             started = time.perf_counter()
-            ids = build_store(Path(folder), sessions, megabytes, folder, output=OUTPUT_SHARE)
+            ids = build_store(Path(folder), sessions, megabytes, folder, work=WORK_SHARE)
             print(
                 f"{sessions:,} sessions, {megabytes} MB of text: stored and indexed in "
                 f"{time.perf_counter() - started:.0f} s, "

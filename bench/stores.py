@@ -32,8 +32,10 @@ def prepared(run: Run, name: str, build: Callable[[Path], object]) -> Path:
 
 
 def of_sessions(run: Run, count: int, megabytes_each: float = MEGABYTES_PER_SESSION) -> Path:
+    work = builders.WORK_SHARE if megabytes_each == MEGABYTES_PER_SESSION else 0
+
     def build(folder: Path) -> None:
-        builders.build_store(folder, count, count * megabytes_each, str(run.project), "load")
+        builders.build_store(folder, count, count * megabytes_each, str(run.project), "load", work)
         builders.build_session(folder, 3, str(run.project), "load")
 
     return prepared(run, f"{count}-sessions-{count * megabytes_each:.0f}-MB", build)

@@ -3,18 +3,26 @@
 import json
 import statistics
 import string
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
 import content
 import stores
 import usage
-from editor import OURS, Editor, Figures, Run, start
+from editor import HERE, OURS, Editor, Figures, Run, start
 from neovim import BenchError
 from search import TYPED
 
+from reprise_nvim.hosts import control
+from reprise_nvim.store.files import FILE_NAME
+
 TYPING_PAUSE_SECONDS = 0.04
 SESSIONS_TO_WARM_UP = 50
+COMMAND = HERE.parent / "rplugin/python3/reprise_nvim/__main__.py"
+OPEN = "require('reprise').open(...)"
 OPEN_PICKER = "vim.cmd('Reprise history')"
 
 
@@ -89,13 +97,72 @@ def load(run: Run, turns: int, data_dir: Path | None = None) -> Figures:
         return _restore(editor, turns)
 
 
+def _store_with_chat(run: Run, turns: int) -> Path:
+    builder = Run(OURS, run.workspace)
+    return stores.prepared(run, f"{turns}-turns", lambda folder: load(builder, turns, folder))
+
+
 def open_stored(run: Run, turns: int) -> Figures:
     """The agent has no such chat, so it can only come from the store."""
-    builder = Run(OURS, run.workspace)
-    store = stores.prepared(run, f"{turns}-turns", lambda folder: load(builder, turns, folder))
-    with start(run, store) as editor:
+    with start(run, _store_with_chat(run, turns)) as editor:
         editor.open()
         return _restore(editor, turns)
+
+
+def scroll(run: Run, turns: int) -> Figures:
+    with start(run, _store_with_chat(run, turns)) as editor:
+        editor.open()
+        _restore(editor, turns)
+        editor.lua("vim.api.nvim_set_current_win(probe.window('reprise'))")
+        editor.request("nvim_input", "<Esc>")
+        editor.settle()
+        figures: Figures = {}
+        with editor.costs(figures), editor.stalls(figures):
+            for percent in range(100, 0, -10):
+                for keys in (
+                    f"{percent}%",
+                    *["<C-b>"] * 10,
+                    "[[",
+                    "30<C-w>>",
+                    "<C-f>",
+                    "30<C-w><lt>",
+                ):
+                    editor.request("nvim_input", keys)
+                    editor.sleep(TYPING_PAUSE_SECONDS)
+        return figures
+
+
+def come_back(run: Run, turns: int) -> Figures:
+    """To a turn that runs in the host of a Neovim that was killed."""
+    with tempfile.TemporaryDirectory() as folder, start(run, Path(folder), turns) as first:
+        first.open()
+        _restore(first, turns)
+        first.until_shown(content.END_OF_ANSWER, "probe.driver.send('hold 2000')")
+        session = first.lua("vim.cmd('Reprise detach'); return require('reprise').status().id")
+        first.sleep(0.2)
+        first.close()
+        try:
+            with start(run, Path(folder)) as editor:
+                editor.open()
+                figures: Figures = {}
+                editor.lua("probe.watch_stalls()")
+                figures |= editor.until_shown(content.END_OF_ANSWER, OPEN, session)
+                figures |= editor.lua("return probe.stalls()")
+                return figures
+        finally:
+            control.stop(Path(folder), [])
+
+
+def command(run: Run, sessions: int) -> Figures:
+    """The floor is a Python that does nothing."""
+    data_dir, times = stores.of_sessions(run, sessions), []
+    for words in TYPED[:3] * 3:
+        search = [str(COMMAND), "search", "--data-dir", str(data_dir), *words.split()]
+        arguments = [sys.executable, "-I", *(search if run.client == OURS else ["-c", ""])]
+        began = time.monotonic()
+        subprocess.run(arguments, cwd=run.project, check=True, capture_output=True)
+        times.append(1000 * (time.monotonic() - began))
+    return {"took": statistics.median(times)}
 
 
 def picker(run: Run, sessions: int, *, cold: bool = False) -> Figures:
@@ -136,6 +203,8 @@ def search(run: Run, sessions: int) -> Figures:
                 keys += [_type(editor, key) for key in query]
                 _type(editor, "<BS>" * len(query))
     typed = {"p50": percentile(keys, 50), "p95": percentile(keys, 95)}
+    text_bytes = sessions * stores.MEGABYTES_PER_SESSION * 1e6
+    figures["store_ratio"] = (editor.data_dir / FILE_NAME).stat().st_size / text_bytes
     return figures | typed | {"letter_p95": percentile(letters, 95)}
 
 
@@ -167,7 +236,7 @@ def idle(run: Run, seconds: int) -> Figures:
 
 def _visit(editor: Editor, ids: list[str]) -> None:
     for session_id in ids:
-        editor.lua("require('reprise').open(...)", session_id)
+        editor.lua(OPEN, session_id)
         editor.poll("the session", editor.ready, 0.005)
         if editor.lua("return vim.fn.line('$', probe.window('reprise'))") < 100:
             raise BenchError(f"a session came up without its text\n{editor.screen}")

@@ -175,3 +175,111 @@ def test_work_that_git_status_does_not_show_is_not_overlooked(main, make, ours):
     removing.remove(worktree, ours)
     collect_garbage(main)
     assert git(main, "show", f"{stash}:c.txt") == "stashed by the rebase"
+
+
+@pytest.mark.parametrize(
+    ("change", "stays"),
+    [
+        (["checkout", "a.txt"], True),
+        (["clean", "-fd"], True),
+        (["clean", "-fX"], True),
+        (["clean", "-ffd", "nested"], True),
+        (["reset", "src"], True),
+        (["stash", "-u"], False),
+        (["commit", "-m", "what was staged"], False),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_an_unused_one_stays_if_the_main_folder_has_lost_what_it_began_with(
+    main, make, ours, change, stays
+):
+    commit(main, {".worktreeinclude": "*.env\n"})
+    write(main, {"src/b.txt": "staged"})
+    git(main, "add", "src")
+    write(main, {"a.txt": "days of work", "src/b.txt": "edited", "new.txt": "new", "my.env": "1"})
+    repository(main / "nested", {"n.txt": "n"})
+    worktree, files = make(main), contents(main)
+    git(main, *change)
+    assert unused.clear_away(worktree, ours) is not stays
+    assert contents(worktree.top) == (files if stays else {})
+
+
+def test_a_discarded_one_keeps_a_base_that_the_main_folder_has_lost(main, make, ours):
+    write(main, {"a.txt": "days of work"})
+    worktree = removing.remove(saving.save(make(main), ours)[0], ours)
+    git(main, "reset", "--hard")
+    assert unused.clear_away(worktree, ours) is False
+    assert contents(making.make(worktree, ours).top)["a.txt"] == b"days of work"
+
+
+def test_what_a_filter_would_strip_outlasts_it(main, make, ours):
+    git(main, "config", "filter.strip.clean", "sed /output/d")
+    commit(main, {".gitattributes": "*.nb filter=strip\n", "run.nb": "code\n", "idle.nb": "code\n"})
+    worktree = make(main)
+    assert not unused.holds_work(worktree, ours)
+    write(worktree.top, {"run.nb": "code\noutput\n"})
+    assert unused.holds_work(worktree, ours)
+    write(worktree.top, {"src/new.nb": "new\noutput\n"})
+    files = contents(worktree.top)
+    for _ in range(2):
+        removing.remove(saving.save(worktree, ours)[0], ours)
+        assert contents(worktree.beside("kept")).keys() == {"run.nb", "src/new.nb"}
+        assert contents(making.make(worktree, ours).top) == files
+
+
+def test_the_last_copy_of_an_included_file_is_named(main, make, ours):
+    names = ["same.env", "touched.env", "changed.env", "deleted.env", "build/a", "build/b"]
+    write(main, {".worktreeinclude": "*.env\nbuild/\n", **dict.fromkeys(names, "1")})
+    worktree = make(main)
+    write(main, {"touched.env": "1", "changed.env": "2"})
+    for name in ("deleted.env", "build/a"):
+        (main / name).unlink()
+    assert removing.gained(worktree, ours) == ["build/", "changed.env", "deleted.env"]
+
+
+@pytest.mark.parametrize("outer", ["", "lib"])
+def test_commits_of_a_submodule_that_was_put_away_outlast_it(main, make, ours, tmp_path, outer):
+    library = repository(tmp_path / "library", {"l.txt": "l\n"})
+    git(main, "submodule", "add", library, "lib")
+    for path in ("lib", ""):
+        git(main / path, "submodule", "add", library, "inner")
+        commit(main / path, {})
+    worktree = make(main)
+    folder = Path(worktree.top, outer)
+    made = commit(folder / "inner", {"l.txt": "only here"})
+    commit(folder, {})
+    git(folder, "submodule", "deinit", "-f", "inner")
+    removing.remove(saving.save(worktree, ours)[0], ours)
+    making.make(worktree, ours)
+    git(folder, "submodule", "update", "--init", "inner")
+    assert git(folder / "inner", "rev-parse", "HEAD") == made
+
+
+def test_a_locked_one_stays(main, make, ours):
+    worktree = make(main)
+    git(main, "worktree", "lock", "--reason", "mine", worktree.top)
+    assert not unused.clear_away(worktree, ours)
+    with pytest.raises(WorktreeError, match=r"locked \(mine\).*git worktree unlock"):
+        removing.remove(worktree, ours)
+    git(main, "worktree", "unlock", worktree.top)
+    assert unused.clear_away(worktree, ours)
+
+
+def test_files_that_are_set_aside_come_back_after_a_kill_at_any_move(main, make, ours, monkeypatch):
+    worktree, real, left = make(main), Path.rename, 0
+    write(worktree.top, {"a.env": "1", "build/deep/out": "2"})
+    files = contents(worktree.top)
+
+    def rename(old, new):
+        nonlocal left
+        real(old, new)
+        if (left := left - 1) == 0:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "rename", rename)
+    for left in range(1, 5):  # noqa: B007 (`rename` counts it down)
+        with pytest.raises(KeyboardInterrupt):
+            making.make(removing.remove(worktree, ours, ["a.env", "build/"]), ours)
+        unused.finish_removal(worktree, ours)
+        assert contents(making.make(worktree, ours).top) == files
+        assert not worktree.beside("kept").exists()

@@ -89,6 +89,7 @@ class Discard:
         git, files = self.worktrees.git(worktree.main), list[str]()
         if later := engine.unused.made_from(worktree):
             raise self._in_use(f"the worktree {later[0].name} was made from it")
+        await blocking(engine.removing.refuse_locked, worktree, git)
         if worktree.exists:
             ours = (*self.editor_pids, os.getpid())
             if programs := await blocking(engine.users.programs_in, worktree, ours):

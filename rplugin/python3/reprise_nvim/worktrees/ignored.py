@@ -1,5 +1,8 @@
 """Ignored files, which no commit holds: those that a worktree is given, and those that it gains."""
 
+import contextlib
+import filecmp
+import json
 import os
 import shutil
 import stat
@@ -10,6 +13,7 @@ from reprise_nvim.checkpoints.ignore import digest
 from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees.git import Git, joined
 from reprise_nvim.worktrees.state import submodules
+from reprise_nvim.worktrees.worktree import Worktree
 
 INCLUDE_FILE = ".worktreeinclude"
 
@@ -24,17 +28,48 @@ def included(git: Git) -> list[str]:
     return [os.path.normpath(path) for path in found]
 
 
-def copy(paths: Iterable[str], source: Path, target: Path) -> None:
-    """What is there already stays."""
+def copy(paths: Iterable[str], worktree: Worktree) -> None:
+    """From the main folder. What is there already stays."""
+    originals = {}
     for path in paths:
-        old, new = source / path, target / path
+        old, new = Path(worktree.main, path), Path(worktree.top, path)
         if os.path.lexists(new) or not os.path.lexists(old):
             continue
+        for name, status in files_under(old):
+            originals[os.path.relpath(name, worktree.main)] = _stamp(status)
         new.parent.mkdir(parents=True, exist_ok=True)
         if old.is_dir() and not old.is_symlink():  # a repository
             shutil.copytree(old, new, symlinks=True)
         else:
             shutil.copy2(old, new, follow_symlinks=False)
+    # Not in the record, which is read for every frame: there can be a great many.
+    worktree.beside("copied").write_text(json.dumps(originals), encoding="ascii")
+
+
+def _stamp(status: os.stat_result) -> list[int]:
+    return [status.st_size, status.st_mtime_ns]
+
+
+def copied(worktree: Worktree) -> dict[str, list[int]]:
+    """The size and time that each file had in the main folder."""
+    try:
+        found: dict[str, list[int]] = json.loads(worktree.beside("copied").read_bytes())
+    except FileNotFoundError:
+        return {}
+    return found
+
+
+def last_copies(worktree: Worktree) -> set[str]:
+    """The copied files that the main folder has since changed or lost, and the folders around."""
+    found = set()
+    for path, stamp in copied(worktree).items():
+        original, ours = Path(worktree.main, path), Path(worktree.top, path)
+        with contextlib.suppress(OSError):
+            if _stamp(original.lstat()) == stamp or filecmp.cmp(original, ours, shallow=False):
+                continue
+        if os.path.lexists(ours):
+            found |= {path, *(f"{folder}/" for folder in Path(path).parents)}
+    return found
 
 
 def inventory(git: Git, repositories: Iterable[str]) -> dict[str, str]:

@@ -99,12 +99,7 @@ def make(worktree: Worktree, git: Git) -> Worktree:
 
 def _make(worktree: Worktree, git: Git) -> Worktree:
     main, top = git.at(worktree.main), Path(worktree.top)
-    removing.require_repository(worktree, git)
-    removing.refuse_stranger(worktree)
-    if worktree.stage != "planned":
-        removing.keep_what_is_left(worktree, git)
-    worktree = update(worktree, stage="planned")
-    removing.remove_folder(worktree, git)
+    worktree = removing.take_down(worktree, git, "planned")
     states = worktree.saved or read_states(main)
     states = {path: state for path, state in states.items() if main_tree(str(main.folder / path))}
     extra = [
@@ -117,14 +112,13 @@ def _make(worktree: Worktree, git: Git) -> Worktree:
         for path, state in states.items():
             (_borrow if path else register)(main.at(path), top / path, state)
             _check_out(git.at(top / path), state)
-        ignored.copy(extra, main.folder, top)
+        ignored.copy(extra, worktree)
     except BaseException:
         removing.remove_folder(worktree, git)
         raise
     copied = ignored.inventory(git.at(top), states) if extra else {}
-    worktree = update(worktree, stage="made", ignored=copied)
     removing.put_back_kept(worktree, git)
-    return worktree
+    return update(worktree, stage="made", ignored=copied, keeping=[])
 
 
 def _keep_bases(worktree: Worktree, main: Git, states: dict[str, State]) -> Worktree:

@@ -5,21 +5,32 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from reprise_nvim.store.projects import main_tree
-from reprise_nvim.worktrees import ignored
+from reprise_nvim.worktrees import ignored, last_copies
 from reprise_nvim.worktrees.git import Git, WorktreeError
-from reprise_nvim.worktrees.worktree import Worktree, one_at_a_time, update
+from reprise_nvim.worktrees.worktree import Stage, Worktree, one_at_a_time, update
 
 _MODULES = ".git-modules"
 """Among the kept files: where git had the repositories of submodules that were added there."""
 
 
 def gained(worktree: Worktree, git: Git) -> list[str]:
-    """The ignored files and folders that are new or changed since it was made and set up."""
+    """The ignored files and folders that making it again would not bring back."""
     now = ignored.inventory(git.at(worktree.top), worktree.saved)
-    return sorted(path for path, digest in now.items() if worktree.ignored.get(path) != digest)
+    last = ignored.last_copies(worktree)
+    return sorted(p for p, digest in now.items() if worktree.ignored.get(p) != digest or p in last)
+
+
+def kept_unasked(worktree: Worktree, git: Git) -> list[str]:
+    """Work that belongs to its state, but that a save does not reach."""
+    inner = [f"{path}/.git/modules" for path in worktree.saved if path]
+    places = {path: _place(worktree, git, path) for path in (_MODULES, *inner)}
+    idle = [
+        p for p, at in places.items() if at and last_copies.has_idle_submodule(worktree, git, at)
+    ]
+    return idle + last_copies.filtered(worktree, git)
 
 
 def has_repository(worktree: Worktree, git: Git) -> bool:
@@ -46,45 +57,81 @@ def refuse_stranger(worktree: Worktree) -> None:
         _delete(Path(worktree.top))
 
 
+def lock_reason(worktree: Worktree, git: Git) -> str | None:
+    """None unless `git worktree lock` holds it. Git also locks one while it adds it."""
+    entry = _own_registration(worktree, git) if worktree.whole else None
+    if entry and (entry / "locked").exists():
+        return (entry / "locked").read_text(errors="replace").strip()
+    return None
+
+
+def refuse_locked(worktree: Worktree, git: Git) -> None:
+    if (reason := lock_reason(worktree, git)) is not None:
+        why = f" ({reason})" if reason else ""
+        raise WorktreeError(
+            f"{worktree.name} is locked{why}. `git worktree unlock {worktree.name}` frees it."
+        )
+
+
 def remove(worktree: Worktree, git: Git, keep: Iterable[str] = ()) -> Worktree:
     """It can be made again. The paths in `keep` are set aside, and come back then."""
-    require_repository(worktree, git)
-    refuse_stranger(worktree)
-    kept, top = worktree.beside("kept"), Path(worktree.top)
-    modules = registration(worktree, git) / "modules"
-    moves = [(top / path, kept / path) for path in keep]
-    for old, new in moves + [(modules, kept / _MODULES)] * bool(moves):
-        if os.path.lexists(old):
-            _delete(new)
-            new.parent.mkdir(parents=True, exist_ok=True)
-            old.rename(new)
-    if not top.exists():
-        keep_what_is_left(worktree, git)
-    remove_folder(update(worktree, stage="leaving"), git)
+    worktree = take_down(worktree.again(), git, "leaving", keep)
     return update(worktree, stage="discarded")
 
 
+def take_down(worktree: Worktree, git: Git, stage: Stage, keep: Iterable[str] = ()) -> Worktree:
+    """The record says what to keep before anything moves, so whoever goes on after a kill knows."""
+    require_repository(worktree, git)
+    refuse_stranger(worktree)
+    refuse_locked(worktree, git)
+    if worktree.stage != "planned" and not worktree.exists:
+        keep_what_is_left(worktree, git)
+    keeping = worktree.keeping
+    if worktree.whole:
+        paths = {path.removesuffix("/") for path in keep}
+        paths |= {*kept_unasked(worktree, git), *[_MODULES] * bool(paths)}
+        keeping = sorted(p for p in paths if paths.isdisjoint(map(str, PurePath(p).parents)))
+    remove_folder(worktree := update(worktree, stage=stage, keeping=keeping), git)
+    return worktree
+
+
+def _place(worktree: Worktree, git: Git, path: str) -> Path | None:
+    """Where a kept path belongs."""
+    if path != _MODULES:
+        return Path(worktree.top, path)
+    return entry / "modules" if (entry := _own_registration(worktree, git)) else None
+
+
+def _set_aside(worktree: Worktree, git: Git) -> None:
+    for path in worktree.keeping:
+        old, new = _place(worktree, git, path), worktree.beside("kept") / path
+        if old and os.path.lexists(old) and not os.path.lexists(new):
+            new.parent.mkdir(parents=True, exist_ok=True)
+            old.rename(new)
+
+
 def put_back_kept(worktree: Worktree, git: Git) -> None:
+    """While it is still planned: if that is cut off, they are set aside again."""
     kept = worktree.beside("kept")
-    if (kept / _MODULES).exists():
-        (kept / _MODULES).rename(registration(worktree, git) / "modules")
-    if kept.exists():
-        _move_into(kept, Path(worktree.top))
-
-
-def _move_into(old: Path, new: Path) -> None:
-    if all(path.is_dir() and not path.is_symlink() for path in (old, new)):
-        for name in os.listdir(old):
-            _move_into(old / name, new / name)
-        old.rmdir()
-    else:
-        _delete(new)
-        old.rename(new)
+    for path in worktree.keeping:
+        if os.path.lexists(kept / path) and (new := _place(worktree, git, path)):
+            _delete(new)
+            new.parent.mkdir(parents=True, exist_ok=True)
+            (kept / path).rename(new)
+    for folder, _, _ in os.walk(kept, topdown=False):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
 
 def registration(worktree: Worktree, git: Git) -> Path:
     """Git's own folder for it, in the main repository. It need not exist."""
     return git.at(worktree.main).path("worktrees") / worktree.name
+
+
+def _own_registration(worktree: Worktree, git: Git) -> Path | None:
+    """The name may be that of the user's own."""
+    entry = registration(worktree, git) if main_tree(worktree.main) else None
+    return entry if entry and linked_folder(entry) == worktree.top else None
 
 
 def keep_what_is_left(worktree: Worktree, git: Git) -> None:
@@ -101,14 +148,14 @@ def remove_folder(worktree: Worktree, git: Git) -> None:
 
     It is not renamed out of the way: a Neovim in it would go along, and its sessions follow.
     """
+    _set_aside(worktree, git)
     _delete(Path(worktree.top))
     if main_tree(worktree.main):
-        entry = registration(worktree, git)
         with one_at_a_time(git.at(worktree.main).path("objects")):
-            if linked_folder(entry) == worktree.top:  # the name may be that of the user's own
+            if entry := _own_registration(worktree, git):
                 _delete(entry)
             with contextlib.suppress(OSError):
-                entry.parent.rmdir()
+                registration(worktree, git).parent.rmdir()
 
 
 def linked_folder(entry: Path) -> str | None:
@@ -128,7 +175,7 @@ def forget(worktree: Worktree, git: Git) -> None:
         if main_tree(str(repository.folder)):
             deletions = repository.run("for-each-ref", "--format=delete %(refname)", worktree.refs)
             repository.run("update-ref", "--stdin", stdin=deletions)
-    for suffix in ("kept", "scratch", "partial", "json", "busy", "lock"):
+    for suffix in ("kept", "copied", "scratch", "partial", "json", "busy", "lock"):
         _delete(worktree.beside(suffix))
 
 

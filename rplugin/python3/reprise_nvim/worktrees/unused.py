@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from reprise_nvim.worktrees import ignored, removing, users
+from reprise_nvim.worktrees import ignored, last_copies, removing, users
 from reprise_nvim.worktrees.git import Git
 from reprise_nvim.worktrees.saving import left_behind
 from reprise_nvim.worktrees.state import read_states
@@ -36,15 +36,15 @@ def note_setup(
 
 
 def holds_work(worktree: Worktree, git: Git) -> bool:
-    if worktree.beside("kept").exists():
+    if worktree.worked_in or worktree.beside("kept").exists():
         return True
-    if not worktree.exists:
-        return worktree.worked_in
+    if last_copies.has_lost_base(worktree, git):
+        return True
     inside = git.at(worktree.top)
-    return bool(
-        worktree.worked_in
-        or read_states(inside) != worktree.fresh
+    return worktree.exists and bool(
+        read_states(inside) != worktree.fresh
         or removing.gained(worktree, git)
+        or removing.kept_unasked(worktree, git)
         or any(left_behind(inside.at(path), inner=bool(path)) for path in worktree.fresh)
     )
 
@@ -72,6 +72,8 @@ def clear_away(worktree: Worktree, git: Git) -> bool | None:
             return True
         if (now.bases and not removing.has_repository(now, git)) or holds_work(now, git):
             return False
+        if removing.lock_reason(now, git) is not None:
+            return None
         if made_from(now) or (now.exists and users.programs_in(now, [os.getpid()])):
             return None
         removing.forget(now, git)

@@ -48,10 +48,17 @@ class Worktree:
     """A save has found it otherwise."""
     ignored: dict[str, str] = field(default_factory=dict)
     """A digest of each ignored file or folder that making it again would bring back."""
+    keeping: list[str] = field(default_factory=list)
+    """Paths that outlast the folder. Each is among its kept files, or has yet to move there."""
+
+    @property
+    def whole(self) -> bool:
+        """As far as we know: it may have been removed by hand."""
+        return self.stage in ("made", "ready")
 
     @property
     def exists(self) -> bool:
-        return self.stage in ("made", "ready") and os.path.exists(f"{self.top}/.git")
+        return self.whole and os.path.exists(f"{self.top}/.git")
 
     @property
     def gone(self) -> bool:

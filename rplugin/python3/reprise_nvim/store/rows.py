@@ -107,6 +107,14 @@ def count_under(db: Connection, top: str) -> int:
     return count
 
 
+def latest_under(db: Connection, top: str) -> SessionId | None:
+    """An archived one only if there is no other."""
+    query = f"""SELECT id FROM sessions WHERE {homes.UNDER.format("folder")}
+                ORDER BY archived, updated_at DESC LIMIT 1"""
+    found = db.execute(query, {"old": locate(top).folder}).fetchone()
+    return found[0] if found else None
+
+
 def set_field(db: Connection, ids: Iterable[SessionId], name: UserField, value: str | bool) -> None:
     db.executemany(f"UPDATE sessions SET {name} = ? WHERE id = ?", [(value, id_) for id_ in ids])
 

@@ -37,6 +37,16 @@ local function own_processes()
   return pids
 end
 
+---@return string[] paths Not the panel's buffers, whose names Neovim puts in the current folder.
+local function unsaved_files()
+  local names = {}
+  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
+    local kind = vim.bo[info.bufnr].buftype
+    names[#names + 1] = (kind == "" or kind == "acwrite") and info.name or nil
+  end
+  return names
+end
+
 ---@param tree reprise.Tree
 ---@param folders reprise.Standing[]
 local function leave_folders(tree, folders)
@@ -96,7 +106,8 @@ local function ask(tree, doubts, go_on, kept)
   local title, choices = ("Discard %s?"):format(tree.name), { "Discard it", "Keep the worktree" }
   local files, others = paths.a_few(doubts.files), paths.a_few(doubts.sessions)
   if doubts.for_good then
-    title = ("Delete the saved work of %s for good?"):format(tree.name)
+    local form = tree.exists and "%s cannot be saved: its repository is gone. Delete it for good?"
+    title = (form or "Delete the saved work of %s for good?"):format(tree.name)
     choices = { "Delete it", "Keep it" }
   elseif doubts.files[1] then
     title = title .. (others == "" and " Git cannot save some new files" or "")
@@ -132,9 +143,7 @@ function M.discard(name, agreed, keep_files, session, done)
     name = name,
     cwd = panel.working_folder(),
     pids = own_processes(),
-    unsaved = vim.tbl_map(function(info)
-      return info.name
-    end, vim.fn.getbufinfo({ bufmodified = 1 })),
+    unsaved = unsaved_files(),
     agreed = agreed,
     keep_files = keep_files,
   }, function(outcome)

@@ -23,7 +23,8 @@ end
 
 ---@param tree reprise.Tree
 ---@param session? reprise.Session One that works there.
-local function open_tab(tree, session)
+---@param latest? string The session to show otherwise.
+local function open_tab(tree, session, latest)
   local path, view = same_place(tree)
   local folder = session and session.status.cwd or tree.top
   vim.cmd.tabnew()
@@ -37,19 +38,23 @@ local function open_tab(tree, session)
   if session then
     registry.make_current(session)
     switching.show()
+  elseif latest then
+    switching.open(latest)
+    switching.show()
   end
 end
 
 ---@param tree reprise.Tree
 ---@param session? reprise.Session
-local function go(tree, session)
+---@param latest? string
+local function go(tree, session, latest)
   for _, tab in ipairs(vim.api.nvim_list_tabpages()) do
     local folder = vim.fn.getcwd(-1, vim.api.nvim_tabpage_get_number(tab))
     if vim.t[tab].reprise_worktree == tree.top and paths.below(tree.top, folder) then
       return vim.api.nvim_set_current_tabpage(tab)
     end
   end
-  open_tab(tree, session and session.status.worktree == tree.name and session or nil)
+  open_tab(tree, session and session.status.worktree == tree.name and session or nil, latest)
 end
 
 ---@param name? string By default, the worktree of the session shown.
@@ -57,9 +62,10 @@ end
 function M.visit(name, make)
   local session, cwd = registry.current, panel.working_folder()
   local arguments = { id = session and session.id, name = name, cwd = cwd, make = make or false }
-  host.ask.visit_worktree(arguments, function(tree)
+  host.ask.visit_worktree(arguments, function(visited)
+    local tree = visited.worktree
     if tree.exists then
-      return go(tree, session and registry.all[session.id])
+      return go(tree, session and registry.all[session.id], visited.latest)
     end
     local prompt = ("The worktree %s is gone. Make it again, as it was saved?"):format(tree.name)
     vim.ui.select({ "Make it again", "Not now" }, { prompt = prompt }, function(_, index)

@@ -1,4 +1,4 @@
-"""Discarding a worktree: never while it is in use, and only once it can be made again."""
+"""Discarding a worktree: never while it is in use, and unasked only once it can be made again."""
 
 import os
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Doubts:
 
     files: list[str] = field(default_factory=list)  # that no commit can hold
     sessions: list[str] = field(default_factory=list)  # titles of others that rest in it
-    for_good: bool = False  # only its saved state is left, and no session leads to that
+    for_good: bool = False  # it cannot be saved, or only a saved state is left that no session has
 
     def within(self, agreed: "Doubts") -> bool:
         covered = set(self.files) <= set(agreed.files) and set(self.sessions) <= set(
@@ -78,29 +78,34 @@ class Discard:
                 return doubts
             self.worktrees.retire_agents(self.worktree)
             git, keep = self.worktrees.git(self.worktree.main), files if self.keep_files else []
-            self.worktree = await blocking(engine.removing.remove, self.worktree, git, keep)
+            if doubts.for_good:
+                await blocking(engine.removing.forget, self.worktree, git)
+            else:
+                self.worktree = await blocking(engine.removing.remove, self.worktree, git, keep)
         for session in self._sessions():
             session.record.changed()
         return None
 
     async def _look(self) -> tuple[Doubts, list[str]]:
-        """It is saved on return. The files are also given by their true names."""
+        """It is saved on return, if it can be. The files are also given by their true names."""
         worktree = self.worktree = self.worktree.again()
         git, files = self.worktrees.git(worktree.main), list[str]()
         if later := engine.unused.made_from(worktree):
             raise self._in_use(f"the worktree {later[0].name} was made from it")
         await blocking(engine.removing.refuse_locked, worktree, git)
+        is_tied = await self.worktrees.has_repository(worktree)
         if worktree.exists:
             ours = (*self.editor_pids, os.getpid())
             if programs := await blocking(engine.users.programs_in, worktree, ours):
                 raise self._in_use(f"it is the current folder of {name_a_few(programs)}")
+        if worktree.exists and is_tied:
             await blocking(engine.mending.mend, worktree, git)
             self.worktree, repositories = await blocking(engine.saving.save, worktree, git)
             files = await blocking(engine.removing.gained, self.worktree, git)
             files = sorted([*files, *(path + os.sep for path in repositories)])
         others = (s for s in self._sessions() if s is not self.asker and s.state.attached)
         titles = [_title(session) for session in others if not session.record.draft]
-        return Doubts(list(map(scrub, files)), titles), files
+        return Doubts(list(map(scrub, files)), titles, for_good=not is_tied), files
 
     async def _forget(self) -> Doubts | None:
         worktrees, worktree = self.worktrees, self.worktree

@@ -103,6 +103,11 @@ def _queue(db: Connection, sent: Sent) -> None:
         prompts.remember(db, sent.prompt.run, sent.id, sent.prompt.text)
 
 
+def give_back(db: Connection, draft: SessionId) -> None:
+    """The draft could not begin, but a host that was starting has made a row of its prompt."""
+    db.execute("DELETE FROM sessions WHERE id = ? AND provider_id IS NULL", (draft,))
+
+
 def _hand_over(db: Connection, source: SessionId, target: SessionId, before: int | None) -> None:
     entries = list(takewhile(lambda entry: entry.key != before, transcripts.load(db, source)))
     handed = hand_off(entries, notes.get(db, source, INHERITED.name) or "")

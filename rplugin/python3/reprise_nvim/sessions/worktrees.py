@@ -10,9 +10,11 @@ from typing import Any, BinaryIO, TypeVar
 
 from reprise_nvim import worktrees as engine
 from reprise_nvim.agent.pool import Pool
+from reprise_nvim.model.entries import Changes
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.merges import is_merge
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.record import Note
@@ -46,6 +48,16 @@ async def blocking(work: Callable[..., T], *arguments: Any, **named: Any) -> T:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         raise WorktreeError(f"A worktree step failed: {error.strerror or error}{where}") from error
+
+
+def merge_hint(session: Session) -> str:
+    """While the last thing in its transcript is a list of changes that only its worktree has."""
+    last = session.transcript.entries[-1] if session.transcript.entries else None
+    if not isinstance(last, Changes) or is_merge(last.run) or session.state.turn:
+        return ""
+    stand = any(file.get("state") != "reverted" for file in last.files)
+    worktree = session.worktree if stand else None
+    return ":Reprise merge brings it to the main folder" if worktree and worktree.exists else ""
 
 
 @dataclass
@@ -90,14 +102,22 @@ class Worktrees:
                     await asyncio.sleep(RETRY_SECONDS)
             return worktree.again()
 
+    async def has_repository(self, worktree: Worktree, about: SessionId | None = None) -> bool:
+        git = self.git(worktree.main, about)
+        return await blocking(engine.removing.has_repository, worktree, git)
+
     async def make(self, worktree: Worktree, about: SessionId | None) -> Worktree:
         """Unless it is there."""
         git = self.git(worktree.main, about)
         if worktree.exists:
-            await blocking(engine.mending.mend, worktree, git)
+            if await self.has_repository(worktree, about):
+                await blocking(engine.mending.mend, worktree, git)
             return worktree
         self.retire_agents(worktree)
-        return await blocking(engine.making.make, worktree, git)
+        made = await blocking(engine.making.make, worktree, git)
+        for session in self.sessions_in(made):
+            session.record.changed()
+        return made
 
     def retire_agents(self, worktree: Worktree) -> None:
         """A process keeps the folder that it began in, though another takes its name."""

@@ -7,10 +7,19 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-__all__ = ["making", "mending", "removing", "saving", "sizes", "unused", "users"]
+__all__ = ["links", "making", "mending", "removing", "saving", "sizes", "unused", "users"]
 
 if TYPE_CHECKING:
-    from reprise_nvim.worktrees import making, mending, removing, saving, sizes, unused, users
+    from reprise_nvim.worktrees import (
+        links,
+        making,
+        mending,
+        removing,
+        saving,
+        sizes,
+        unused,
+        users,
+    )
 
 
 def __getattr__(name: str) -> ModuleType:

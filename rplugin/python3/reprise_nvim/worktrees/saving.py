@@ -4,6 +4,7 @@ from pathlib import Path
 
 from reprise_nvim.store.projects import main_tree
 from reprise_nvim.worktrees.git import Git
+from reprise_nvim.worktrees.removing import require_repository
 from reprise_nvim.worktrees.state import read_states, share
 from reprise_nvim.worktrees.worktree import Worktree, exclusively, update
 
@@ -17,6 +18,7 @@ def save(worktree: Worktree, git: Git) -> tuple[Worktree, list[str]]:
 
 
 def _save(worktree: Worktree, git: Git) -> tuple[Worktree, list[str]]:
+    require_repository(worktree, git)
     states, kept = read_states(git.at(worktree.top)), {}
     worked_in = worktree.worked_in or states != worktree.fresh
     for path, state in states.items():

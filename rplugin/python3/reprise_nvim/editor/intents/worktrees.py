@@ -1,5 +1,6 @@
 """Starting a session in a worktree, visiting that, and discarding it."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 
@@ -9,8 +10,10 @@ from reprise_nvim.editor.intents import background, intent
 from reprise_nvim.history.discarding import Discard, Doubts
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
-from reprise_nvim.sessions.worktrees import blocking
+from reprise_nvim.sessions import outbox
+from reprise_nvim.sessions.worktrees import Worktrees, blocking
 from reprise_nvim.store import rows
+from reprise_nvim.store.database import StoreError
 from reprise_nvim.worktrees.worktree import Worktree, around, every
 
 MEASURING_SECONDS = 2
@@ -22,6 +25,12 @@ class Tree:
     top: str
     main: str
     exists: bool
+
+
+@dataclass
+class Visited:
+    worktree: Tree
+    latest: SessionId | None  # of its sessions
 
 
 @dataclass
@@ -49,7 +58,14 @@ async def new_in_worktree(client: Client, id: SessionId, agent: str, cwd: str) -
     """Return the top of the folder that the worktree begins from."""
     app = client.app
     app.config.agent(agent)
-    session = app.sessions.start_draft(id, agent, await app.worktrees.plan(cwd, id))
+    try:
+        folder = await app.worktrees.plan(cwd, id)
+    except RepriseError:
+        if not client.gone:  # the editor puts its first prompt back in the prompt buffer
+            with contextlib.suppress(StoreError):
+                await app.db.write(outbox.give_back, id)
+        raise
+    session = app.sessions.start_draft(id, agent, folder)
     client.show(session)
     return session.worktree.main if session.worktree else cwd
 
@@ -72,18 +88,23 @@ async def _meant(client: Client, id: SessionId | None, name: str | None, cwd: st
 @background
 async def visit_worktree(
     client: Client, id: SessionId | None, name: str | None, cwd: str, make: bool
-) -> Tree:
+) -> Visited:
     """One that is gone is made again only with `make`."""
-    worktrees, worktree = client.app.worktrees, await _meant(client, id, name, cwd)
-    worktrees.visited.add(worktree.name)
-    if worktree.gone and not make:
-        return _told(worktree)
+    app, worktree = client.app, await _meant(client, id, name, cwd)
+    app.worktrees.visited.add(worktree.name)
+    if make or not worktree.gone:
+        worktree = await _ready(app.worktrees, worktree, id)
+    await app.sessions.flush()
+    return Visited(_told(worktree), await app.db.read(rows.latest_under, worktree.top))
+
+
+async def _ready(worktrees: Worktrees, worktree: Worktree, about: SessionId | None) -> Worktree:
     if worktrees.changing(worktree).locked() and worktree.exists:  # its setup may take long
-        return _told(worktree)
+        return worktree
     if worktree.stage == "planned":  # its draft is at it, and goes on to the setup
-        return _told(await worktrees.make(worktree, id))
+        return await worktrees.make(worktree, about)
     async with worktrees.changing(worktree):
-        return _told(await worktrees.make(worktree.again(), id))
+        return await worktrees.make(worktree.again(), about)
 
 
 @background

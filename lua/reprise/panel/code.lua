@@ -63,7 +63,9 @@ local function visit(path, place, focus)
     end)
   end
   local cursor = line and { line, math.min(math.max(0, (place.column or 1) - 1), 1e6) }
-  vim.api.nvim_win_call(panel.show_file(buf, cursor, focus), function()
+  win = panel.show_file(buf, cursor, focus)
+  require("reprise.worktrees.marking").mark(win)
+  vim.api.nvim_win_call(win, function()
     vim.cmd(line and "normal! " .. (place.column and "" or "^") .. "zvzz" or "")
   end)
 end

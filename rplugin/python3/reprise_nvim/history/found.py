@@ -8,6 +8,7 @@ from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.query import byte_spans
 from reprise_nvim.store import listing
+from reprise_nvim.worktrees.worktree import around
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Row:
     provider_session_id: str | None
     title: str
     cwd: str
+    worktree: str | None
     updated_at: int
     pinned: bool
     archived: bool
@@ -36,6 +38,7 @@ def describe(found: listing.Found, query: str) -> Row:
     data = documents.describe(found.row) | {name: getattr(found.row, name) for name in names}
     return Row(
         **data,
+        worktree=worktree.name if (worktree := around(found.row.cwd)) else None,
         snippet=found.snippet or None,
         matches=byte_spans(found.partial or query, found.snippet) if found.snippet else None,
         hit=found.position,

@@ -21,6 +21,7 @@ from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import ByName, EditorLeftError
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.worktrees import merge_hint
 from reprise_nvim.view import libraries
 from reprise_nvim.view.block import Style
 from reprise_nvim.view.footer import footer
@@ -194,7 +195,7 @@ class Client:
         tell = cast(Events, ByName(lambda *event: events.append(event)))
         state, settings = session.state, session.options.settings
         standing, pieces = (
-            state.standing(draft=session.record.draft),
+            state.standing(draft=session.record.draft) or merge_hint(session),
             [] if state.turn else session.work,
         )
         if state.binding and state.binding.background.stopping:

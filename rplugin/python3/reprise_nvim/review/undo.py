@@ -51,6 +51,15 @@ async def change_files(
             return await _lend(recorder, session, work)
         except NothingToUndoError as error:
             raise RepriseError(recorder.refusal(session) or str(error)) from error
+        except RepriseError as error:
+            tree = session.worktree
+            if not (tree and tree.gone and tree.top in str(error)):
+                raise
+            how = "was discarded" if tree.stage == "discarded" else "is gone"
+            raise RepriseError(
+                f"The worktree {tree.name} {how}. :Reprise visit makes it again, "
+                "and then its turns can be undone."
+            ) from error
         finally:
             await session.record.try_flush()
 

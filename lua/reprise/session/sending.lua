@@ -48,7 +48,9 @@ local function submit(session, typed, steer, from, left)
   local arguments = { id = session.id, text = text, attachments = resolved, steer = steer or false }
   arguments.edit = unsent.pending(session)
   outbox.send(arguments, registry.draft_of(session), settle, function(message)
-    host.report(message)
+    if not session.own_worktree or session.status.worktree then -- else the reason has been told
+      host.report(message)
+    end
     prompt.put(registry.all[session.id] or switching.show(), typed)
     settle()
   end)

@@ -6,7 +6,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from support.repositories import contents, git, own_state, write
+from support.repositories import commit, contents, git, own_state, write
 from support.reviewing import choose, run, told
 from support.scripts import END_TURN, gate, say
 
@@ -58,7 +58,12 @@ def test_a_task_from_its_first_prompt_to_its_undo(start, main, agent, turn, tmp_
     editor.go_to("See b.txt")
     editor.keys("$gf")
     editor.wait(lambda: editor.nvim.current.buffer.name == str(cwd / "b.txt"))
+    assert status["worktree"] in editor.nvim.eval("&winbar")
+    editor.wait(lambda: ":Reprise merge" in editor.screen())
     run(editor, "undo")
+    editor.wait(lambda: ":Reprise merge" not in editor.screen())
+    editor.command(f"edit {main}/src/b.txt")
+    assert editor.nvim.eval("&winbar") == ""
     assert (cwd / "b.txt").read_text() == "uncommitted\n"
     assert contents(main) == files and before.items() <= own_state(main).items()
     assert [row["id"] for row in editor.sessions(scope="project")] == [status["id"]]
@@ -106,9 +111,12 @@ def test_what_is_attached_from_the_main_folder_leads_to_the_worktree(editor, mai
     assert "brings it back" in run(editor, "discard")
     assert len(editor.nvim.tabpages) == 1 and editor.nvim.call("getcwd") == str(main)
     assert not any(buffer.name.startswith(str(top)) for buffer in editor.nvim.buffers)
+    assert f"{top.name} was discarded. :Reprise visit" in run(editor, "undo")
+    editor.wait(lambda: "(gone)" in editor.screen())
     editor.command(f"Reprise visit {top.name}")
     editor.choose("Make it again")
     editor.wait(lambda: editor.nvim.call("getcwd") == str(top))
+    editor.wait(lambda: "(gone)" not in editor.screen())
     assert (top / "a.txt").read_text() == "agent\nunsaved\n"
 
 
@@ -149,7 +157,26 @@ def test_without_a_repository_the_prompt_comes_back_unsent(editor, agent):
                   require("reprise").send("careful")""")
     editor.wait_notice("needs a git repository")
     editor.wait_text("careful", "reprise-prompt")
-    assert agent.prompts() == []
+    assert agent.prompts() == [] and editor.sessions(scope="all") == []
+    assert len(editor.notices()) == 1
+
+
+def test_a_making_that_fails_says_so_and_links_to_the_main_folder_are_named(editor, main, agent):
+    (main / "src/shared").symlink_to(main / "a.txt")
+    (main / "near").symlink_to("a.txt")
+    commit(main, {".gitattributes": "a.txt filter=broken\n"})
+    for name, value in (("clean", "cat"), ("smudge", "false"), ("required", "true")):
+        git(main, "config", f"filter.broken.{name}", value)
+    editor.command("Reprise worktree")
+    editor.wait_state("failed")
+    assert "Making" not in editor.text()
+    git(main, "config", "filter.broken.smudge", "cat")
+    editor.ask("hello")
+    assert "through src/shared lands in the main folder" in editor.text()
+    assert "src/shared" in told(agent) and "near" not in told(agent)
+    run(editor, "release")
+    editor.ask("again")
+    assert told(agent) == "" and editor.text().count("src/shared") == 1
 
 
 def test_an_unused_draft_leaves_nothing_unless_it_holds_work(start, main, tmp_path):
@@ -274,3 +301,43 @@ def test_it_outlasts_removal_by_hand_a_move_and_a_delete(start, main, turn, tmp_
     editor.command("checkhealth reprise")
     editor.wait_text(" MB, 0 sessions", "checkhealth")
     assert (top / "a.txt").read_text() == "work\n"
+
+
+def test_it_has_a_way_on_when_the_project_is_cloned_anew(start, main, agent, turn, tmp_path):
+    git(tmp_path, "clone", "-q", "--bare", main, "origin")
+    editor, tops, sessions = start(), [], []
+    for _ in range(2):
+        tops.append(begin(editor))
+        sessions.append(turn(editor, "echo work > a.txt"))
+    run(editor, "discard")
+    editor.quit()
+    shutil.rmtree(main)
+    git(tmp_path, "clone", "-q", "--no-local", "origin", main)
+
+    editor = start()
+    assert [row.get("worktree") for row in editor.sessions()] == [top.name for top in tops[::-1]]
+    editor.call("open", sessions[1])
+    editor.call("send", "go on")
+    editor.wait_text("lost its repository")
+    assert "Make it again" not in editor.text()
+    editor.command("Reprise reject")
+    editor.wait_state("stored")
+    assert "Kept, not sent" in editor.text() and "✗" not in editor.text()
+    editor.command("Reprise resume")
+    editor.wait_text("Continue in")
+    editor.command("Reprise allow")
+    editor.wait_state("idle")
+    assert agent.prompts()[-1] == "go on" and editor.status()["cwd"] == str(main)
+
+    editor.command(f"Reprise visit {tops[0].name}")
+    editor.wait(lambda: editor.status()["id"] == sessions[0])
+    editor.call("send", "and here")
+    editor.wait_text("without git")
+    editor.command("Reprise allow")
+    editor.wait_state("idle")
+    assert agent.sent("session/load")[-1]["cwd"] == str(tops[0])
+    editor.command("Reprise discard")
+    assert "cannot be saved" in editor.menu()["prompt"]
+    assert (tops[0] / "a.txt").read_text() == "work\n"
+    editor.choose("Delete it")
+    editor.wait(lambda: left(editor) == {tops[1].name})

@@ -105,9 +105,11 @@ end
 local function ask(tree, doubts, go_on, kept)
   local title, choices = ("Discard %s?"):format(tree.name), { "Discard it", "Keep the worktree" }
   local files, others = paths.a_few(doubts.files), paths.a_few(doubts.sessions)
-  if doubts.for_good then
-    local form = tree.exists and "%s cannot be saved: its repository is gone. Delete it for good?"
-    title = (form or "Delete the saved work of %s for good?"):format(tree.name)
+  if doubts.for_good and tree.exists then
+    title = ("%s cannot be saved: its repository is gone. Delete it for good?"):format(tree.name)
+    choices = { "Keep it", "Delete it" }
+  elseif doubts.for_good then
+    title = ("Delete the saved work of %s for good?"):format(tree.name)
     choices = { "Delete it", "Keep it" }
   elseif doubts.files[1] then
     title = title .. (others == "" and " Git cannot save some new files" or "")

@@ -81,7 +81,7 @@ def _what_happened(worktree: Worktree) -> tuple[str, str]:
 
 
 def _what_it_lost(worktree: Worktree) -> tuple[str, str]:
-    files = f" Its files stay in {short(worktree.top)}." if worktree.exists else ""
+    files = f" The worktree's files stay in {short(worktree.top)}." * worktree.exists
     return (
         f"{worktree.name} has lost its repository.",
         f"The one that was in {short(worktree.main)} had the worktree's commits and saved state. "

@@ -86,7 +86,7 @@ def test_a_command_answers_only_the_request_that_its_neovim_shows(editor, start,
     editor.wait_text("List")
     second = start()
     second.call("open", editor.status()["id"])
-    second.wait_text("List")
+    second.wait_state("waiting")
     busy = "lua repeat vim.uv.sleep(5) until vim.uv.fs_stat('free'); vim.cmd('Reprise allow')"
     second.nvim.command(busy, async_=True)
     editor.command("Reprise allow")

@@ -28,11 +28,11 @@ TOUR = """\
 1. **Undo.** Send `edit`, and allow it with `<M-y>`, or `ga` in Normal mode. `:Reprise undo` \
 removes my file, and `:Reprise redo` brings it back.
 2. **Blame.** Open `reprise-demo.md`, and run `:Reprise blame` on any line.
-3. **Search.** `:Reprise history permission` finds the turn by a word that it wrote in that file.
+3. **Search.** `:Reprise history` finds that turn by any word in the file.
 4. **Rewind.** Run `:Reprise rewind`, choose the `edit` prompt, and take back the conversation and \
 the files. Replace the prompt with `/recall`: I have forgotten that turn.
 5. **Race.** In a git repository, `:Reprise race demo demo -- edit` starts two of me, in a \
-worktree each. `gl` shows our requests. Allow both, compare with `<CR>`, and merge one with `gm`.
+worktree each. Allow each with `ga`, compare a file with `<CR>`, and merge one with `gm`.
 6. **Quit.** Send `/slow`, run `:Reprise detach`, and quit Neovim. Start it again and run \
 `:Reprise last`: I am still counting.
 

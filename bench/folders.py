@@ -56,9 +56,12 @@ def undo(run: Run, files: int) -> Figures:
 
 def review(run: Run, files: int) -> Figures:
     with _after_a_turn(projects.of_files(run, files), files) as editor:
-        figures: Figures = {}
-        with editor.costs(figures), editor.stalls(figures):
-            figures |= editor.until_shown(content.EDITED, "vim.cmd('Reprise review')")
+        editor.lua("probe.watch_stalls()")
+        figures = editor.until_shown(content.EDITED, "vim.cmd('Reprise review')")
+        # A review tends its keys after every event, so under the probe it never comes to rest.
+        editor.poll("the list", lambda: editor.lua("return probe.last_line('reprise-review')"))
+        editor.sleep(0.5)
+        figures |= editor.lua("return probe.stalls()")
         return figures
 
 

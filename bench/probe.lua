@@ -110,6 +110,13 @@ function probe.window(filetype)
   end))
 end
 
+---@param filetype string
+---@return string? line Unless it is empty.
+function probe.last_line(filetype)
+  local buf = vim.api.nvim_win_get_buf(probe.window(filetype))
+  return vim.api.nvim_buf_get_lines(buf, -2, -1, true)[1]:match(".+")
+end
+
 ---Notifies the channel when the buffer has next been written and drawn, even with the same text.
 function probe.notify_when_filled(channel, filetype)
   vim.api.nvim_buf_attach(vim.api.nvim_win_get_buf(probe.window(filetype)), false, {

@@ -1,6 +1,7 @@
 -- Opens a review of what the agent has changed.
 local ask = require("reprise.review.ask")
 local config = require("reprise.config")
+local file_buffers = require("reprise.files.buffers")
 local transcript = require("reprise.panel.transcript")
 local undo = require("reprise.review.undo")
 
@@ -30,6 +31,20 @@ local M = {}
 ---@field runs string[]
 ---@field files reprise.review.File[]
 
+---@param listing reprise.review.Listing|{ pages: string[] } Each page is a packed list of files.
+---@param done fun()
+local function unpack_files(listing, done)
+  vim.list_extend(listing.files, vim.mpack.decode(table.remove(listing.pages, 1)))
+  if #listing.pages == 0 then
+    return done()
+  end
+  vim.defer_fn(function()
+    file_buffers.outside_cmdwin(function()
+      unpack_files(listing, done)
+    end)
+  end, 1)
+end
+
 ---The turn under the cursor, if that is in the session's transcript, or else the last.
 ---@param session reprise.Session
 ---@param whole boolean All of its turns instead.
@@ -41,7 +56,9 @@ local function with_listing(session, whole, use)
     key, path = block.key, target.path
   end
   ask.changed_files({ id = session.id, key = key, whole = whole }, function(listing)
-    use(listing, path)
+    unpack_files(listing, function()
+      use(listing, path)
+    end)
   end, undo.refused)
 end
 

@@ -4,6 +4,9 @@ local text = require("reprise.text")
 
 local M = {}
 
+---As many as can be drawn without holding up a key.
+local ROWS_AT_ONCE = 250
+
 ---@param file reprise.review.File
 ---@return reprise.Chunk[]
 local function row_of(file)
@@ -33,9 +36,29 @@ end
 
 ---@param buf integer
 ---@param files reprise.review.File[]
+---@param first integer
+local function draw_from(buf, files, first)
+  local last = first + ROWS_AT_ONCE - 1
+  buffers.draw(buf, vim.tbl_map(row_of, vim.list_slice(files, first, last)), first)
+  if last < #files then
+    vim.defer_fn(function()
+      if vim.api.nvim_buf_is_loaded(buf) then
+        draw_from(buf, files, last + 1)
+      end
+    end, 1)
+  end
+end
+
+---@param buf integer
+---@param files reprise.review.File[]
 ---@param index? integer Only this row.
 function M.draw(buf, files, index)
-  buffers.draw(buf, vim.tbl_map(row_of, index and { files[index] } or files), index)
+  if index then
+    return buffers.draw(buf, { row_of(files[index]) }, index)
+  elseif vim.api.nvim_buf_line_count(buf) ~= #files then
+    buffers.fill(buf, vim.fn["repeat"]({ "" }, #files))
+  end
+  draw_from(buf, files, 1)
 end
 
 return M

@@ -49,8 +49,10 @@ end
 ---@return integer? index Of the file that the buffer stands for.
 function Review:index_of(buf)
   local path = file_buffers.resolved(vim.api.nvim_buf_get_name(buf))
+  local inside = vim.startswith(path, self.root .. "/")
+  local id = inside and vim.text.hexencode(path:sub(#self.root + 2)):lower()
   for index, file in ipairs(self.files) do
-    if Change.path_of(self.root, file.id) == path then
+    if file.id == id then
       return index
     end
   end

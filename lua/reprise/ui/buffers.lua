@@ -119,10 +119,10 @@ end
 
 ---@param buf integer
 ---@param lines string[]
----@param at? integer Replaces only this line, from 1.
+---@param at? integer Replaces only as many lines, starting with this one, from 1.
 function M.fill(buf, lines, at)
   vim.bo[buf].modifiable = true
-  vim.api.nvim_buf_set_lines(buf, (at or 1) - 1, at or -1, false, lines)
+  vim.api.nvim_buf_set_lines(buf, (at or 1) - 1, at and at + #lines - 1 or -1, false, lines)
   vim.bo[buf].modifiable = false
 end
 
@@ -135,7 +135,7 @@ function M.draw(buf, rows, at)
   for index, chunks in ipairs(rows) do
     lines[index], highlights[index] = text.join(chunks)
   end
-  vim.api.nvim_buf_clear_namespace(buf, namespace, top, at or -1)
+  vim.api.nvim_buf_clear_namespace(buf, namespace, top, at and top + #rows or -1)
   M.fill(buf, lines, at)
   for index, spans in ipairs(highlights) do
     for _, span in ipairs(spans) do

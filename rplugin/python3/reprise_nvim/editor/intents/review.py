@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import msgpack
+
 from reprise_nvim.checkpoints.values import path_from_hex, path_to_hex
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import background, intent, staging
@@ -20,6 +22,9 @@ from reprise_nvim.review.undo import change_files, settle
 from reprise_nvim.sessions.branching import ANCESTORS
 
 __all__ = ["staging"]  # it declares intents too
+
+FILES_PER_PAGE = 500
+"""Lua unpacks a page at a time, so that a huge review holds up no key."""
 
 
 @dataclass
@@ -79,7 +84,11 @@ async def changed_files(client: Client, id: SessionId, key: int | None, whole: b
     kept = await client.app.storage.db.read(keeping.read, id)
     for file in listing["files"]:
         file["kept_hunks"] = dict.fromkeys(kept.get(file["id"], ()), True)
-    return listing
+    files, starts = listing["files"], range(0, len(listing["files"]) or 1, FILES_PER_PAGE)
+    pages = [
+        msgpack.packb(files[at : at + FILES_PER_PAGE], unicode_errors="replace") for at in starts
+    ]
+    return listing | {"files": [], "pages": pages}
 
 
 @intent

@@ -38,6 +38,9 @@ class Parallel:
             choices={key_of(each): "markers" if each.has_markers else side for each in conflicts}
         )
 
+    def answer(self, losses, side, **wishes):
+        return self.merge(choices=dict.fromkeys(map(key_of, losses), side), **wishes)
+
     def undo(self, **answers):
         return self.reverter.undo(Answers(**answers))
 

@@ -107,11 +107,12 @@ def test_conflicts_are_resolved_in_diff_mode_or_by_the_agent(editor, project, ag
     assert editor.menu()["labels"][3:] == [
         "· a (both changed the same lines)",
         "· b (both changed the same lines)",
-        "· c (deleted in the worktree, but changed)",
+        "· c (changed in main, deleted in worktree)",
     ]
     editor.choose("diff mode")
-    assert editor.menu()["prompt"].startswith("c (deleted") and contents(project) == before
-    editor.choose("worktree's side")
+    assert editor.menu()["prompt"].startswith("c (changed") and contents(project) == before
+    assert editor.menu()["labels"][0].startswith("Stop")
+    editor.choose("Delete it")
     wait_at(editor, "a", "<<<<<<< main folder")
     assert [window.buffer[0] for window in editor.nvim.current.tabpage.windows][::2] == [
         "mine",
@@ -147,6 +148,37 @@ def test_conflicts_are_resolved_in_diff_mode_or_by_the_agent(editor, project, ag
     assert contents(project) == contents(folder) and (project / "b").read_text() == "both\n"
 
 
+def test_a_draft_merges_hand_edits_and_asks_about_the_users_work(start, project, agent):
+    name = "installation-guide.txt"
+    repository(project, {name: "old\n"})
+    write(project, {"notes": "days of work\n"})
+    editor = start()
+    editor.command("set columns=80")
+    folder = in_worktree(editor)
+    assert "nothing new" in run(editor, "merge") and editor.status()["draft"]
+    mine, theirs = "Mine\n=======\nmy text\n", "Theirs\n\nMore\n=======\n"
+    write(project, {name: mine})
+    write(folder, {name: theirs})
+    git(folder, "clean", "-fq")
+    assert "The branch kept has" in run(editor, "merge branch kept")
+
+    for key, text in (("d<LT>", mine), ("d>", theirs)):
+        editor.command("Reprise merge")
+        labels = editor.menu()["labels"]
+        assert labels[0].startswith("Stop") and labels[3:] == ["· notes (deleted in the worktree)"]
+        editor.choose("keep my work")
+        editor.choose("diff mode")
+        editor.wait(lambda: len(editor.nvim.tabpages) == 2)
+        assert name in editor.lua("return vim.wo.winbar")
+        answered(editor, lambda key=key: editor.keys(f"{key}:write<CR>"))
+        assert contents(project) == {name: text.encode(), "notes": b"days of work\n"}
+    session = editor.status()["id"]
+    editor.ask("hello")
+    assert [(row["id"], row["title"]) for row in editor.sessions()] == [
+        (session, f"Work in {folder.name}")
+    ]
+
+
 def test_a_merge_that_was_killed_is_told_of_and_finished(start, home, project, turn):
     repository(project, {"first": "old\n", "second": "old\n"})
     editor = start(python=python_that_stalls_at("second", home))
@@ -178,7 +210,7 @@ def test_a_rewind_leaves_merges_to_the_next_merge_and_its_branch_can_undo_them(
     editor.call("rewind", {"turn": 2, "files": True})
     choose(editor, "anyway")
     editor.wait(lambda: editor.status()["id"] != original)
-    editor.ask("go on")
+    editor.wait_state("draft")
     assert "merged 1 file" in run(editor, "merge") and contents(project) == {"a": b"new\n"}
     for expected in ({"a": b"new\n", "b": b"new\n"}, {"a": b"0\n", "b": b"new\n"}):
         assert "the merge into" in run(editor, "undo") and contents(project) == expected

@@ -12,6 +12,7 @@ import pytest
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.review.reverting import Answers, Hunk
 from reprise_nvim.worktrees.branching import make_branch
+from reprise_nvim.worktrees.proposal import key_of
 from review.parallel import Parallel
 from support.repositories import ENV, commit, contents, git, own_state, repository, write
 
@@ -107,14 +108,175 @@ def test_an_undone_merge_comes_again_though_a_later_one_holds(project):
     assert both.merge().written == ["a"]
 
 
+def uncommitted(project):
+    repository(project, dict.fromkeys(["edited", "staged", "deleted", "moved"], TEXT))
+    write(project, {"staged": edited(_1="staged")})
+    git(project, "add", "staged")
+    write(project, {"edited": edited(_1="mine"), "staged": edited(_1="staged", _6="mine")})
+    write(project, {"notes/plan": "days of work\n"})
+    shell(project, "rm deleted")
+    return Parallel(project)
+
+
+STASH = "git -c user.name=u -c user.email=u stash -q"
+TIDYING = {
+    f"{STASH} -u": ["deleted", "edited", "notes/plan", "staged"],
+    "git checkout -q -- .": ["deleted", "edited", "staged"],
+    "git clean -fdq": ["notes/plan"],
+    "echo notes > .gitignore; git clean -fdqX; rm .gitignore": ["notes/plan"],
+}
+
+
+@pytest.mark.parametrize("script", TIDYING)
+def test_it_asks_before_it_repeats_the_agents_tidying(project, script):
+    both = uncommitted(project)
+    shell(both.top, f"{script}; echo new > new")
+    start = contents(project)
+    losses = both.merge().losses
+    assert [each.path for each in losses] == TIDYING[script] and contents(project) == start
+
+    both.answer(losses, "worktree")
+    assert contents(project) == contents(both.top)
+    assert both.undo().is_done and both.merge().losses == losses
+    assert both.answer(losses, "main").written == ["new"]
+    write(both.top, {"new": "newer\n"})
+    assert both.merge().written == ["new"]
+    assert contents(project) == start | {"new": b"newer\n"}
+
+
+def test_work_is_kept_in_files_that_the_agent_edits_after_tidying(project):
+    repository(project, dict.fromkeys(["far", "near", "same"], TEXT))
+    write(project, {"far": edited(_1="mine"), "near": edited(_1="mine"), "same": TEXT + "mine\n"})
+    write(project, {"untracked": "mine\n"})
+    both = Parallel(project)
+    shell(both.top, f"{STASH} -u; echo theirs | tee -a far same untracked")
+    write(both.top, {"near": edited(_2="theirs")})
+    losses = both.merge().losses
+    assert [each.path for each in losses] == ["far", "near", "same", "untracked"]
+    conflicts = both.answer(losses, "main").conflicts
+    assert [each.path for each in conflicts] == ["near", "same", "untracked"]
+    choices = dict.fromkeys(map(key_of, losses), "main")
+    both.merge(choices=choices | dict.fromkeys(map(key_of, conflicts), "markers"))
+    assert (project / "far").read_text() == edited(_1="mine") + "theirs\n"
+
+
+def test_editing_moving_and_committing_the_users_work_is_no_loss(project):
+    both = uncommitted(project)
+    shell(both.top, "mv notes/plan plan; rm moved")
+    commit(
+        both.top, {"edited": edited(_1="better"), "staged": edited(_1="staged", _6="mine", _7="")}
+    )
+    assert not both.merge().losses and contents(project) == contents(both.top)
+
+
+def test_work_that_went_to_the_agent_with_conflicts_is_kept_too(project):
+    repository(project, dict.fromkeys("ab", TEXT))
+    both = Parallel(project)
+    write(project, {"a": "mine\n", "b": edited(_1="mine"), "notes": "mine\n"})
+    write(both.top, {"a": "theirs\n"})
+    both.merge(by_agent=True)
+    shell(both.top, "git checkout -q -- .; git clean -fdq; echo both > a")
+    losses = both.merge().losses
+    assert {each.path for each in losses} >= {"b", "notes"}
+    both.answer(losses, "main")
+    assert (project / "b").read_text() == edited(_1="mine") and (project / "notes").exists()
+
+
+def test_what_a_clean_filter_strips_is_merged_too(project):
+    repository(project, {".gitattributes": "*.nb filter=strip\n"})
+    git(project, "config", "filter.strip.clean", "sed /^output/d")
+    git(project, "config", "filter.strip.required", "true")
+    git(project, "config", "filter.strip.smudge", "cat")
+    commit(project, dict.fromkeys(["both.nb", "run.nb", "gone.nb"], TEXT))
+    both = Parallel(project)
+    mine = "line 1\noutput of hours"
+    write(project, dict.fromkeys(["both.nb", "gone.nb"], edited(_1=mine)))
+    for output in ("output 1", "output 2"):
+        theirs = f"theirs\n{output}"
+        write(both.top, {"both.nb": edited(_12=theirs), "new.nb": theirs, "run.nb": TEXT + output})
+        assert both.merge().written == ["both.nb", "new.nb", "run.nb"]
+        expected = {"both.nb": edited(_1=mine, _12=theirs), "gone.nb": edited(_1=mine)}
+        assert contents(project) == contents(both.top) | {
+            k: v.encode() for k, v in expected.items()
+        }
+    shell(both.top, "rm gone.nb")
+    assert [each.path for each in both.merge().conflicts] == ["gone.nb"]
+
+
+def test_a_file_that_a_filter_both_strips_and_rewrites_is_taken_whole(project):
+    repository(project, {".gitattributes": "*.nb filter=odd\n"})
+    git(project, "config", "filter.odd.clean", "sed '/^output/d; s/line/LINE/'")
+    git(project, "config", "filter.odd.smudge", "sed s/LINE/line/")
+    commit(project, {"a.nb": TEXT})
+    both = Parallel(project)
+    write(project, {"a.nb": TEXT + "output mine\n"})
+    write(both.top, {"a.nb": edited(_1="theirs\noutput"), "new.nb": "line\noutput\n"})
+    start, work, conflicts = contents(project), contents(both.top), both.merge().conflicts
+    assert [each.path for each in conflicts] == ["a.nb"]
+    for side, files in (("main", work | start), ("worktree", work)):
+        both.resolve(conflicts, side)
+        assert contents(project) == files and both.undo().is_done
+
+
+def test_a_merge_that_git_took_back_comes_again_after_commits_and_switches(project):
+    repository(project, dict.fromkeys("ab", TEXT))
+    git(project, "switch", "-qc", "other")
+    commit(project, {"a": edited(_3="other")})
+    git(project, "switch", "-q", "main")
+    both = Parallel(project)
+    write(both.top, {"a": edited(_12="theirs"), "b": TEXT + "theirs\n"})
+    for _ in range(3):
+        assert both.merge().written == ["a", "b"]
+        git(project, "restore", ".")
+    commit(project, {"a": edited(_1="mine"), "b": edited(_1="mine")})
+    assert both.merge().written == ["a", "b"]
+    commit(project, {})
+    result = both.merge()
+    assert not (result.written or result.rejected or result.lacking)
+    git(project, "switch", "-q", "other")
+    assert both.merge().written == ["a", "b"]
+    assert (project / "a").read_text() == edited(_3="other", _12="theirs")
+
+    write(project, {"b": TEXT + "rewritten\n"})
+    result = both.merge()
+    assert (result.written, result.lacking) == ((), ["b"])
+    assert [each.path for each in both.merge(everything=True).conflicts] == ["b"]
+
+
+@pytest.mark.parametrize("rejected", ["before", "after"])
+def test_merge_all_brings_what_was_rejected_though_the_agent_resolved(project, rejected):
+    repository(project, dict.fromkeys("ab", TEXT))
+    both = Parallel(project)
+
+    def reject(first):
+        write(project, {"a": edited(_1=first), "b": TEXT})
+        (project / "new").unlink()
+
+    write(both.top, {"a": edited(_1="one", _12="two"), "b": "theirs\n", "new": "new\n"})
+    both.merge()
+    write(project, {"a": edited(_1="mine", _12="two")})
+    if rejected == "before":
+        reject("mine")
+    write(both.top, {"a": edited(_1="theirs", _12="two")})
+    assert both.merge(by_agent=True).written == ["a"]
+    write(both.top, {"a": (both.top / "a").read_text().split("worktree\n")[1]})
+    write(both.top, {"a": "both\n" + (both.top / "a").read_text()})
+    assert both.merge().written == ["a"]
+    if rejected == "after":
+        reject("both")
+    assert both.merge().written == () and (project / "a").read_text() == edited(_1="both")
+    assert both.merge(everything=True).written == ["a", "b", "new"]
+    assert contents(project) == contents(both.top)
+
+
 CONFLICTS = {  # By path: why, what the user does, and what the agent does.
     "added": ("both added it", "echo mine > added", "echo theirs > added"),
-    "binary": ("a binary file", r"printf '\0mine' > binary", r"printf '\0theirs' > binary"),
-    "deleted": ("deleted in the main folder", "rm deleted", "echo theirs >> deleted"),
-    "dropped": ("deleted in the worktree", "echo mine >> dropped", "rm dropped"),
+    "binary": ("this binary file", r"printf '\0mine' > binary", r"printf '\0theirs' > binary"),
+    "deleted": ("deleted in main", "rm deleted", "echo theirs >> deleted"),
+    "dropped": ("deleted in worktree", "echo mine >> dropped", "rm dropped"),
     "folder": ("a folder on the other", "echo mine > folder", "mkdir folder; echo t > folder/in"),
     "kind": ("a symlink on the other", "echo mine > kind", "ln -s text kind"),
-    "link": ("a symlink that both", "ln -sf mine link", "ln -sf theirs link"),
+    "link": ("this symlink", "ln -sf mine link", "ln -sf theirs link"),
     "mode": ("the modes differ", "echo m > mode", "echo m > mode; chmod +x mode"),
     "moved": ("renamed differently", "mv moved here", "mv moved there"),
     "text": ("the same lines", "echo mine > text", "echo theirs > text"),
@@ -126,8 +288,8 @@ CONFLICTS = {  # By path: why, what the user does, and what the agent does.
 @pytest.fixture
 def clash(project):
     files = {name: f"{name}\n" * 9 for name in ("binary", "deleted", "dropped", "moved", "text")}
-    repository(project, files)
-    shell(project, "ln -s nowhere link; printf '/build\nsecret\n' > .gitignore")
+    repository(project, files | {".gitignore": "/build\nsecret\n"})
+    shell(project, "ln -s nowhere link")
     both = Parallel(project)
     shell(project, "\n".join(each[1] for each in CONFLICTS.values()))
     shell(both.top, "\n".join([*(each[2] for each in CONFLICTS.values()), "rm .gitignore"]))
@@ -167,7 +329,9 @@ def test_the_agent_resolves_in_the_worktree_and_the_next_merge_is_clean(clash, p
         clash.merge()
     shell(clash.top, "echo both | tee added text; rm -r *~main secret build; echo 1 > .gitignore")
     write(clash.top, {".gitignore": start[".gitignore"]})
-    assert not clash.merge().conflicts
+    losses = clash.merge().losses
+    assert [each.path for each in losses] == ["folder"]
+    assert not clash.answer(losses, "worktree").conflicts
     assert contents(project) == contents(clash.top) | {"secret": b"mine\n", "build": b"mine\n"}
 
 

@@ -15,7 +15,7 @@ function M.find(lines)
   local open, side ---@type reprise.Marked?, string[]
   for number, line in ipairs(lines) do
     local opening = line:match("^(<<<<<<<+) main folder")
-    if opening then
+    if opening and not (open and #opening ~= size) then
       open, size = { first = number, last = number, main = {}, worktree = {} }, #opening
       side = open.main
     elseif open and vim.startswith(line, (">"):rep(size) .. " worktree") then

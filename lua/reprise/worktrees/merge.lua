@@ -46,6 +46,27 @@ local function ask_to_save(paths, root, go_on, go_without)
   end)
 end
 
+---@param what string
+---@param reasons reprise.MergeConflict[]
+local function list_all(what, reasons)
+  local all = vim.tbl_map(function(reason)
+    return ("%s (%s)"):format(require("reprise.text").one_line(reason.name), reason.why)
+  end, reasons)
+  notify.info(("not merged. %s:\n%s"):format(what, table.concat(all, "\n")))
+end
+
+---@param conflict reprise.MergeConflict
+---@return string[] choices Stop, the main folder's side, and the worktree's.
+local function sides_of(conflict)
+  local main, worktree = "Keep the main folder's version", "Take the worktree's version"
+  if conflict.in_main and not conflict.in_worktree then
+    worktree = "Delete it from the main folder"
+  elseif conflict.in_worktree and not conflict.in_main then
+    main = "Leave it out of the main folder"
+  end
+  return { questions.STOP, main, worktree }
+end
+
 ---Text gets markers. Of anything else, the user takes one side.
 ---@param conflicts reprise.MergeConflict[]
 ---@param answers reprise.MergeAnswers
@@ -55,10 +76,9 @@ local function choose_sides(conflicts, answers, done)
     if conflict.has_markers then
       answers.choices[conflict.id] = "markers"
     elseif not answers.choices[conflict.id] then
-      local choices = { "Keep the main folder's side", "Take the worktree's side", questions.STOP }
-      return questions.select(questions.explain(conflict), choices, {}, function(index)
-        if index < 3 then
-          answers.choices[conflict.id] = index == 1 and "main" or "worktree"
+      return questions.select(questions.explain(conflict), sides_of(conflict), {}, function(index)
+        if index > 1 then
+          answers.choices[conflict.id] = index == 2 and "main" or "worktree"
           choose_sides(conflicts, answers, done)
         end
       end)
@@ -87,10 +107,31 @@ local function ask_who_resolves(conflicts, answers, done)
       answers.by_agent = true
       done()
     elseif index > 3 then
-      local all = vim.tbl_map(function(conflict)
-        return ("%s (%s)"):format(require("reprise.text").one_line(conflict.name), conflict.why)
-      end, conflicts)
-      notify.info("not merged. The conflicts:\n" .. table.concat(all, "\n"))
+      list_all("The conflicts", conflicts)
+    end
+  end)
+end
+
+---@param losses reprise.MergeConflict[]
+---@param answers reprise.MergeAnswers
+---@param done fun()
+local function ask_to_keep(losses, answers, done)
+  local choices = { questions.STOP, "Merge, and keep my work", "Merge, and remove my work too" }
+  choices[4] = #losses > 1 and "Decide file by file" or nil
+  local count = #choices
+  local prompt = ("Your uncommitted work in %s is gone from the worktree."):format(
+    questions.files(#losses)
+  )
+  questions.select(prompt, choices, losses, function(index)
+    if index > count then
+      list_all("Your work that the worktree lacks", losses)
+    elseif index == 4 then
+      choose_sides(losses, answers, done)
+    elseif index > 1 then
+      for _, loss in ipairs(losses) do
+        answers.choices[loss.id] = index == 2 and "main" or "worktree"
+      end
+      done()
     end
   end)
 end
@@ -136,6 +177,8 @@ function M.run(session, everything, on_merged)
           answers.without_unsaved = true
           attempt()
         end or nil)
+      elseif #outcome.losses > 0 then
+        return ask_to_keep(outcome.losses, answers, attempt)
       elseif #outcome.conflicts > 0 then
         return ask_who_resolves(outcome.conflicts, answers, attempt)
       end

@@ -51,12 +51,34 @@ local function loaded(path)
   return buf
 end
 
----@param side "main"|"worktree"
+---@param action string
+---@param word string
 ---@return string
-local function side_bar(side)
-  local key = keys.first("conflict", "take_" .. side)
-  local hint = key and ("  %%#RepriseKey#%s%%* take"):format(text.literal(key)) or ""
-  return (" %%#RepriseHeading#%s%%*%s"):format(TITLES[side], hint)
+local function hint(action, word)
+  local key = keys.first("conflict", action)
+  return key and (" %%#RepriseKey#%s%%* %s"):format(text.literal(key), word) or ""
+end
+
+---@param side "main"|"worktree"
+---@param more? string
+---@return string
+local function side_bar(side, more)
+  local take = hint("take_" .. side, "take")
+  return (" %%#RepriseHeading#%s%%*%s%s"):format(
+    TITLES[side],
+    more and take or " " .. take,
+    more or ""
+  )
+end
+
+---@param win integer
+---@param name string
+---@param state string
+---@return string winbar The state gives way to the name.
+local function narrow_bar(win, name, state)
+  local room = vim.api.nvim_win_get_width(win) - 1
+  state = vim.api.nvim_strwidth(name) + #state + 1 <= room and state or ""
+  return (" %%#RepriseHeading#%s%%*%%=%s"):format(text.literal(bar.cut_path(name, room)), state)
 end
 
 ---@return boolean is_shown The user may have gone to another file in its window.
@@ -71,13 +93,21 @@ end
 
 function Resolver:draw_bar()
   local left = #self:conflicts()
-  vim.wo[self.win][0].winbar = bar.format(self.win, {
+  local state = left > 0 and left .. " left" or vim.bo[self.buf].modified and ":write" or "resolved"
+  local name = text.one_line(vim.fs.basename(self.paths[self.index]))
+  local whole = bar.format(self.win, {
     hints = "conflict",
     count = ("%d/%d"):format(self.index, #self.paths),
     title = vim.fn.fnamemodify(self.paths[self.index], ":~:."),
     is_path = true,
-    state = left > 0 and left .. " left" or vim.bo[self.buf].modified and ":write" or "resolved",
+    state = state,
   })
+  local fits = whole:find(text.literal(name) .. "%*", 1, true)
+  vim.wo[self.win][0].winbar = fits and whole or narrow_bar(self.win, name, state)
+  local right = self.sides.worktree.win
+  if vim.api.nvim_win_is_valid(right) then
+    vim.wo[right][0].winbar = side_bar("worktree", not fits and hint("help", "keys") or nil)
+  end
 end
 
 ---Neovim remembers a window's options with the buffer that leaves it.

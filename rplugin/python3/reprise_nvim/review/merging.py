@@ -36,11 +36,14 @@ from reprise_nvim.review.ledger import (
 from reprise_nvim.review.reverting import Reverter, new_backup
 from reprise_nvim.review.standing import Standing, agreed, standing
 from reprise_nvim.review.steps import PRUNED, find_returned, kept
-from reprise_nvim.worktrees import sides
+from reprise_nvim.worktrees import sides, tidying
 from reprise_nvim.worktrees.git import Git
-from reprise_nvim.worktrees.proposal import Choice, Proposal, key_of
+from reprise_nvim.worktrees.proposal import FILTERED, IN_THE_WAY, Choice, Proposal, key_of
 from reprise_nvim.worktrees.threeway import MARKER, Conflict
 from reprise_nvim.worktrees.worktree import Worktree, is_under
+
+Bases = Mapping[str, str]
+"""By repository, as the earlier merges have left them."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +57,17 @@ class Wishes:
 
 @dataclass(frozen=True)
 class Result:
-    """If either of the first two fields is filled, no file was changed."""
+    """If any of the first three fields is filled, no file was changed."""
 
     unsaved: Sequence[str] = ()  # Real paths.
+    losses: Sequence[Conflict] = ()  # Work of the user's that the worktree no longer has.
     conflicts: Sequence[Conflict] = ()
     root: str = ""  # What the other paths are relative to.
     written: Sequence[str] = ()
     marked: Sequence[str] = ()  # They have conflict markers, which the user is to resolve.
     prompt: str = ""  # For the agent, if it is to do so.
     rejected: Sequence[str] = ()
+    lacking: Sequence[str] = ()  # With nothing to merge: others that lack what was merged.
     left_out: Sequence[str] = ()  # Inner repositories.
     was_cut_off: bool = False
 
@@ -88,21 +93,29 @@ class Merger:
         unsaved = [path for path in wishes.unsaved if is_under(path, worktree.top)]
         if unsaved and not wishes.without_unsaved:
             return Result(unsaved=unsaved, root=worktree.top)
-        advances = [crossing.trees for crossing in (inward if wishes.everything else earlier)]
+        advances = [sides.Earlier(crossing.trees, crossing in inward) for crossing in earlier]
         found, left_out = sides.read_sides(worktree, self.git, advances)
         if inward and (leftovers := [path for each in found for path in each.leftovers()]):
             raise RepriseError(
                 f"Not merged: the worktree has conflicts left in {name_a_few(leftovers)}. "
                 "Have the agent resolve them, or do so yourself."
             )
+        bases = {each.path: each.base for each in found}
+        found, losses = _as_wished(found, wishes)
+        if any(key_of(loss) not in wishes.choices for loss in losses):
+            return Result(losses=losses, root=worktree.main)
         if wishes.by_agent:
-            return self._into_worktree(found, wishes)
+            return self._into_worktree(found, bases, wishes)
         rejected = [] if wishes.everything else [path for each in every for path in each.rejected]
-        result = self._into_main(found, wishes)
+        result = self._into_main(found, bases, wishes)
         rejected = sorted(set(rejected).difference(map(readable, result.marked)))
+        if not (result.written or result.conflicts or result.unsaved or wishes.choices):
+            brought = {name for each in every for name in each.brought}.difference(rejected)
+            lacking = (readable(path) for each in found for path in each.lacking())
+            result = replace(result, lacking=sorted(brought.intersection(lacking)))
         return replace(result, rejected=rejected, left_out=left_out)
 
-    def _into_main(self, found: list[sides.Sides], wishes: Wishes) -> Result:
+    def _into_main(self, found: list[sides.Sides], bases: Bases, wishes: Wishes) -> Result:
         with self._proposal(self.worktree.main, self.worktree.top) as proposal:
             proposal.for_main(found, wishes.choices)
             if unsaved := _unsaved(self.worktree.main, proposal.paths, wishes):
@@ -110,23 +123,24 @@ class Merger:
             if any(key_of(conflict) not in wishes.choices for conflict in proposal.conflicts):
                 return Result(conflicts=proposal.conflicts, root=self.worktree.main)
             marked = [c.path for c in proposal.conflicts if wishes.choices[key_of(c)] == "markers"]
-            trees = {each.path: [each.base, each.worktree] for each in found}
-            return replace(self._apply(MAIN, proposal, trees, marked), marked=marked)
+            trees = {each.path: [bases[each.path], each.worktree] for each in found}
+            result = self._apply(MAIN, proposal, trees, marked, has_answers=bool(wishes.choices))
+            return replace(result, marked=marked)
 
-    def _into_worktree(self, found: list[sides.Sides], wishes: Wishes) -> Result:
+    def _into_worktree(self, found: list[sides.Sides], bases: Bases, wishes: Wishes) -> Result:
         with self._proposal(self.worktree.main, self.worktree.top) as proposal:
             proposal.for_main(found, {})
-            conflicts = proposal.conflicts
+            conflicts = [each for each in proposal.conflicts if each.why != FILTERED]
         if not conflicts:  # They have been resolved while the user was being asked.
-            return self._into_main(found, wishes)
-        top = self.worktree.top
+            return self._into_main(found, bases, wishes)
+        top, found = self.worktree.top, [each.sparing_rejected() for each in found]
         with self._proposal(top, self.worktree.main) as proposal:
             proposal.for_worktree(found)
             if unsaved := _unsaved(top, proposal.paths, wishes):
                 return Result(unsaved=unsaved, root=top)
             place = OWN if self.reverter.store.root == top else WHOLE
-            trees = {each.path: [each.base, each.main] for each in found}
-            result = self._apply(place, proposal, trees, [])
+            trees = {each.path: [bases[each.path], each.main] for each in found}
+            result = self._apply(place, proposal, trees, [], has_answers=True)
             return replace(result, prompt=_prompt(conflicts, proposal.commits, place))
 
     @contextlib.contextmanager
@@ -138,7 +152,13 @@ class Merger:
             raise RepriseError(f"The merge could not be worked out: {error}") from error
 
     def _apply(
-        self, place: str, proposal: Proposal, trees: sides.Advance, marked: Sequence[str]
+        self,
+        place: str,
+        proposal: Proposal,
+        trees: sides.Advance,
+        marked: Sequence[str],
+        *,
+        has_answers: bool,
     ) -> Result:
         store, ledger, name = self.reverter.stores[place], self.reverter.ledger, uuid.uuid4().hex
         run, changes = in_place(place, name), list[Change]()
@@ -146,12 +166,13 @@ class Merger:
             changes = store.propose((before(run), after(run)), proposal.files, proposal.paths)
         if not proposal.is_current():
             raise RepriseError(f"Not merged: {store.root} changed meanwhile. Try again.")
-        if not (changes or proposal.conflicts):
+        if not (changes or has_answers):
             return Result(root=store.root)
         sides.keep(self.worktree, self.git, name, trees)
         crossing = Crossing(run, time.time(), trees, list(map(path_to_hex, marked)), bool(changes))
         if not changes:
             ledger.crossings.append(crossing)
+            self.reverter.commit()
             return Result(root=store.root)
         extra = {FOLDER: readable(store.root), UNFINISHED: True}
         turn = Turn(run, merge_title(run), [row_of(change) | extra for change in changes])
@@ -205,6 +226,19 @@ class Merger:
         return marked
 
 
+def _as_wished(
+    found: list[sides.Sides], wishes: Wishes
+) -> tuple[list[sides.Sides], list[Conflict]]:
+    """With the bases that the wishes call for. Also all that the user has to keep or let go."""
+    wished, every = [], list[Conflict]()
+    for each in (each.afresh() if wishes.everything else each for each in found):
+        losses = tidying.losses(each)
+        every += [loss.conflict for loss in losses.values()]
+        kept = {p: x for p, x in losses.items() if wishes.choices.get(key_of(x.conflict)) == "main"}
+        wished.append(tidying.keeping(each, kept))
+    return wished, every
+
+
 def _finished(turn: Turn) -> list[Json]:
     return [{k: v for k, v in file.items() if k != UNFINISHED} for file in turn.files]
 
@@ -215,20 +249,15 @@ def _unsaved(root: str, paths: Collection[str], wishes: Wishes) -> list[str]:
 
 def _prompt(conflicts: Sequence[Conflict], commits: Mapping[str, Sequence[str]], place: str) -> str:
     lines = [
-        "I merged my changes from the main folder into your worktree. Resolve these conflicts, "
-        "keeping what both sides meant, and leave no conflict markers."
-        + " The paths are from the top of the repository."
-        * (place == WHOLE),
+        "I merged my changes into your worktree. Resolve these conflicts, keeping what "
+        "both sides meant" + " (paths from the repository's top)" * (place == WHOLE) + ":",
         "",
-        *(f"- {readable(conflict.path)}: {conflict.why}" for conflict in conflicts),
+        *(f"- {readable(c.path)}: {c.why}" for c in conflicts),
     ]
     if not all(conflict.has_markers for conflict in conflicts):
-        lines += [
-            "",
-            "Where there are no markers, leave the files as they should end up, and none whose "
-            "name ends in `~main` or `~worktree`. Where an ignored file of mine is in the way, "
-            "give yours another name.",
-        ]
+        lines += ["", "Leave no file named `*~main` or `*~worktree`."]
+        if any(conflict.why == IN_THE_WAY for conflict in conflicts):
+            lines.append("Where my ignored file is in the way, rename yours.")
         for path, (main, worktree) in commits.items():
             git = f"git -C {readable(path)}" if path else "git"
             lines.append(

@@ -6,17 +6,23 @@ one that otherwise holds stays rejected, and is named at each later merge.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reprise_nvim.checkpoints.values import is_alike
+from reprise_nvim.checkpoints.values import MB, Version, is_alike
 from reprise_nvim.model.merges import MAIN, UNFINISHED
-from reprise_nvim.review.ledger import HUNK_TITLE, Crossing, Ledger, Turn
+from reprise_nvim.review.ledger import HUNK_TITLE, Crossing, Ledger, Step, Turn, after, before
 from reprise_nvim.review.steps import kept, steps_by_path
+from reprise_nvim.worktrees import lines
+from reprise_nvim.worktrees.filters import is_regular
 
 if TYPE_CHECKING:
     from reprise_nvim.checkpoints.engine import SessionCheckpoints
+
+MOST_COMPARED = 2 * MB
 
 Rows = set[tuple[str, int]]
 """Each a run, and a row of its list."""
@@ -27,6 +33,7 @@ class Standing:
     crossings: list[Crossing]
     lapsed: set[str]  # The runs of the others.
     rejected: list[str]  # Files in the main folder that lack some of what those merges brought.
+    brought: set[str]  # All the files that they wrote there.
 
 
 def standing(stores: Mapping[str, SessionCheckpoints], ledger: Ledger) -> Standing:
@@ -48,7 +55,9 @@ def standing(stores: Mapping[str, SessionCheckpoints], ledger: Ledger) -> Standi
         if turn.place == MAIN:
             for name, row in turn.rows.items():
                 rejected[name] = gone[row] or _lost_a_hunk(ledger, turn, name)
-    return Standing(crossings, lapsed, sorted(filter(rejected.__getitem__, rejected)))
+    return Standing(
+        crossings, lapsed, sorted(filter(rejected.__getitem__, rejected)), set(rejected)
+    )
 
 
 def agreed(every: Sequence[Standing]) -> list[Crossing]:
@@ -65,15 +74,34 @@ def _undone(ledger: Ledger) -> Rows:
 
 
 def _back_on_disk(store: SessionCheckpoints, ledger: Ledger, undone: Rows) -> Rows:
-    """The changes to files that are as before them again, as after `git restore`."""
+    """The changes that the files no longer have, as after `git restore` or `git switch`."""
     every = steps_by_path(store, kept(store, ledger.turns_in(MAIN)))
     back: Rows = set()
     for path, version in store.versions(every).items():
         steps = [step for step in every[path] if (step.turn.run, step.row) not in undone]
-        earlier = [n for n, step in enumerate(steps) if is_alike(version, step.old)]
-        if earlier and not is_alike(version, steps[-1].new):
-            back.update((step.turn.run, step.row) for step in steps[earlier[-1] :])
+        for n in reversed(range(len(steps))):
+            is_back = _is_back(store, path, steps[n], version)
+            if is_back:
+                back.update((step.turn.run, step.row) for step in steps[n:])
+            elif is_back is False:  # It hides the earlier steps.
+                break
     return back
+
+
+def _is_back(store: SessionCheckpoints, path: str, step: Step, version: Version) -> bool | None:
+    """None if the file has neither the change nor what was there before."""
+    if is_alike(version, step.new) or is_alike(version, step.old):
+        return not is_alike(version, step.new)
+    run, file, now = step.turn.run, Path(store.root, path), None
+    with contextlib.suppress(OSError):
+        if is_regular(file) and file.stat().st_size <= MOST_COMPARED:
+            now = file.read_bytes()
+    old, new = (store.read(name, [path], MOST_COMPARED)[0] for name in (before(run), after(run)))
+    if new is None or now is None:
+        return None
+    if old is not None and (hunks := lines.taken_back(old, new, now)) and all(hunks):
+        return True
+    return False if lines.shows(old or b"", new, now) else None
 
 
 def _lost_a_hunk(ledger: Ledger, turn: Turn, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import shutil
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,8 @@ from typing import Literal
 
 from reprise_nvim.checkpoints.snapshot import folded, parents
 from reprise_nvim.checkpoints.values import path_to_hex
-from reprise_nvim.worktrees import threeway, trees
+from reprise_nvim.worktrees import filters, threeway, trees
+from reprise_nvim.worktrees.filters import is_regular
 from reprise_nvim.worktrees.git import Git
 from reprise_nvim.worktrees.ignored import files_under
 from reprise_nvim.worktrees.sides import Sides
@@ -20,6 +22,7 @@ from reprise_nvim.worktrees.trees import Edit
 Choice = Literal["main", "worktree", "markers"]
 
 IN_THE_WAY = "an ignored file is in the way"
+FILTERED = "a git filter keeps it from merging"
 
 
 def key_of(conflict: Conflict) -> str:
@@ -56,6 +59,7 @@ class Proposal:
                     }
                     tree = trees.with_entries(sides.git, tree, taken)
             self._lay_out(sides, sides.main, tree)
+            self._settle_opaque(sides, choices)
             for path, blockers in list(self._obstacles(sides, sides.main, tree)):
                 self.conflicts.append(conflict := Conflict(path, IN_THE_WAY))
                 if choices.get(key_of(conflict)) == "worktree":
@@ -74,10 +78,24 @@ class Proposal:
 
     def is_current(self) -> bool:
         """Whether the files that it replaces are still those that it was worked out from."""
-        return all(
-            trees.with_files(self.target.at(repository), tree, paths) == tree
-            for repository, tree, paths in self._replaced
-        )
+        for repository, tree, paths in self._replaced:
+            git = self.target.at(repository)
+            if filters.as_on_disk(git, trees.with_files(git, tree, paths), paths)[0] != tree:
+                return False
+        return True
+
+    def _settle_opaque(self, sides: Sides, choices: Mapping[str, Choice]) -> None:
+        """Git's version of such a file is neither side's, so one of those is taken whole."""
+        for path in sorted(os.path.join(sides.path, each) for each in sides.opaque):
+            if path not in self.paths:
+                continue
+            if is_regular(self.target.folder / path):
+                self.conflicts = [each for each in self.conflicts if each.path != path]
+                self.conflicts.append(conflict := Conflict(path, FILTERED))
+                if choices.get(key_of(conflict)) != "worktree":
+                    self.paths.remove(path)
+            if is_regular(self.source / path) and is_regular(self.files / path):
+                shutil.copyfile(self.source / path, self.files / path)
 
     def _merge(self, sides: Sides) -> threeway.Merged:
         merged = threeway.merge(sides.git, sides.base, sides.main, sides.worktree)
@@ -101,10 +119,10 @@ class Proposal:
         """Keep what git does not record: permissions, and line ends that it takes for equal. A new
         file has them from the folder that it comes from."""
         file, like = self.files / path, (self.target.folder if edit.old else self.source) / path
-        if not (_is_regular(file) and _is_regular(like)):
+        if not (is_regular(file) and is_regular(like)):
             return
         as_checked_out = self.scratch / "old" / path if edit.old else file
-        if _is_regular(as_checked_out) and not filecmp.cmp(as_checked_out, like, shallow=False):
+        if is_regular(as_checked_out) and not filecmp.cmp(as_checked_out, like, shallow=False):
             expected, found = as_checked_out.read_bytes(), like.read_bytes()
             for ending in (b"\n", b"\r\n"):
                 if _with_ending(expected, ending) == found:
@@ -144,12 +162,8 @@ def _below(repository: str, conflict: Conflict) -> Conflict:
     return replace(conflict, path=os.path.join(repository, conflict.path))
 
 
-def _is_regular(path: Path) -> bool:
-    return not os.path.islink(path) and os.path.isfile(path)
-
-
 def _are_same(one: Path, other: Path) -> bool:
-    return _is_regular(one) and _is_regular(other) and filecmp.cmp(one, other, shallow=False)
+    return is_regular(one) and is_regular(other) and filecmp.cmp(one, other, shallow=False)
 
 
 def _with_ending(text: bytes, ending: bytes) -> bytes:

@@ -2,10 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from reprise_nvim.checkpoints.repository import SYMLINK, Entry
+from reprise_nvim.worktrees import trees
 from reprise_nvim.worktrees.git import Git, WorktreeError
 from reprise_nvim.worktrees.trees import edits_between, renames_between, with_entries
 from reprise_nvim.worktrees.worktree import is_under
@@ -17,13 +20,15 @@ SET_ASIDE = ("~main", "~worktree")
 """What ends a file's name, where the other side has something else by that name."""
 
 _BASE, _MAIN, _WORKTREE = 1, 2, 3
+_MARKER_SIZE = 7
+_LIKE_A_MARKER = re.compile(rb"^(?:(=+)\r?$|(\|+) |(<+) main folder|(>+) worktree)", re.MULTILINE)
 _BY_KIND = {
     "file/directory": "a file on one side, a folder on the other",
     "distinct modes": "a file on one side, a symlink on the other",
     "rename/rename": "renamed differently on each side",
     "rename/delete": "renamed on one side, deleted on the other",
     "rename involved in collision": "renamed to a name that is taken",
-    "binary": "a binary file that both changed",
+    "binary": "both changed this binary file",
 }
 
 
@@ -63,8 +68,7 @@ def require_git(git: Git) -> None:
 
 
 def merge(git: Git, base: str, main: str, worktree: str) -> Merged:
-    root = git.commit(base, [], "The base")
-    commits = git.commit(main, [root], "Main folder"), git.commit(worktree, [root], "Worktree")
+    commits = _commits(git, base, main, worktree)
     output = _run(git, commits)
     if not output.stages:
         return Merged(output.tree, [], commits)
@@ -83,6 +87,54 @@ def merge(git: Git, base: str, main: str, worktree: str) -> Merged:
             reach = frozenset(itertools.chain(names, plain, *moved))
             conflicts.append(Conflict(plain[0], _explain(kinds, stages), False, reach))
     return Merged(tree, conflicts, commits)
+
+
+def overlaid(git: Git, base: str, under: str, over: str) -> str:
+    """A merge in which `over` wins each conflict: in a text, only those lines."""
+    output = _run(git, _commits(git, base, under, over))
+    if not output.stages:
+        return output.tree
+    winners, settled = trees.entries(git, over), dict[str, Entry | None]()
+    for paths, kinds in _groups(output):
+        settled |= {path: winners.get(path) for path in paths}
+        stages = output.stages.get(paths[0], {})
+        if len(paths) == 1 and kinds == {"contents"} and stages[_WORKTREE].mode != SYMLINK:
+            texts = _texts(git, stages)
+            if not any(b"\0" in text for text in texts):
+                text = _merge_texts(git, texts, "--theirs")
+                settled[paths[0]] = trees.with_text(git, stages[_WORKTREE], text)
+    return with_entries(git, output.tree, settled)
+
+
+def _commits(git: Git, base: str, main: str, worktree: str) -> tuple[str, str]:
+    root = git.commit(base, [], "The base")
+    return git.commit(main, [root], "Main folder"), git.commit(worktree, [root], "Worktree")
+
+
+def _texts(git: Git, stages: dict[int, Entry]) -> list[bytes]:
+    return [trees.text(git, stages.get(stage)) for stage in (_MAIN, _BASE, _WORKTREE)]
+
+
+def _merge_texts(git: Git, texts: Sequence[bytes], flag: str) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="reprise-") as scratch:
+        files = [Path(scratch, name) for name in ("main folder", "base", "worktree")]
+        for file, text in zip(files, texts, strict=True):
+            file.write_bytes(text)
+        labels = [word for file in files for word in ("-L", file.name)]
+        git.run("merge-file", flag, *labels, *map(str, files), may_fail=True)  # as conflicts do
+        return files[0].read_bytes()
+
+
+def _unambiguous(git: Git, marked: bytes, stages: dict[int, Entry]) -> bytes:
+    """With longer markers if a side has a line like one, such as a heading's `=======`."""
+    texts = _texts(git, stages)
+    taken = {len(b"".join(runs)) for text in texts for runs in _LIKE_A_MARKER.findall(text)}
+    opening = re.search(rb"^(<+) main folder", marked, re.MULTILINE)
+    if not opening or len(opening[1]) not in taken:
+        return marked
+    size = next(size for size in itertools.count(_MARKER_SIZE * 2) if size not in taken)
+    again = _merge_texts(git, texts, f"--marker-size={size}")
+    return again if again != texts[0] else marked
 
 
 def _run(git: Git, commits: tuple[str, str]) -> _Output:
@@ -117,11 +169,11 @@ def _explain(kinds: set[str], stages: dict[int, Entry]) -> str:
     if why := next((why for kind, why in _BY_KIND.items() if kind in kinds), None):
         return why
     if _MAIN not in stages:
-        return "deleted in the main folder, but changed"
+        return "deleted in main, changed in worktree"
     if _WORKTREE not in stages:
-        return "deleted in the worktree, but changed"
+        return "changed in main, deleted in worktree"
     if stages[_MAIN].mode == SYMLINK:
-        return "a symlink that both changed"
+        return "both changed this symlink"
     return "the modes differ" if stages[_MAIN].mode != stages[_WORKTREE].mode else "both changed it"
 
 
@@ -139,7 +191,7 @@ def _labelled(
             text = text.replace(commit.encode(), label)
         if text != was:
             marked.add(path)
-            entry = Entry(entry.mode, git.line("hash-object", "-w", "--stdin", stdin=text))
+            entry = trees.with_text(git, entry, _unambiguous(git, text, output.stages[path]))
         entries |= {path: None, _named(path, commits): entry}
     return with_entries(git, output.tree, entries), marked
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,19 @@ GITLINK = "160000"
 class Edit(NamedTuple):
     old: Entry | None
     new: Entry | None
+
+
+def entries(git: Git, tree: str) -> dict[str, Entry]:
+    rows = (row.partition("\t") for row in git.fields("ls-tree", "-z", "-r", tree))
+    return {path: Entry(*about.split()[::2]) for about, _, path in rows}
+
+
+def text(git: Git, entry: Entry | None) -> bytes:
+    return git.run("cat-file", "blob", entry.oid) if entry and entry.mode != GITLINK else b""
+
+
+def with_text(git: Git, entry: Entry, text: bytes) -> Entry:
+    return Entry(entry.mode, git.line("hash-object", "-w", "--stdin", stdin=text))
 
 
 def edits_between(git: Git, old: str, new: str) -> dict[str, Edit]:
@@ -44,12 +57,13 @@ def with_entries(git: Git, tree: str, entries: Mapping[str, Entry | None]) -> st
         return ours.line("write-tree")
 
 
-def with_files(git: Git, tree: str, paths: Collection[str]) -> str:
+def with_files(git: Git, tree: str, paths: Collection[str], settings: Sequence[str] = ()) -> str:
     """With those of the paths that are files in git's folder, even ignored ones."""
     if not (files := [path for path in paths if is_file(git.folder, path)]):
         return tree
     with _indexed(git, tree) as ours:
-        ours.run("update-index", "-z", "--add", "--replace", "--stdin", stdin=joined(files))
+        flags = [word for setting in settings for word in ("-c", setting)]
+        ours.run(*flags, "update-index", "-z", "--add", "--replace", "--stdin", stdin=joined(files))
         return ours.line("write-tree")
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -22,6 +24,7 @@ from reprise_nvim.review.ledger import name_a_few, readable
 from reprise_nvim.review.recording import call
 from reprise_nvim.review.reverting import Reverter
 from reprise_nvim.review.undo import RUNNING, change_files
+from reprise_nvim.sessions.branching import origin_of
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.worktrees import blocking
 from reprise_nvim.store import notes
@@ -31,6 +34,7 @@ from reprise_nvim.worktrees.worktree import Worktree, is_under
 if TYPE_CHECKING:
     from reprise_nvim.review.standing import Standing
     from reprise_nvim.worktrees.branching import Branch
+    from reprise_nvim.worktrees.threeway import Conflict
 
 T = TypeVar("T")
 
@@ -50,6 +54,8 @@ class MergeConflict:
     name: str
     why: str
     has_markers: bool
+    in_main: bool  # Something is at its path there.
+    in_worktree: bool
 
 
 @dataclass
@@ -59,6 +65,7 @@ class MergeAttempt:
     root: bytes
     in_main: bool  # The root is the main folder's top, not the worktree's.
     unsaved: list[bytes]
+    losses: list[MergeConflict]
     conflicts: list[MergeConflict]
     written: list[bytes]
     marked: list[bytes]
@@ -79,30 +86,37 @@ async def merge(client: Client, id: SessionId, answers: MergeAnswers) -> MergeAt
     )
     async with _holding(app, session) as worktree:
         git, others = app.worktrees.git(worktree.main, id), await _others(app, session, worktree)
+        listed = partial(_with_a_row, asyncio.get_running_loop(), session, worktree)
         result = await _without_turns(
             app,
             session,
             (MAIN, WHOLE),
-            lambda it: Merger(it, worktree, git, others).merge(wishes),
+            lambda it: Merger(listed(it), worktree, git, others).merge(wishes),
         )
 
     def in_full(paths: Iterable[str]) -> list[bytes]:
         return [os.fsencode(os.path.join(result.root, path)) for path in paths]
 
+    def told(conflict: Conflict) -> MergeConflict:
+        path, tops = conflict.path, (worktree.main, worktree.top)
+        in_main, inside = (os.path.lexists(os.path.join(top, path)) for top in tops)
+        return MergeConflict(
+            key_of(conflict), readable(path), conflict.why, conflict.has_markers, in_main, inside
+        )
+
     remarks = [_left_out(result.left_out)] if result.left_out else []
     if result.rejected:
-        remarks.append(
-            f"What you took back in {name_a_few(result.rejected)} stays out. "
-            ":Reprise merge all brings it again."
-        )
+        remarks.append(f"What you took back in {name_a_few(result.rejected)} stays out.")
+    if result.lacking:
+        remarks.append(f"What was merged is no longer in {name_a_few(result.lacking)}.")
+    if result.rejected or result.lacking:
+        remarks.append(":Reprise merge all brings it again.")
     return MergeAttempt(
         os.fsencode(result.root),
         result.root == worktree.main,
         in_full(result.unsaved),
-        [
-            MergeConflict(key_of(c), readable(c.path), c.why, c.has_markers)
-            for c in result.conflicts
-        ],
+        list(map(told, result.losses)),
+        list(map(told, result.conflicts)),
         in_full(result.written),
         in_full(result.marked),
         result.prompt,
@@ -118,7 +132,7 @@ async def keep_as_branch(client: Client, id: SessionId, name: str) -> str:
 
     app, session = client.app, client.app.sessions[id]
     async with _holding(app, session) as worktree:
-        git, title = app.worktrees.git(worktree.main, id), session.row.title or worktree.name
+        git, title = app.worktrees.git(worktree.main, id), _title(session, worktree)
 
         def make(_: object) -> Branch:
             return make_branch(worktree, git, name, title)
@@ -146,8 +160,6 @@ async def _holding(app: App, session: Session) -> AsyncIterator[Worktree]:
     """Nobody removes it meanwhile."""
     if not (worktree := await app.worktrees.current(session)):
         raise RepriseError("This session has no worktree. :Reprise worktree starts one that has.")
-    if session.record.draft:
-        raise RepriseError("This is a draft. A merge needs a conversation to be listed in.")
     if session.turn_ahead:  # Before we wait, as its prompt may be waiting for a long setup.
         raise RepriseError(RUNNING)
     async with app.worktrees.changing(worktree):
@@ -155,6 +167,34 @@ async def _holding(app: App, session: Session) -> AsyncIterator[Worktree]:
             raise RepriseError(f"Another Neovim is discarding {worktree.name}.")
         with held:
             yield session.worktree or worktree
+
+
+def _title(session: Session, worktree: Worktree) -> str:
+    return session.row.title or f"Work in {worktree.name}"
+
+
+def _with_a_row(
+    loop: asyncio.AbstractEventLoop, session: Session, worktree: Worktree, reverter: Reverter
+) -> Reverter:
+    """A draft joins the history with its first merge, whose list is the way back."""
+
+    async def make_row() -> None:
+        record, row = session.record, session.row
+        if record.draft and not origin_of(session):  # A rewind's is made by the commit.
+            title, row.agent_title = row.agent_title, _title(session, worktree)
+            record.draft, row.stored, row.updated_at = False, True, time.time()
+            record.row_changed()
+            try:
+                await record.flush()
+            except StoreError as error:
+                record.draft, row.stored, row.agent_title = True, False, title
+                raise RepriseError(f"Not merged, as the way back would be lost: {error}") from error
+
+    def commit() -> None:
+        asyncio.run_coroutine_threadsafe(make_row(), loop).result()
+        reverter.commit()
+
+    return replace(reverter, commit=commit)
 
 
 async def _without_turns(

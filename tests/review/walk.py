@@ -392,9 +392,12 @@ class WorktreeWalk(Walk):
         result = self.both.merge()
         self.log.append(f"merge: {result}")
         self.check(self.files() == work, "a merge changed the worktree")
+        if losses := result.losses:
+            self.check(self.main_files() == start, "files changed before a question")
+            result = self.both.answer(losses, "worktree")
         if result.conflicts:
             self.check(self.main_files() == start, "files changed before a question")
-            return self.leave_to_agent(start, work)
+            return self.leave_to_agent(start, work, losses)
         end = self.main_files()
         lost = user_lines(start.values()) - user_lines(end.values())
         self.check(lost <= self.given - lines_in(self.visible()), f"a merge lost {lost}")
@@ -404,11 +407,11 @@ class WorktreeWalk(Walk):
         if result.written and self.rng.random() < 0.5:
             self.check(self.both.undo().is_done, "a needless question")
             self.check(self.main_files() == start, "undo did not take the merge back")
-            self.rng.choice([self.both.redo, self.both.merge])()
+            self.rng.choice([self.both.redo, lambda: self.both.answer(losses, "worktree")])()
             self.check(self.main_files() == end, "the merge did not come again")
 
-    def leave_to_agent(self, start, work):
-        written = self.both.merge(by_agent=True).written
+    def leave_to_agent(self, start, work, losses):
+        written = self.both.answer(losses, "worktree", by_agent=True).written
         self.check(self.main_files() == start, "the conflicts reached the main folder")
         if written:
             self.check(self.both.undo().is_done and self.files() == work, "they were not undone")

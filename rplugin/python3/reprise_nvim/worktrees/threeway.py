@@ -20,7 +20,7 @@ SET_ASIDE = ("~main", "~worktree")
 """What ends a file's name, where the other side has something else by that name."""
 
 _BASE, _MAIN, _WORKTREE = 1, 2, 3
-_MARKER_SIZE = 7
+_LONG_MARKER = 10
 _LIKE_A_MARKER = re.compile(rb"^(?:(=+)\r?$|(\|+) |(<+) main folder|(>+) worktree)", re.MULTILINE)
 _BY_KIND = {
     "file/directory": "a file on one side, a folder on the other",
@@ -132,7 +132,7 @@ def _unambiguous(git: Git, marked: bytes, stages: dict[int, Entry]) -> bytes:
     opening = re.search(rb"^(<+) main folder", marked, re.MULTILINE)
     if not opening or len(opening[1]) not in taken:
         return marked
-    size = next(size for size in itertools.count(_MARKER_SIZE * 2) if size not in taken)
+    size = next(size for size in itertools.count(_LONG_MARKER) if size not in taken)
     again = _merge_texts(git, texts, f"--marker-size={size}")
     return again if again != texts[0] else marked
 

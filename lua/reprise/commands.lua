@@ -404,9 +404,16 @@ M.subcommands = {
     end),
   },
   merge = {
-    on_shown(function(session, call)
-      require("reprise.worktrees.merge").command(session, call.words)
-    end),
+    function(call)
+      -- The tab page of a worktree that has no session gets a draft, to list the merge in.
+      local session = vim.t.reprise_worktree
+          and not require("reprise.session.registry").current
+          and switching.show()
+        or switching.shown()
+      if session then
+        require("reprise.worktrees.merge").command(session, call.words)
+      end
+    end,
     takes = {
       offer = function(_, before)
         return before[1] and {} or { "all", "branch" }

@@ -179,6 +179,18 @@ def test_a_draft_merges_hand_edits_and_asks_about_the_users_work(start, project,
     ]
 
 
+def test_a_worktree_without_a_session_is_merged_from_its_tab_page(editor, project):
+    repository(project, {"a": "0\n"})
+    folder = in_worktree(editor)
+    write(folder, {"a": "by hand\n"})
+    editor.command("Reprise new")
+    editor.wait_notice("has no session now")
+    editor.command(f"Reprise visit {folder.name}")
+    editor.wait(lambda: len(editor.nvim.tabpages) == 2)
+    assert "merged 1 file" in run(editor, "merge") and contents(project) == {"a": b"by hand\n"}
+    assert "reverted 1 file" in run(editor, "undo") and contents(project) == {"a": b"0\n"}
+
+
 def test_a_merge_that_was_killed_is_told_of_and_finished(start, home, project, turn):
     repository(project, {"first": "old\n", "second": "old\n"})
     editor = start(python=python_that_stalls_at("second", home))

@@ -415,6 +415,7 @@ class WorktreeWalk(Walk):
         self.check(self.main_files() == start, "the conflicts reached the main folder")
         if written:
             self.check(self.both.undo().is_done and self.files() == work, "they were not undone")
+            self.ledger.reverts.pop()  # A redo would bring markers, which hold up each merge.
         else:  # That cannot be undone, and is as if the agent had chosen its own side.
             self.begin()
 

@@ -126,7 +126,7 @@ end
 ---@param session reprise.Session
 ---@param choice integer|"allow_once"|"reject_once" An index from 0, or a kind.
 function M.by_command(session, choice)
-  local request = windows_of(transcript.of(session).document)
+  local request = find(transcript.of(session).document)
   host.ask.answer({ id = session.id, drawn = request and request.id, choice = choice })
 end
 

@@ -108,6 +108,16 @@ def test_an_undone_merge_comes_again_though_a_later_one_holds(project):
     assert both.merge().written == ["a"]
 
 
+def test_an_undone_merge_comes_again_though_the_user_has_made_a_part_of_it(project):
+    repository(project, dict.fromkeys("ab", TEXT))
+    both = Parallel(project)
+    shell(both.top, "echo new > a; rm b")
+    both.merge()
+    both.undo()
+    (project / "b").unlink()
+    assert both.merge().written == ["a"]
+
+
 def uncommitted(project):
     repository(project, dict.fromkeys(["edited", "staged", "deleted", "moved"], TEXT))
     write(project, {"staged": edited(_1="staged")})

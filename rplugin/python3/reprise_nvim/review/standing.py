@@ -48,7 +48,8 @@ def standing(stores: Mapping[str, SessionCheckpoints], ledger: Ledger) -> Standi
             continue
         gone = [(turn.run, row) in back for row in range(len(turn.files))]
         # With one of the main folder's changes missing, the worktree would seem to revert it.
-        if (all(gone) if turn.place == MAIN else any(gone)) or UNFINISHED in turn.files[0]:
+        is_gone = all(gone) or _was_undone_whole(ledger, turn) if turn.place == MAIN else any(gone)
+        if is_gone or UNFINISHED in turn.files[0]:
             lapsed.add(turn.run)
             continue
         crossings.append(crossing)
@@ -71,6 +72,12 @@ def _undone(ledger: Ledger) -> Rows:
     """An undo that was itself cut off is only in the list of reverts."""
     rows = {(t.run, n) for t in ledger.turns for n, file in enumerate(t.files) if "state" in file}
     return rows | {(run, row) for revert in ledger.reverts for run, row, _ in revert.states}
+
+
+def _was_undone_whole(ledger: Ledger, turn: Turn) -> bool:
+    """A file that the user has since made as the merge had it does not make the rest rejected."""
+    undos = (revert for revert in ledger.reverts if revert.title == turn.title)
+    return any(run == turn.run for revert in undos for run, _, _ in revert.states)
 
 
 def _back_on_disk(store: SessionCheckpoints, ledger: Ledger, undone: Rows) -> Rows:

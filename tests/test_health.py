@@ -36,6 +36,8 @@ def test_a_working_setup_has_no_complaints(editor, agent):
     assert re.search(r"agent-client-protocol \d.*pynvim \d", report)
     assert f"OK {editor.data_dir}/history.db holds 1 session\n" in report
     assert "OK git version" in report
+    assert re.search(r"OK Hosts of this store with a socket in /\S+: 1\n", report)
+    assert "`detached.notify` is not set" in report
     assert "OK scripted (default): Scripted 2.0 (load, resume, list, fork)" in report
     assert "OK demo: " in report
     assert "- codex is not installed: `npm install -g @agentclientprotocol/codex-acp`" in report

@@ -250,6 +250,7 @@ M.subcommands = {
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
   waiting = calling(switching.go_to_waiting),
+  back = calling(switching.go_back),
   last = calling(history.open_last),
   history = with_text(reprise.history, TEXT),
   live = calling(function()
@@ -373,10 +374,10 @@ M.subcommands = {
     reprise.rewind({ turn = tonumber(turn) })
   end, { expected = "a turn's number (from 1) or nothing", pattern = "^0*[1-9]%d*$" }),
   detach = {
-    on_shown(function(session)
-      require("reprise.host.quitting").detach(session)
-      notify.info("detached: this session's work goes on when you quit")
+    on_shown(function(session, call)
+      require("reprise.host.quitting").detach(session, not call.text)
     end),
+    takes = { expected = "`off` or nothing", words = { "off" } },
   },
   release = calling(switching.request, host.ask.release, nil, function()
     notify.info("released: another Neovim can continue this session")

@@ -210,6 +210,39 @@ local function check_command(python)
   health.info("To give it to an agent's own CLI:\n" .. table.concat(lines, "\n"))
 end
 
+local function check_detaching()
+  health.start("Detaching")
+  local options = require("reprise.config").options
+  local checked = await({ asking(ask.check_hosts) })[1]
+  local found = checked.result
+  if not found then
+    health.warn("Neovims cannot reach each other's sessions: " .. checked.failure)
+  elseif found.hosts == 0 then
+    local advice = "Make it a writable folder of yours, or name another in $REPRISE_SOCKET_DIR."
+    health.warn("This host has no socket in " .. found.folder, advice)
+  else
+    health.ok(("Hosts of this store with a socket in %s: %d"):format(found.folder, found.hosts))
+  end
+  for _, problem in ipairs(found and found.problems or {}) do
+    health.warn(problem)
+  end
+  for _, each in ipairs(found and found.sessions or {}) do
+    local place = each.detached and "detached" or "in a Neovim"
+    local report = each.state == "unsaved" and health.warn or health.info
+    local title = require("reprise.text").cut(each.title, 50)
+    report(("“%s”: %s, %s, process %d"):format(title, each.state, place, each.pid))
+  end
+  health.info(('`on_quit` is "%s". See :help reprise-detaching'):format(options.on_quit))
+  local command = options.detached.notify
+  if not command then
+    health.info("`detached.notify` is not set, so a request waits unannounced")
+  elseif vim.fn.executable(command[1]) == 1 then
+    health.ok("`detached.notify` runs " .. command[1])
+  else
+    health.warn("`detached.notify` cannot run " .. command[1], "Install it, or correct the option.")
+  end
+end
+
 local function check_git()
   health.start("git")
   local git = await_task(function()
@@ -302,6 +335,7 @@ function M.check()
   end
   check_git()
   if host_works then
+    check_detaching()
     require("reprise.worktrees.health").report(await({ asking(ask.measure_worktrees) })[1])
   end
   check_clipboard()

@@ -5,6 +5,7 @@ from support.protocol import select
 FREE_TEXT = {"history", "send", "steer", "ask", "edit", "rename", "export", "backup", "reject"}
 ACCEPTED = {
     "rewind": "a turn's number",
+    "detach": "`off` or nothing",
     "open": "a session's id",
     "new": "gemini, kimi",
     "handoff": "gemini, kimi",

@@ -34,7 +34,7 @@ local function sign(row)
   local held = require("reprise.host.elsewhere").get(row.id)
   local state = session and registry.state(session) or held and held.state
   return LIVE[state]
-    or (state == "finished" or session and session.unseen) and { "✓", "RepriseSuccess" }
+    or (state == "finished" or session and session.unseen == true) and { "✓", "RepriseSuccess" }
     or (not row.stored or row.changed_outside) and { "○", "RepriseMuted" }
     or { " " }
 end

@@ -10,6 +10,7 @@ M.HEIGHT = 2
 local LOOKS = {
   waiting = { rank = 1, sign = "?", group = "RepriseWarning" },
   failed = { rank = 2, sign = "✗", group = "RepriseError" },
+  stopped = { rank = 2, sign = "■", group = "RepriseWarning" },
   finished = { rank = 3, sign = "✓", group = "RepriseSuccess" },
   running = { rank = 4, sign = "●", group = "RepriseRunning" },
   connecting = { rank = 4, sign = "○", group = "RepriseRunning" },

@@ -69,6 +69,12 @@ end
 ---@param row? reprise.Row
 function Picker:show_preview(preview, row)
   local win, blocks = self.windows.preview, preview.blocks
+  local held = row and require("reprise.host.elsewhere").get(row.id)
+  if held and held.state == "waiting" and held.doing and not preview.focus then
+    local line = "? " .. held.doing -- a request is not in the store
+    local marks = { { 1, 0, #line, "RepriseQuestion" } }
+    table.insert(blocks, { key = 0, kind = "footer", lines = { "", line }, marks = marks })
+  end
   self.preview:apply({ { op = "reset" }, blocks[1] and { op = "insert", blocks = blocks } })
   local last = math.max(1, vim.api.nvim_buf_line_count(self.preview.buf) - 1)
   vim.api.nvim_win_set_cursor(win, { math.min(last, (preview.focus or last) + 1), 0 })

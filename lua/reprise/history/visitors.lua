@@ -16,10 +16,16 @@ function Visitors.new()
 end
 
 function Visitors:invite()
-  for _, held in ipairs(elsewhere.list()) do
+  local list = elsewhere.list()
+  -- The first is selected, before any has told its state.
+  table.sort(list, function(a, b)
+    local first, second = elsewhere.urgency(a.state) or 99, elsewhere.urgency(b.state) or 99
+    return first < second or (first == second and a.id < b.id)
+  end)
+  for _, held in ipairs(list) do
     if not self.used[held.id] then
       local session = switching.register(held.id, held --[[@as reprise.Row]])
-      session.unseen, self.used[held.id] = elsewhere.has_ended(held) or nil, session.used
+      session.unseen, self.used[held.id] = elsewhere.ending(held), session.used
       switching.load(session, nil, true)
     end
   end

@@ -5,12 +5,17 @@ local text = require("reprise.text")
 
 local M = {}
 
+---The command that has started the host may be about to open the very session.
+local NEWS_MS = 300
+
 ---@type table<string, reprise.Held> By id, as the host last told them.
 local all = {}
 
 ---Most urgent first, with what is said of one and of several.
 local NEWS = {
   { "waiting", "needs an answer", "need an answer" },
+  { "unsaved", "has text that cannot be saved", "have text that cannot be saved" },
+  { "unreachable", "cannot be reached", "cannot be reached" },
   { "failed", "failed", "failed" },
   { "stopped", "was stopped", "were stopped" },
   { "finished", "has finished", "have finished" },
@@ -36,15 +41,24 @@ function M.unattended()
 end
 
 ---@param held reprise.Held
----@return boolean
-function M.has_ended(held)
-  return held.state == "finished" or held.state == "failed" or held.state == "stopped"
+---@return boolean|string|nil unseen As a session has it.
+function M.ending(held)
+  local went_wrong = held.state == "failed" or held.state == "stopped"
+  return went_wrong and held.state or held.state == "finished" or nil
+end
+
+---@param state string
+---@return integer? rank Lower for more urgent news, and nothing for none.
+function M.urgency(state)
+  return (vim.iter(ipairs(NEWS)):find(function(_, kind)
+    return kind[1] == state
+  end))
 end
 
 ---@return boolean
 function M.any_at_work()
   return vim.iter(pairs(all)):any(function(_, held)
-    return held.state == "running" or held.state == "waiting"
+    return held.state == "running" or held.state == "waiting" or held.state == "unreachable"
   end)
 end
 
@@ -63,7 +77,7 @@ local function tell(news)
     waits = waits or (kind[1] == "waiting" and #those > 0)
   end
   if #parts > 0 then
-    local way = waits and " (:Reprise waiting)" or " (:Reprise live)"
+    local way = (" (:Reprise %s)"):format(waits and "waiting" or "back")
     notify.aside(table.concat(parts, ", ") .. way, way, notify.info)
   end
 end
@@ -78,13 +92,20 @@ function M.update(sessions)
   if vim.t.reprise_front_window then
     return -- the live view shows it all
   end
-  tell(vim.tbl_filter(function(held)
+  local news = vim.tbl_filter(function(held)
     local was = before[held.id]
     if held.state == "running" then
       return not was
     end
     return not was or was.shown or was.state ~= held.state
-  end, M.unattended()))
+  end, M.unattended())
+  if news[1] then
+    vim.defer_fn(function()
+      tell(vim.tbl_filter(function(held)
+        return M.get(held.id) ~= nil
+      end, news))
+    end, NEWS_MS)
+  end
 end
 
 return M

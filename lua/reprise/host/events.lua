@@ -62,8 +62,12 @@ function on.session(event, session)
   end
   session.settable = event.settable or session.settable
   session.work = event.work or session.work
-  if event.goes_on ~= nil then
-    session.goes_on = event.goes_on
+  if event.left_to_others ~= nil then
+    session.left_to_others = event.left_to_others
+  end
+  if event.detached ~= nil and event.detached ~= (session.detached or false) then
+    session.detached = event.detached
+    status.changed()
   end
   if event.status then
     if session.status.draft and not event.status.draft then

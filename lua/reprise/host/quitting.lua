@@ -3,33 +3,49 @@ local config = require("reprise.config")
 local host = require("reprise.host")
 local notify = require("reprise.notify")
 local registry = require("reprise.session.registry")
+local status = require("reprise.session.status")
 
 local M = {}
 
 ---@param session reprise.Session
-function M.detach(session)
-  session.detached = true
-  host.ask.detach({ id = session.id })
+---@param on boolean
+local function choose(session, on)
+  session.detached = on
+  host.ask.detach({ id = session.id, on = on })
+  status.changed()
 end
 
----A new host has not heard of it.
+---@param session reprise.Session
+---@param on boolean
+function M.detach(session, on)
+  choose(session, on)
+  if on then
+    notify.info("detached: its work goes on when you quit, until :Reprise detach off")
+  elseif config.options.on_quit == "continue" then
+    notify.warn('no longer detached, but `on_quit = "continue"` still lets its work go on')
+  else
+    notify.info("no longer detached: quitting cuts off this session's work")
+  end
+end
+
+---A new host has not heard of it, and a draft's choice is not in the store.
 function M.detach_again()
   for _, session in pairs(registry.all) do
-    if session.detached then
-      M.detach(session)
+    if session.detached and session.status.draft then
+      choose(session, true)
     end
   end
 end
 
 ---@param name_of fun(session: reprise.Session): string
 function M.announce(name_of)
-  local cut_off, going_on = {}, {}
+  local cut_off, going_on, left = {}, {}, {}
   for _, session in ipairs(registry.sorted_by("used")) do
     local at_work = session.work == "turn" or session.work == "background"
-    if session.goes_on or session.detached or config.options.on_quit == "continue" then
-      local state = registry.state(session)
-      going_on[#going_on + 1] = (at_work or session.sending > 0 or state == "running") and session
-        or nil
+    if session.left_to_others or session.detached or config.options.on_quit == "continue" then
+      if at_work or session.sending > 0 or registry.state(session) == "running" then
+        table.insert(session.left_to_others and not session.detached and left or going_on, session)
+      end
     elseif at_work then
       table.insert(cut_off, session)
     end
@@ -43,7 +59,11 @@ function M.announce(name_of)
     notify.at_exit(("quitting cut off %s in %s. %s"):format(work, named(cut_off), way))
   end
   if #going_on > 0 then
-    notify.at_exit(("work goes on in %s"):format(named(going_on)))
+    local way = ":Reprise back returns to it. In a shell: reprise running, reprise stop"
+    notify.at_exit(("work goes on in %s. %s"):format(named(going_on), way))
+  end
+  if #left > 0 then
+    notify.at_exit(("the work in %s is left to another open Neovim"):format(named(left)))
   end
 end
 

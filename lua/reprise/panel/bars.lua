@@ -157,6 +157,7 @@ local function above_transcript(status, elapsed, width)
     { roomy and status.agent or nil, "RepriseAgent", rank = 5 },
     { roomy and names.title(status) or nil, rank = 6, least = 12 },
     status.worktree and in_worktree(status) or folder(status.cwd),
+    { status.detached and "detached" or nil, "RepriseMuted", rank = 2.5, right = true },
     { not elapsed and status.merged or nil, "RepriseSuccess", rank = 4 },
     { status.step, "RepriseHeading", rank = 3, least = math.max(14, width - 44) },
     {

@@ -10,8 +10,8 @@ local M = {}
 ---@field commands table[] The agent's slash commands.
 ---@field settable? table<string, string[]> For completion: values by option, and under "" the ids.
 ---@field work? "none"|"turn"|"background"|"other" What the host is doing for it.
----@field detached? boolean The user has asked for its work to outlive this Neovim.
----@field goes_on? boolean The host says that it would.
+---@field detached? boolean The user has asked for its work to outlive Neovim.
+---@field left_to_others? boolean Its work would outlive this Neovim, but not a certain other.
 ---@field sending integer Prompts that the host has not confirmed yet.
 ---@field number integer Its place in the order of opening.
 ---@field used integer Higher for a session that was shown later.
@@ -20,7 +20,7 @@ local M = {}
 ---@field started_in? string The folder that the user worked in when the draft was started.
 ---@field own_worktree? boolean The draft was started in a new worktree.
 ---@field seen_at? number When a tab page that shows it was last entered, in milliseconds of `hrtime`.
----@field unseen? boolean A turn ended while it was out of sight.
+---@field unseen? boolean|string A turn ended while it was out of sight; or "failed" or "stopped".
 ---@field transcript? reprise.Transcript
 ---@field lost_transcript? boolean The user unloaded its buffer, so the next needs drawing anew.
 ---@field prompt reprise.Prompt

@@ -8,6 +8,7 @@ local M = {}
 
 ---@class reprise.Status: reprise.SessionStatus
 ---@field background { running: integer, waiting: integer, finished: integer } The other sessions.
+---@field detached? boolean Its work goes on when Neovim ends, whatever `on_quit` says.
 ---@field progress? string Of a running import.
 ---@field edits? integer How many edits in place are running, if any.
 
@@ -33,7 +34,7 @@ function M.get()
   end
   local live =
     { state = current and registry.state(current), background = background, progress = progress }
-  live.edits = edits
+  live.edits, live.detached = edits, current and current.detached or nil
   return vim.tbl_extend("keep", live, current and vim.deepcopy(current.status) or {})
 end
 
@@ -43,7 +44,10 @@ end
 ---@param session reprise.Session
 ---@return reprise.LiveStatus
 function M.of(session)
-  local known = { state = registry.state(session), unseen = session.unseen }
+  local known = { state = registry.state(session), unseen = session.unseen and true }
+  if type(session.unseen) == "string" and (known.state == "idle" or known.state == "stored") then
+    known.state = session.unseen --[[@as string]]
+  end
   known.draft = session.status.draft and session.sending == 0
   return vim.tbl_extend("keep", known, session.status)
 end

@@ -1,5 +1,6 @@
 -- Switching between sessions. The panel and the send target change at once; the host follows.
 local config = require("reprise.config")
+local elsewhere = require("reprise.host.elsewhere")
 local host = require("reprise.host")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
@@ -302,7 +303,34 @@ function M.step(direction)
   M.show()
 end
 
----Goes to the next session that waits for the user, in the tab page that has it if there is one.
+---In the tab page that has it, if there is one.
+---@param id string
+local function go_to(id)
+  local session = registry.all[id]
+  local tab = session
+    and session ~= registry.current
+    and vim.iter(vim.api.nvim_list_tabpages()):find(function(each)
+      return registry.seat(each).session == session and not registry.seat(each).lent
+    end)
+  if tab then
+    vim.api.nvim_set_current_tabpage(tab)
+  end
+  M.open(id)
+  M.show({ focus = true })
+  transcript.follow(registry.all[id])
+end
+
+---@param run fun() Called once the other hosts' sessions are known, unless the user has moved on.
+local function after_meeting_hosts(run)
+  local shown = registry.current
+  host.ask.meet_hosts(nil, function()
+    if registry.current == shown then
+      run()
+    end
+  end)
+end
+
+---Goes to the next session that waits for the user.
 function M.go_to_waiting()
   local current, list = registry.current, registry.sorted_by("number")
   local start = vim.iter(ipairs(list)):find(function(_, session)
@@ -311,26 +339,48 @@ function M.go_to_waiting()
   for step = 1, #list do
     local session = list[(start + step - 1) % #list + 1]
     if registry.state(session) == "waiting" then
-      local tab = session ~= current
-        and vim.iter(vim.api.nvim_list_tabpages()):find(function(each)
-          return registry.seat(each).session == session and not registry.seat(each).lent
-        end)
-      if tab then
-        vim.api.nvim_set_current_tabpage(tab)
+      return go_to(session.id)
+    end
+  end
+  after_meeting_hosts(function()
+    for _, state in ipairs({ "waiting", "unreachable" }) do -- the second may be waiting too
+      for _, held in ipairs(elsewhere.list()) do
+        if held.state == state then
+          return go_to(held.id)
+        end
       end
-      M.open(session.id)
-      M.show({ focus = true })
-      return transcript.follow(session)
     end
-  end
-  for _, held in ipairs(require("reprise.host.elsewhere").list()) do
-    if held.state == "waiting" then
-      M.open(held.id)
-      M.show({ focus = true })
-      return
+    notify.info("no session is waiting for you")
+  end)
+end
+
+---Goes to the most urgent work that has gone on out of sight. That of this folder comes first.
+function M.go_back()
+  after_meeting_hosts(function()
+    local best, least = nil, math.huge
+    local function consider(id, state, cwd, shown)
+      local far = not (vim.fs.relpath(cwd, vim.fn.getcwd()) or vim.fs.relpath(vim.fn.getcwd(), cwd))
+      local rank = (elsewhere.urgency(state) or math.huge)
+        + (far and 100 or 0)
+        + (shown and 200 or 0)
+      if rank < least then
+        best, least = id, rank
+      end
     end
-  end
-  notify.info("no session is waiting for you")
+    for _, held in ipairs(elsewhere.list()) do
+      consider(held.id, held.state, held.cwd, held.shown)
+    end
+    for _, each in ipairs(status.all()) do
+      if each.id ~= (registry.current or {}).id then
+        local finished = each.unseen and not elsewhere.urgency(each.state)
+        consider(each.id, finished and "finished" or each.state, each.cwd, not each.unseen)
+      end
+    end
+    if not best then
+      return notify.info("nothing runs or has ended out of sight. :Reprise last opens the newest")
+    end
+    go_to(best)
+  end)
 end
 
 local group = vim.api.nvim_create_augroup("reprise.switching", {})

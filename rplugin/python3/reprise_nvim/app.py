@@ -18,6 +18,7 @@ from reprise_nvim.sessions import outbox
 from reprise_nvim.sessions.absence import Absence
 from reprise_nvim.sessions.attaching import Attacher
 from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.detaching import Detaching
 from reprise_nvim.sessions.driver import Driver
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.prompting import Prompting
@@ -51,8 +52,9 @@ class App:
         self.worktrees = attacher.worktrees
         self.driver = Driver(config, attacher, Turns(db, recorder, editors.tell), editors, opened)
         self.sessions = Registry(config, storage, attacher, self.driver, editors, opened)
-        self.absence = Absence(self.sessions)
         self.prompting = Prompting(db, self.driver, editors, tasks)
+        self.detaching = Detaching(storage, editors)
+        self.absence = Absence(self.sessions, self.prompting, self.detaching)
         keeper = self.keeper = Keeper(storage, self.sessions, editors)
         self.mover = Mover(storage, self.sessions, editors)
         self.organiser = Organiser(

@@ -52,17 +52,21 @@ class Events(Protocol):
         more: bool | None = None,
         status: SessionStatus | None = None,
         work: Work | None = None,
-        goes_on: bool | None = None,
+        detached: bool | None = None,
+        left_to_others: bool | None = None,
         commands: list[Json] | None = None,
         settable: dict[str, list[str]] | None = None,
     ) -> None:
         """Whatever has changed. With `more`, the next patch waits for the `drawn` intent.
 
-        `goes_on` says whether its work would outlive this editor.
+        With `left_to_others`, its work would outlive this editor, but not a certain other.
         """
 
     def elsewhere(self, sessions: list[Held]) -> None:
-        """What other hosts hold, and what has ended unseen: `finished`, `failed` or `stopped`."""
+        """What other hosts hold, and what has ended unseen: `finished`, `failed` or `stopped`.
+
+        One at work in a host that we cannot call is `unreachable`.
+        """
 
     def question(self, id: SessionId, title: str) -> None: ...
     def turn_started(self, id: SessionId) -> None: ...

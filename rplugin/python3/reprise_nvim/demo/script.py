@@ -34,7 +34,7 @@ the files. Replace the prompt with `/recall`: I have forgotten that turn.
 5. **Race.** In a git repository, `:Reprise race demo demo -- edit` starts two of me, in a \
 worktree each. Allow each with `ga`, compare a file with `<CR>`, and merge one with `gm`.
 6. **Quit.** Send `/slow`, run `:Reprise detach`, and quit Neovim. Start it again and run \
-`:Reprise last`: I am still counting.
+`:Reprise back`: I am still counting.
 
 `/tour` shows this again."""
 

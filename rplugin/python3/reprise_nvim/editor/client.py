@@ -21,6 +21,7 @@ from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.sessions.config import Config
 from reprise_nvim.sessions.editors import ByName, EditorLeftError
 from reprise_nvim.sessions.session import Session
+from reprise_nvim.sessions.state import Phase
 from reprise_nvim.sessions.worktrees import merge_hint
 from reprise_nvim.view import libraries
 from reprise_nvim.view.block import Style
@@ -68,6 +69,8 @@ class Client:
         self.views: dict[SessionId, View] = {}
         self.answered: set[int] = set()
         """The questions that this editor has answered."""
+        self.out_of_reach: dict[SessionId, str] = {}
+        """Why it cannot steer a session that another host holds."""
         self._loop = asyncio.get_running_loop()
         self._dirty: dict[SessionId, View] = {}
         self._events: list[Event] = []
@@ -202,8 +205,9 @@ class Client:
             standing = "Cancelling…"
         elif silence := status.silence(session):
             standing = f"{standing} {silence}"
+        remark = self.out_of_reach.get(session.id, "") if state.phase is Phase.LOCKED else ""
         asking, queue = list(session.questions), list(session.queue)
-        foot = footer(asking, queue, pieces, standing, session.row.cwd, view.style)
+        foot = footer(asking, queue, pieces, standing, session.row.cwd, view.style, remark)
         is_live = not asking and (state.in_background or bool(state.turn and not state.turn_ending))
         patch = patcher.patch(session.row, foot, live=is_live)
         view.drawing = partial or patcher.behind
@@ -211,7 +215,8 @@ class Client:
             "background" if pieces or state.in_background else "other" if session.busy else "none"
         )
         now = {"status": _status(view), "work": "turn" if state.turn else work}
-        now["goes_on"] = self.app.editors.goes_on_without(self, session.id)
+        now["detached"] = session.id in self.app.editors.detached
+        now["left_to_others"] = self.app.absence.left_to_others(self, session.id)
         news: Json = {name: value for name, value in now.items() if value != view.told.get(name)}
         if settings.commands is not view.told.get("commands"):  # long, and always replaced whole
             news["commands"] = settings.commands

@@ -20,6 +20,7 @@ from reprise_nvim.editor.intents import (  # noqa: F401 (the modules declare the
     INTENTS,
     Order,
     blame,
+    detaching,
     history,
     inline,
     merging,
@@ -72,7 +73,7 @@ class Dispatcher:
         if standing:
             self._locate(arguments or {}, *standing)
         if name == "detach":  # at once, as the editor may quit before its turn in the lane
-            self._app.editors.detached.add(arguments["id"])
+            self._app.detaching.note(arguments["id"], on=arguments["on"])
         self._put(name, arguments or {}, reply_to)
 
     def _pack(self, events: list[Event]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,18 @@ from reprise_nvim.hosts.line import Line
 from reprise_nvim.hosts.sockets import Sockets
 from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.sessions import announcing
 from reprise_nvim.sessions.session import Session
 
 LIST_SECONDS = 0.05
 
 
 class Door:
-    def __init__(self, app: App, on_host: Callable[[str], None]) -> None:
-        self.app, self.on_host = app, on_host
+    def __init__(
+        self, app: App, on_host: Callable[[str], None], on_lost: Callable[[], object]
+    ) -> None:
+        self.app, self.on_host, self._on_lost = app, on_host, on_lost
+        self._server: asyncio.Server | None = None
         self.path: Path | None = None
         self.callers: set[_Caller] = set()
         self._listing = wire.Listing("", False, [])
@@ -30,7 +35,7 @@ class Door:
     async def open(self, sockets: Sockets) -> None:
         self.path, listener = sockets.listen()
         loop = asyncio.get_running_loop()
-        await loop.create_unix_server(lambda: _Caller(self).line, sock=listener)
+        self._server = await loop.create_unix_server(lambda: _Caller(self).line, sock=listener)
 
     def close(self) -> None:
         """Callers stay until we exit, by when our locks are free."""
@@ -39,20 +44,27 @@ class Door:
                 self.path.unlink()
 
     def _changed(self) -> None:
-        if self.callers and not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(LIST_SECONDS, self.tell)
+        if not self._timer:
+            self._timer = asyncio.get_running_loop().call_later(LIST_SECONDS, self._after_change)
+
+    def _after_change(self) -> None:
+        self._timer = None
+        if self._server and self.path and not os.path.lexists(self.path):  # /tmp was cleaned
+            self._server.close()
+            self._server = None
+            self._on_lost()
+        if self.callers:
+            self.tell()
 
     def tell(self, newcomer: "_Caller | None" = None) -> None:
-        if self._timer:
-            self._timer.cancel()
-        editors, before, self._timer = self.app.editors, self._listing, None
+        editors, before, is_unsaved = self.app.editors, self._listing, self.app.absence.is_unsaved
         listed = {each.id for each in before.sessions}
         # One that is only borrowed is not listed. One that was listed stays so until it is free.
         held = [
-            _describe(each, shown=editors.show(each.id))
+            _describe(each, shown=editors.show(each.id), unsaved=is_unsaved(each))
             for each in self.app.sessions.open.values()
             if each.record.lock_counts and not (each.record.draft or each.only_answers)
-            if each.state.binding or each.state.driver or each.id in listed
+            if each.state.binding or each.state.driver or each.id in listed or is_unsaved(each)
         ]
         self._listing = wire.Listing(version.pin(), editors.alone, held)
         for caller in self.callers:
@@ -60,9 +72,10 @@ class Door:
                 caller.line.send("list", self._listing)
 
 
-def _describe(session: Session, *, shown: bool) -> wire.Held:
-    row, state = session.row, "running" if session.at_work else "idle"
-    doing = next((each.title for each in (*session.questions, *session.work)), "")
+def _describe(session: Session, *, shown: bool, unsaved: bool) -> wire.Held:
+    row, state = session.row, "running" if session.at_work else "unsaved" if unsaved else "idle"
+    titles = (*map(announcing.asked, session.questions), *(each.title for each in session.work))
+    doing = next(iter(titles), "")
     started_at = session.state.turn.prompt.at if session.state.turn else None
     state = "waiting" if session.questions else state
     doing = one_line(doing, 200)

@@ -23,21 +23,25 @@ class Host:
         app = self._app = App(options)
         self.editor = Dispatcher(app, send)
         self._relay = self.editor.start_relaying()
-        self._sockets, self._door = Sockets(app.config.data_dir), Door(app, self._call_back)
+        self._sockets = Sockets(app.config.data_dir)
+        self._door = Door(app, self._call_back, lambda: app.tasks.spawn(self._listen()))
         self.editor.wait_for(app.tasks.spawn(self._join()))
         loop = asyncio.get_running_loop()
         loop.call_later(PIN_AFTER_SECONDS, version.pin)
         loop.set_exception_handler(self._on_loop_error)
 
-    async def _join(self) -> None:
+    async def _listen(self) -> None:
         try:
             await self._door.open(self._sockets)
             await self._relay.peers.meet(self._sockets.all(), self._door.path)
         except RepriseError as error:
             self._app.editors.notify(f"Other Neovims cannot reach this one's sessions: {error}")
+
+    async def _join(self) -> None:
+        await self._listen()
         elsewhere = Elsewhere(self.editor.client, self._relay.peers)
         self._relay.on_change = elsewhere.changed
-        elsewhere.changed()
+        await elsewhere.begin()
         await self._app.take_outbox()
         self._app.worktrees.clear_soon()
         self._app.tasks.spawn(merging.tell_of_cut_off(self._app))
@@ -57,7 +61,10 @@ class Host:
     def may_outlive(self) -> bool:
         editors, client = self._app.editors, self.editor.client
         others = any(editors.goes_on_without(client, each) for each in self._app.sessions.open)
-        return client.continues or bool(editors.detached) or others
+        # A proper stop lists the turn's changes, which an editor that looks on should get.
+        at_work = [each.id for each in self._app.sessions.open.values() if each.at_work]
+        watched = any(e.guest and e.shows(each) for e in editors.connected for each in at_work)
+        return client.continues or bool(editors.detached) or others or watched
 
     async def outlive(self) -> None:
         """Our Neovim has gone. Return when no work is left."""

@@ -20,6 +20,7 @@ from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.sessions.outbox import Sent
+from reprise_nvim.sessions.state import Phase
 from reprise_nvim.sessions.tasks import Lanes
 
 _LOCAL = {"unsent", "stored_unsent", "recall", "preview", "branch", "rewind", "move_draft"}
@@ -83,6 +84,8 @@ class Relay:
         peer = route.peer if route else None if self._client.shows(about) else self._holder(about)
         if peer is None:
             self._mind_other_version(about, name)
+            if name == "cancel":
+                self._mind_out_of_reach(about)
             return await self._run_here(name, arguments)
         if name == "forget":
             return self._leave(about)
@@ -155,8 +158,6 @@ class Relay:
         self._client.hide(session_id)
         self._routes[session_id] = _Route(peer)
         await self._ask(peer, "open", opening)
-        if session_id in self._app.editors.detached:
-            await self._ask(peer, "detach", {"id": session_id})
         await self._hand_over(session_id, peer)
 
     async def _hand_over(self, session_id: SessionId, peer: Peer) -> None:
@@ -186,6 +187,13 @@ class Relay:
             self._only_read[session_id] = self._listed(session_id)
             text = "Another version of reprise runs this session: read it here, or :Reprise cancel."
             self._client.emit("notify", {"text": text, "level": "warn"})
+
+    def _mind_out_of_reach(self, session_id: SessionId) -> None:
+        own = self._app.sessions.open.get(session_id)
+        if own and own.state.phase is Phase.LOCKED and not self.peers.holder(session_id):
+            why = self._client.out_of_reach.get(session_id, "Its Neovim cannot be reached.")
+            text = f"This session's turn cannot be cancelled from here. {why}"
+            self._client.emit("notify", {"text": text, "level": "error"})
 
     def _listed(self, session_id: SessionId) -> Held | None:
         everything = (s for peer in self.peers.all.values() for s in peer.listing.sessions)

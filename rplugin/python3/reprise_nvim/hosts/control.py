@@ -10,7 +10,7 @@ from typing import Any
 
 import msgpack
 
-from reprise_nvim.hosts import sockets, wire
+from reprise_nvim.hosts import sockets, unattended, wire
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 
@@ -23,6 +23,7 @@ class _Host:
     pid: str
     line: socket.socket
     unpacker: msgpack.Unpacker = field(default_factory=wire.unpacker)
+    listing: wire.Listing | None = None  # its latest
 
     def ask(self, kind: str, body: object, answer: str, seconds: float) -> Any:
         """None if the host ends first."""
@@ -33,6 +34,8 @@ class _Host:
             while data := self.line.recv(1 << 16):
                 self.unpacker.feed(data)
                 for got, result in self.unpacker:
+                    if got == "list":
+                        self.listing = wire.Listing.read(result)
                     if got == answer:
                         return result
                 self.line.settimeout(max(0.001, deadline - time.monotonic()))
@@ -46,16 +49,23 @@ class _Host:
         return None
 
 
-def _at_work(data_dir: Path, problems: list[str]) -> Iterator[tuple[_Host, list[Json]]]:
+def _at_work(
+    data_dir: Path, problems: list[str], prefixes: Sequence[str] = ()
+) -> Iterator[tuple[_Host, list[Json]]]:
+    reached = set()
     for path in sockets.Sockets(data_dir).all():
         if line := sockets.connect(path):
+            reached.add(sockets.pid_of(path))
             with line, _noting(problems):
                 host = _Host(sockets.pid_of(path), line)
-                if body := host.ask("hello", {}, "list", LIST_SECONDS):
-                    listing = wire.Listing.read(body)
+                host.ask("hello", {}, "list", LIST_SECONDS)
+                if listing := host.listing:
                     about = {"pid": int(host.pid), "detached": listing.alone}
                     busy = (s for s in listing.sessions if listing.alone or s.state != "idle")
                     yield host, [vars(each) | about for each in busy]
+    for session_id, pid in unattended.holders(data_dir).items():
+        if pid not in reached and session_id.startswith(tuple(prefixes) or ""):
+            problems.append(f"Session {session_id[:8]} {unattended.out_of_reach(pid)}")
 
 
 @contextlib.contextmanager
@@ -74,12 +84,19 @@ def running(data_dir: Path) -> tuple[list[Json], list[str]]:
 
 
 def stop(data_dir: Path, prefixes: Sequence[str]) -> tuple[list[Json], list[str]]:
-    """Stop the sessions whose ids start so, or all. Return those, and what went wrong."""
+    """Stop the sessions whose ids start so, or all. Return those, and what went wrong.
+
+    One whose text the store refuses stays in its host, as `unsaved`.
+    """
     stopped, problems = list[Json](), list[str]()
-    for host, found in _at_work(data_dir, problems):
+    for host, found in _at_work(data_dir, problems, prefixes):
         if named := [each for each in found if each["id"].startswith(tuple(prefixes) or "")]:
             with _noting(problems):
                 host.ask("stop", [each["id"] for each in named], "stopped", STOP_SECONDS)
-                stopped += named
+                left = host.listing.sessions if host.listing else []
+                unsaved = {each.id for each in left if each.state == "unsaved"}
+                for each in named:
+                    state = "unsaved" if each["id"] in unsaved else "stopped"
+                    stopped.append(each | {"state": state, "doing": None, "started_at": None})
     missed = (p for p in prefixes if not any(each["id"].startswith(p) for each in stopped))
     return stopped, problems or [f"No session that runs has the id {each}." for each in missed]

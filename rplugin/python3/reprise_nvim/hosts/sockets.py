@@ -23,6 +23,7 @@ class Sockets:
     def __init__(self, data_dir: Path) -> None:
         self.folder = Path(os.environ.get(VARIABLE) or f"/tmp/reprise-{os.getuid()}").absolute()
         self._mark = hashlib.sha256(os.fsencode(os.path.realpath(data_dir))).hexdigest()[:12]
+        self._own = f"{self._mark}-{os.getpid()}-{os.urandom(3).hex()}"
 
     def all(self) -> list[Path]:
         if not os.path.lexists(self.folder):
@@ -31,7 +32,8 @@ class Sockets:
         return sorted(self.folder.glob(f"{self._mark}-*"))
 
     def listen(self) -> tuple[Path, socket.socket]:
-        path = self.folder / f"{self._mark}-{os.getpid()}-{os.urandom(3).hex()}"
+        """Each time under the same name, by which the other hosts know us."""
+        path = self.folder / self._own
         # Until it listens it would be taken for a dead host's, so it gets its name last.
         early = path.with_name(f".{path.name}")
         if len(os.fsencode(early)) > MAX_PATH_BYTES:

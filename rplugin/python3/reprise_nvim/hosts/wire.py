@@ -5,7 +5,7 @@ These kinds work between any two versions. They may gain fields, and must not ch
     to a host    hello    {"version", "socket"}: the caller's, if it is a host too
                  stop     the ids of sessions
     from a host  list     {"version", "alone", "sessions"}: after a hello, and at each change
-                 stopped  nil, once those sessions are saved and let go
+                 stopped  nil, after a list, once those sessions are let go or prove to be `unsaved`
 
 Hosts of one version also exchange `intent` and `events`. An unknown kind is passed over.
 """
@@ -28,7 +28,7 @@ class Held:
     agent: str
     title: str
     cwd: str
-    state: str
+    state: str  # waiting, running, idle, or unsaved: at rest, with text that the store refuses
     shown: bool  # by any editor
     doing: str | None = None  # or what it asks
     started_at: float | None = None

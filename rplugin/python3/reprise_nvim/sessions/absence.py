@@ -1,15 +1,21 @@
 """What becomes of sessions when editors leave: which go on, who is told, and when all is over."""
 
 import asyncio
-import os
-import subprocess
 from functools import partial
+from typing import Protocol
 
-from reprise_nvim.hosts import unseen
-from reprise_nvim.model.fields import Json, one_line
-from reprise_nvim.model.ids import SessionId
+from reprise_nvim.hosts import unattended, unseen
+from reprise_nvim.model.entries import INTERRUPTED, ToolCall
+from reprise_nvim.model.errors import RepriseError
+from reprise_nvim.model.fields import Json
+from reprise_nvim.model.ids import SessionId, new_session_id
+from reprise_nvim.sessions import announcing
+from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.detaching import Detaching
 from reprise_nvim.sessions.editors import Editor
+from reprise_nvim.sessions.prompting import Prompting
 from reprise_nvim.sessions.registry import Registry
+from reprise_nvim.sessions.requests.permissions import HANDED_OFF
 from reprise_nvim.sessions.session import Session
 
 LINGER_SECONDS = 3.0
@@ -22,51 +28,93 @@ _ENDINGS = {"failed": "failed", "cancelled": "stopped", "interrupted": "stopped"
 _NEWS = {"finished": "has finished", "failed": "has failed", "stopped": "was stopped"}
 
 
+class Leaver(Editor, Protocol):
+    config: Config
+
+
 class Absence:
-    def __init__(self, sessions: Registry) -> None:
+    def __init__(self, sessions: Registry, prompting: Prompting, detaching: Detaching) -> None:
         self._sessions, self._config, self._editors = sessions, sessions.config, sessions.editors
-        self._tasks = sessions.storage.tasks
+        self._tasks, self._prompting, self._detaching = sessions.storage.tasks, prompting, detaching
         self._left: set[SessionId] = set()
-        """Those that an editor has left at work."""
+        """Those that an editor has left at work, or with text that the store refuses."""
+        self._configs: dict[SessionId, Config] = {}
+        """Of the last editor that had a part in each, and options for its absence."""
+        self._marks = unattended.Marks(self._config.data_dir)
         self._timers: dict[tuple[SessionId, int | None], asyncio.TimerHandle | None] = {}
         """For sessions that nobody shows: by each open request, or by None for one at rest."""
-        self._stopping = 0
+        self._stopping: list[SessionId] = []
+        self._given_up: set[SessionId] = set()
+        """An agent may end a turn that we have cancelled as if it had finished."""
         self._look_due = False
         self._done = asyncio.Event()
         self._editors.on_change.append(self._changed)
         self._editors.on_event.append(self._on_event)
 
-    async def part_with(self, editor: Editor) -> None:
-        editors, ending = self._editors, []
+    async def part_with(self, editor: Leaver) -> None:
+        editors, ending, planned = self._editors, [], []
         for session in self._sessions.open.values():
             owners = editors.owners(session.id)
             if editor.guest and editor not in owners and (owners or session.id in self._left):
                 continue  # it only watched
+            if editor in owners and editor.config.sets_detached:
+                self._configs[session.id] = editor.config
             goes_on = editors.goes_on_without(editor, session.id) and not session.only_answers
-            if goes_on and session.at_work:
+            if goes_on and (session.at_work or session.approved_plan or self.is_unsaved(session)):
                 self._left.add(session.id)
                 if editor.continues:
                     editors.detached.add(session.id)
+                planned.append(session)
             elif not editor.guest or owners == [editor]:
                 ending.append(session)
         editors.remove(editor)
+        for session in planned:
+            if session.approved_plan:
+                await self._start_on_plan(session)
         editors.stir()
-        if self._left or not editors.alone:  # else the exit ends them all, and sooner
+        watched = any(editors.show(each.id) for each in ending)
+        if self._left or watched or not editors.alone:  # else the exit ends them all, and sooner
             await asyncio.gather(*map(self.stop, ending))
 
+    async def _start_on_plan(self, source: Session) -> None:
+        """The editor that approved it has gone before it could."""
+        try:
+            prompt = self._sessions.start_on_plan(new := new_session_id(), source)
+            self._detaching.inherit(new, source.id)
+            self._configs[new] = self._config_for(source)
+            self._editors.detached.add(new)
+            self._left.add(new)
+            await self._prompting.send(self._sessions[new], prompt)
+        except RepriseError as error:
+            source.transcript.note("error", f"The plan was not started: {error}")
+            self._announce(source, _NEWS["failed"], announcing.trouble(source))
+
+    def left_to_others(self, editor: Editor, session_id: SessionId) -> bool:
+        """Whether, once this editor has gone, its work ends when another one goes."""
+        owners = self._editors.owners(session_id)
+        detached = session_id in self._editors.detached or (editor.continues and editor in owners)
+        return not detached and any(each is not editor for each in owners)
+
+    def is_unsaved(self, session: Session) -> bool:
+        """The store refuses its text, of which we have the only copy."""
+        return session.record in self._sessions.storage.failing
+
     async def stop(self, session: Session) -> None:
-        """A turn is marked as cut off, with its changes listed. Return when that is saved."""
-        self._stopping += 1
+        """A turn is marked as cut off, with its changes listed. Return when that is saved.
+
+        If it cannot be, the session stays until it can.
+        """
+        self._stopping.append(session.id)
         try:
             if not session.record.draft:
                 await self._sessions.driver.stop(session, stop_agent=True)
                 closing = self._sessions.attacher.letting_go.cleared(session.id)
                 await asyncio.wait([self._tasks.spawn(closing)], timeout=CLOSING_SECONDS)
                 await session.record.try_flush()
-            self._left.discard(session.id)
+            (self._left.add if self.is_unsaved(session) else self._left.discard)(session.id)
             self.forget_if_unused(session)
         finally:
-            self._stopping -= 1
+            self._stopping.remove(session.id)
             self._changed()
 
     def forget_if_unused(self, session: Session) -> None:
@@ -91,7 +139,9 @@ class Absence:
         self._look_due = False
         held = [each for each in self._sessions.open.values() if self._keeps_us(each)]
         self._left = {each.id for each in held}
-        self._keep_timers([each for each in held if not self._editors.show(each.id)])
+        unshown = [each for each in held if not self._editors.show(each.id)]
+        self._keep_timers(unshown)
+        self._marks.keep({each.id for each in unshown if each.at_work or self.is_unsaved(each)})
         if not (held or self._stopping):
             self._done.set()
 
@@ -100,14 +150,14 @@ class Absence:
             return session.record.locked or session.busy
         return session.at_work and any(each.guest for each in self._editors.owners(session.id))
 
-    def _keep_timers(self, unattended: list[Session]) -> None:
+    def _keep_timers(self, unshown: list[Session]) -> None:
         old, self._timers = self._timers, {}
-        for session in unattended:
+        for session in unshown:
             for question in session.questions:
                 if (key := (session.id, question.id)) not in old:
-                    self._announce(session, "needs an answer", question.title)
+                    self._announce(session, "needs an answer", announcing.asked(question))
                     give_up = partial(self._give_up, session)
-                    old[key] = self._tasks.later(self._config.request_timeout, give_up)
+                    old[key] = self._tasks.later(self._config_for(session).request_timeout, give_up)
                 self._timers[key] = old.pop(key)
             if not session.busy:
                 timer, rest = old.pop((session.id, None), None), partial(self._rest, session)
@@ -124,12 +174,15 @@ class Absence:
         if session.busy or session.record.unsaved or self._editors.show(session.id):
             return self._changed()
         if self._editors.alone and self._left == {session.id} and not self._stopping:
+            self._marks.keep(set())
             return self._done.set()  # the exit waits for no agent that is slow to close
         await self.stop(session)
 
     async def _give_up(self, session: Session) -> None:
-        waited = f"{self._config.request_timeout:g} s (`detached.request_timeout`)"
+        waited = f"{self._config_for(session).request_timeout:g} s (`detached.request_timeout`)"
         session.transcript.note("warning", f"Cancelled, as nobody answered within {waited}.")
+        if session.state.turn:
+            self._given_up.add(session.id)
         self._sessions.driver.cancel(session)
         session.questions.cancel()
 
@@ -139,29 +192,32 @@ class Absence:
                 self._announce(each, "has met an error", event["text"])
         if name not in ("turn_ended", "work_ended", "failed") or event["id"] not in self._left:
             return
-        session = self._sessions.open.get(event["id"])
-        if session and not self._editors.show(session.id):
-            ending = _ENDINGS.get(event.get("outcome", name), "finished")
-            unseen.mark(self._config.data_dir, session.id, ending)
-            goes_on = ending == "finished" and session.work
-            self._announce(session, "goes on in the background" if goes_on else _NEWS[ending])
-
-    def _announce(self, session: Session, news: str, detail: str = "") -> None:
-        """Neither argument can pass for an option. The command may outlast us."""
-        if not (command := self._config.notify_command):
+        session, outcome = self._sessions.open.get(event["id"]), event.get("outcome", name)
+        if name == "turn_ended" and event["id"] in self._given_up:
+            self._given_up.remove(event["id"])
+            outcome = outcome if outcome in _ENDINGS else "cancelled"
+        if not session or self._editors.show(session.id) or _has_handed_off(session):
             return
-        body = f"“{one_line(session.row.title, 80)}”" + (detail and f": {one_line(detail, 200)}")
-        texts = [text.replace("\0", " ") for text in (f"reprise: {session.row.agent} {news}", body)]
-        try:
-            subprocess.Popen(
-                [*command, *(text.encode(errors="replace") for text in texts)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd=os.sep,
-                env=session.environment.variables,
-                start_new_session=True,
-            )
-        except OSError as error:
-            text = f"`detached.notify` could not run {command[0]}: {error.strerror}"
-            session.transcript.note("warning", text)
+        ending = _ENDINGS.get(outcome, "finished")
+        unseen.mark(self._config.data_dir, session.id, ending)
+        broke_off = outcome == INTERRUPTED and session.id not in self._stopping
+        if broke_off or (name == "turn_ended" and outcome == "failed" and session.queue.next):
+            return  # the driver tries again, or tells of the failure with its reason
+        if ending != "finished":
+            self._announce(session, _NEWS[ending], event.get("text") or announcing.trouble(session))
+        else:
+            news = "goes on in the background" if session.work else _NEWS[ending]
+            self._announce(session, news, "Its text is not saved." * self.is_unsaved(session))
+
+    def _announce(self, session: Session, news: str, detail: str) -> None:
+        if command := self._config_for(session).notify_command:
+            announcing.run(command, session, news, detail)
+
+    def _config_for(self, session: Session) -> Config:
+        return self._configs.get(session.id, self._config)
+
+
+def _has_handed_off(session: Session) -> bool:
+    """Its plan was approved, and the news is that of the session which carries it out."""
+    calls = (each for each in session.transcript.last_turn() if isinstance(each, ToolCall))
+    return any(call.decision == HANDED_OFF for call in calls)

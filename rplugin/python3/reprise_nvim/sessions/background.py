@@ -200,7 +200,7 @@ class Background:
         """So that whoever opens the session after a kill can say what was cut off."""
         record, titles = self._session.record, [piece.title for piece in self.pieces()]
         if not titles and self._session.state.in_background and self.acting:
-            titles = ["what the agent was doing"]
+            titles = ["the agent's activity after its turn"]
         if titles != list(record.get(AT_WORK)):
             record.put(AT_WORK, titles)
 

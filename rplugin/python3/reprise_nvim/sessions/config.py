@@ -10,6 +10,7 @@ from reprise_nvim.model.fields import Json
 from reprise_nvim.model.rows import Row
 
 COMMAND = Path(__file__).resolve().parents[1] / "__main__.py"
+REQUEST_TIMEOUT = 3600
 NO_SDK = "`recall` has no effect: this Python lacks the MCP SDK. See :checkhealth reprise."
 
 
@@ -34,7 +35,8 @@ class Config:
         self.continues = data.get("on_quit") == "continue"
         detached = data.get("detached", {})
         self.notify_command: list[str] | None = detached.get("notify")
-        self.request_timeout: float = detached.get("request_timeout", 3600)
+        self.request_timeout: float = detached.get("request_timeout", REQUEST_TIMEOUT)
+        self.sets_detached = bool(self.notify_command) or self.request_timeout != REQUEST_TIMEOUT
         self.options = data
 
     def recall_warning(self) -> str:

@@ -42,6 +42,7 @@ class Note(Generic[T]):
 
 
 UNSENT = Note[Json | None]("unsent", None)
+DETACHED = Note("detached", False)
 AT_WORK = Note[Sequence[str]]("at_work", ())  # what would go on without a turn
 WORK_CUT_OFF = Note("work_cut_off", False)  # and its changes are yet to be listed
 OTHER_FOLDERS = Note[Sequence[str]](notes.OTHER_FOLDERS, ())
@@ -232,8 +233,8 @@ class Record:
         batch = Batch(replace(self.row), len(self.transcript.entries), revision=self.revision)
         if not whole:
             return self._unsaved.take(batch)
-        # The unsent text is stored apart from us, so ours may be old.
-        ours = {name: value for name, value in self._notes.items() if name != UNSENT.name}
+        apart = (UNSENT.name, DETACHED.name)  # stored without the lock, so ours may be old
+        ours = {name: value for name, value in self._notes.items() if name not in apart}
         return self._unsaved.take_all(batch, self.transcript, ours)
 
     @property

@@ -23,8 +23,12 @@ def footer(
     standing: str,
     cwd: str,
     style: Style,
+    remark: str = "",
 ) -> Block:
-    """Its last line is always empty, and shows `standing`: how things are with the agent."""
+    """Its last line is always empty, and shows `standing`: how things are with the agent.
+
+    A `remark`, which may need more than a line, takes the place of that.
+    """
     block = Block(KEY, "footer")
     if work:
         block.line()
@@ -57,8 +61,10 @@ def footer(
         standing = f"{len(questions) - 1} more waiting above" if len(questions) > 1 else ""
     block.target()
     block.line()
+    if remark:
+        block.paragraph(remark, "RepriseWarning", "", "")
     block.line()
-    if standing:
+    if standing and not remark:
         block.label("status", standing, "RepriseNotice")
     return block
 

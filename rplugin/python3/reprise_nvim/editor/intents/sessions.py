@@ -97,6 +97,7 @@ async def open_(
         else:
             session = sessions.start_draft(id, draft.agent, draft.cwd)
         view = client.show(session)
+    await client.app.detaching.catch_up(id)
     unsent = view.session.record.get(UNSENT)
     if was_open and not view.session.record.draft:  # another editor may have typed since
         with contextlib.suppress(StoreError):
@@ -140,6 +141,8 @@ async def branch(
 async def start_on_plan(client: Client, id: SessionId, source: SessionId) -> None:
     sessions = client.app.sessions
     prompt = sessions.start_on_plan(id, sessions[source])
+    client.app.detaching.inherit(id, source)
+    client.app.editors.note_use(client, id)
     await client.app.prompting.send(client.show(sessions[id]).session, prompt)
 
 
@@ -161,12 +164,6 @@ async def release(client: Client, id: SessionId) -> None:
     session.state.refuse_in_turn("release")
     await client.app.driver.stop(session, stop_agent=True)
     await client.app.attacher.letting_go.cleared(id)
-
-
-@intent
-def detach(client: Client, id: SessionId) -> None:
-    """The dispatcher has noted it already. Each editor that shows the session is told."""
-    client.app.editors.changed(id)
 
 
 @intent

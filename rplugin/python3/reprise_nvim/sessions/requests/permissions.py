@@ -11,6 +11,8 @@ from reprise_nvim.model.questions import Choice, Question
 from reprise_nvim.sessions.places import number_diffs
 from reprise_nvim.sessions.session import Session
 
+HANDED_OFF = "handed off"
+
 _DECISIONS = {"allow": "allowed", "reject": "rejected"}
 _FILE_ACTIONS = ("read", "edit", "delete", "move")
 
@@ -38,7 +40,7 @@ class Permissions:
             self._record(asked, "rejected" if asked.decision == "rejected" else "withdrawn")
             raise
         if choice and choice.handoff:
-            self._record(asked, "handed off")
+            self._record(asked, HANDED_OFF)
             session.approved_plan = choice.handoff
             self._tell.plan_approved(id=session.id)
             return None

@@ -222,7 +222,7 @@ def test_a_rewind_leaves_merges_to_the_next_merge_and_its_branch_can_undo_them(
     editor.call("rewind", {"turn": 2, "files": True})
     choose(editor, "anyway")
     editor.wait(lambda: editor.status()["id"] != original)
-    editor.wait_state("draft")
+    editor.wait_state("idle")
     assert "merged 1 file" in run(editor, "merge") and contents(project) == {"a": b"new\n"}
     for expected in ({"a": b"new\n", "b": b"new\n"}, {"a": b"0\n", "b": b"new\n"}):
         assert "the merge into" in run(editor, "undo") and contents(project) == expected

@@ -49,6 +49,16 @@ vim.api.nvim_create_autocmd("CmdlineEnter", {
   end,
 })
 
+-- An agent may be at work for another Neovim, or for one that has gone.
+vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
+  group = vim.api.nvim_create_augroup("reprise.saves", {}),
+  callback = function(event)
+    if vim.fn.has("nvim-0.11") == 1 and not vim.b[event.buf].reprise_agent_writes then
+      require("reprise.files.announce").saved(event.match)
+    end
+  end,
+})
+
 local group = vim.api.nvim_create_augroup("reprise.session", {})
 
 -- Session managers write from an autocommand at exit, where SessionWritePost does not fire.

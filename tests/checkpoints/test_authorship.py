@@ -36,6 +36,20 @@ def test_the_users_save_is_recognised_under_any_name(session, root, command):
     assert played.recorded.marks == {"old": authorship.SAVED, "new": authorship.HOLDS_SAVED}
 
 
+def test_with_no_editor_only_what_the_agent_has_spelt_out_is_taken_for_its_own(session, root):
+    names = ("edited", "formatted", "mixed", "scripted", "named", "unnamed", "shortened")
+    write(root, dict.fromkeys(names, "x = one + two\n") | {"moved": "as it was\n"})
+    edits = [(os.path.realpath(root / name), "two", "three") for name in names[:3]]
+    script = "printf 'a\\nb\\n' >> scripted; cat named"
+    report = reported(root, *names[:3], commands=(script,), absent_since=0, diffs=edits)
+    with turn(session, report) as played:
+        shell(root, f"{script}; mv moved there; echo mine | tee -a named unnamed > new")
+        write(root, {"edited": "x = one + three\n", "formatted": "x = (\n  one + three\n)\n"})
+        write(root, {"mixed": "x = one + three  # mine\n", "shortened": "x = one\n"})
+    doubted = ("mixed", "named", "unnamed", "new", "shortened")
+    assert played.recorded.marks == dict.fromkeys(doubted, authorship.UNWATCHED)
+
+
 def test_a_save_that_was_moved_before_we_heard_of_it_could_be_anywhere(session, root):
     with turn(session) as played:
         write(root, {"new": MINE})

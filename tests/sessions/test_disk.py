@@ -14,6 +14,7 @@ FILES = [
     b"one\r\ntwo\r\n",
     b"one\r\ntwo",
     b"one\r\ntwo\n",
+    b"one\r\ntwo\r\n\x1a",
     b"\xef\xbb\xbfone\r\ntwo\r\n",
     b"caf\xe9\n",
     "\ufeffone\n二\n".encode("utf-16-le"),
@@ -53,3 +54,11 @@ def test_what_cannot_be_done_says_why_and_changes_nothing(project):
     assert disk.read_file(str(new)) is None
     disk.write_file(str(new), "made\n", {})
     assert new.read_text() == "made\n"
+
+
+def test_an_encoding_that_is_not_known_is_not_guessed(project):
+    (file := project / "a.txt").write_bytes("да\n".encode("cp1251"))
+    for legacy in ("", "ascii", "not-in-python"):
+        with pytest.raises(RepriseError, match="no editor is open to tell"):
+            disk.write_file(str(file), "new\n", {}, legacy)
+    assert disk.read_file(str(file), "cp1251")["content"] == "да\n"

@@ -56,8 +56,11 @@ function M.read(path)
   end
   -- Not the clean buffer's text: the user may have declined a reload, or undone back to old text.
   local encoding = buf and vim.bo[buf].fileencoding
-  local content = buffers.with_copy(path, encoding, buffers.text)
-  return { content = content, version = versions.of(path, buf, content) }
+  local content = buffers.with_copy(path, encoding, function(copy)
+    encoding = vim.bo[copy].fileencoding
+    return buffers.text(copy)
+  end)
+  return { content = content, version = versions.of(path, buf, content, encoding) }
 end
 
 ---@param path string

@@ -7,7 +7,8 @@ local M = {}
 ---@class reprise.files.Version
 ---@field digest? string Of the text. Without it, the agent has never read the file through us.
 ---@field saves? integer Changes when Neovim saves the file.
----@field edits? string Names the unsaved edits, if there are any.
+---@field edits? string Names the unsaved edits, if there are any, among all Neovims.
+---@field encoding? string The file's, for a host that is left with no editor.
 
 ---@type table<string, integer> By real path, for the files that an agent has asked about.
 local saves = {}
@@ -48,13 +49,15 @@ end
 ---@param path string
 ---@param buf? integer
 ---@param text string what the file, or its modified buffer, holds
+---@param encoding? string
 ---@return reprise.files.Version
-function M.of(path, buf, text)
+function M.of(path, buf, text, encoding)
   local tick = buf and vim.bo[buf].modified and vim.api.nvim_buf_get_changedtick(buf)
   return {
     digest = digest(text),
     saves = saves[M.watch(path)] + saves_of(buf),
-    edits = tick and ("%d:%d"):format(buf, tick) or nil,
+    edits = tick and ("%d:%d:%d"):format(vim.uv.os_getpid(), buf, tick) or nil,
+    encoding = encoding or buf and vim.bo[buf].fileencoding,
   }
 end
 

@@ -12,6 +12,7 @@ local switching = require("reprise.session.switching")
 local text = require("reprise.text")
 local transcript = require("reprise.panel.transcript")
 local unsent = require("reprise.session.unsent")
+require("reprise.files.unsaved")
 require("reprise.review.saves")
 
 ---@class reprise.Events

@@ -46,6 +46,7 @@ local failed_to_start = false
 local IN_PASSING = { typing = true, unsent = true, resize = true, colours = true }
 ---The other intents say where Neovim stands, with its folder and its environment.
 local NEED_NO_AGENT = {
+  buffers_changed = true,
   configure = true,
   reply = true,
   drawn = true,

@@ -42,6 +42,7 @@ local function find_silent_saves()
       known[buf] = { tick = tick, saves = vim.fn.undotree(buf).save_last }
       if last and known[buf].saves > last.saves then
         tell(vim.api.nvim_buf_get_name(buf))
+        require("reprise.files.announce").saved(vim.api.nvim_buf_get_name(buf))
       end
     end
   end

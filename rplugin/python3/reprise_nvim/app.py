@@ -42,7 +42,7 @@ class App:
         storage = self.storage = Storage(config.data_dir, tasks, editors)
         db = self.db = storage.db
         pool = self.pool = Pool(config.timeouts, log, editors.notify)
-        recorder = self.recorder = Recorder(config, storage)
+        recorder = self.recorder = Recorder(config, storage, editors)
         opened: dict[SessionId, Session] = {}
         workspaces = self.workspaces = Workspaces()
         sign_in = self.sign_in = SignIn(pool, editors, log)
@@ -61,6 +61,11 @@ class App:
             config, storage, self.sessions, pool, recorder, keeper, editors, workspaces
         )
         self.sync = Sync(config, storage, self.sessions, pool, editors, workspaces)
+
+    def note_saved(self, real_path: str) -> None:
+        """The user has saved it, in whichever Neovim."""
+        self.recorder.note_saved(real_path)
+        self.editors.saves[real_path] += 1
 
     async def take_outbox(self) -> None:
         """Queue what was sent to a host that did not live to commit it."""

@@ -21,8 +21,10 @@ MOVED = "may be an ignored file that was moved"
 STASHED = "may be from a stash that is gone"
 SHARED = "another session may have changed it"
 UNREPORTED = "the agent did not report it"
+UNWATCHED = "may be yours, made while detached"
 
 _WORD = re.compile(r"[^\s\0'\"`;&|<>()=:,]+")
+_ESCAPE = re.compile(r"\\+[nrt]")
 
 
 @dataclass
@@ -69,8 +71,11 @@ class Evidence:
             return is_known or (self._is_unexplained(path) and not self.lull.commands)
         if path not in self.overlap.claimed:
             return False
+        return not self._commands_naming(path)
+
+    def _commands_naming(self, path: str) -> list[str]:
         name = rf"(?<![\w.-]){re.escape(os.path.basename(path))}(?![\w.-])"
-        return not any(re.search(name, command) for command in self.report.commands)
+        return [command for command in self.report.commands if re.search(name, command)]
 
     def _mark(self, change: Change) -> str:
         """Why the change may hold someone else's work, if it may."""
@@ -84,6 +89,12 @@ class Evidence:
             return MOVED
         if has_new_bytes and self.lost_a_stash:
             return STASHED
+        if (
+            has_new_bytes
+            and change.path not in self.overlap.possible
+            and self._is_unwatched(change)
+        ):
+            return UNWATCHED
         if real in self.report.edited:
             return SHARED if change.path in self.overlap.claimed else ""
         if change.path in self.overlap.possible:
@@ -139,6 +150,27 @@ class Evidence:
         """Whether it changed while the agent gave no sign of work."""
         lull = self.lull
         return lull is not None and traces.changed_at(self.root / path) < lull.acting_since
+
+    def _is_unwatched(self, change: Change) -> bool:
+        """Whether it changed with no editor there, in a way that the agent has not spelt out."""
+        real, repository = self._real(change.path), self.before.repository
+        if traces.changed_at(Path(real)) < self.report.absent_since:
+            return False
+        if not change.old and oid_in(change.new) in self.before.path_by_oid:
+            return False
+        commands = self._commands_naming(change.path)
+        if not (commands or real in self.report.edited):
+            return True
+        oids = map(oid_in, (change.old, change.new))
+        old, new = (repository.read_blob(oid, text.MOST_BYTES) if oid else b"" for oid in oids)
+        if old is None or new is None:
+            return True
+        told = [(was, now) for path, was, now in self.report.diffs if path == real]
+        told += [("", f"{command} {_ESCAPE.sub(' ', command)}") for command in commands]
+        gained = text.words_gained(old, new)
+        for pair in told:
+            gained -= text.words_gained(*(each.encode(errors="replace") for each in pair))
+        return bool(gained)
 
     def _is_implied(self, change: Change) -> bool:
         """An agent may name a folder for its files, or only one end of a move."""

@@ -16,13 +16,19 @@ Lines = frozenset[int]
 LARGE: Lines = frozenset({0})
 """Stands for all that is in a file too large to take apart, so any two may share text."""
 
-_WORD = re.compile(rb"[\w\x80-\xff]")
+_WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
 def lines_in(data: bytes) -> Lines:
     """Indentation and line ends do not count, nor do lines such as a lone bracket."""
     lines = set(map(bytes.strip, data.removeprefix(codecs.BOM_UTF8).splitlines()))
     return frozenset(map(hash, list(filter(_WORD.search, lines)) or filter(None, lines)))
+
+
+def words_gained(old: bytes, new: bytes) -> set[bytes]:
+    """Unlike lines, these are the same for a fragment of a line, and after a formatter."""
+    had, has = (Counter(_WORD.findall(data.removeprefix(codecs.BOM_UTF8))) for data in (old, new))
+    return set(has - had)
 
 
 def lines_of(repository: Repository, version: Version) -> Lines:

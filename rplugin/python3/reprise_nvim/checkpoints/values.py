@@ -4,9 +4,10 @@ A path is relative to the root, with "/" between its parts, as `os.fsdecode` giv
 is not UTF-8 therefore holds lone surrogates: store and send it in hex.
 """
 
+import math
 import os
 import stat
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -98,6 +99,8 @@ class Report:
     created: frozenset[str] = frozenset()  # Those of them that it wrote from nothing.
     commands: tuple[str, ...] = ()
     is_complete: bool = False  # It used tools, and none that could change a file unreported.
+    absent_since: float = math.inf  # From this time on, the user's edits may have gone unnoticed.
+    diffs: Sequence[tuple[str, str, str]] = ()  # A path, a part of its text, and what that became.
 
 
 @dataclass(frozen=True)

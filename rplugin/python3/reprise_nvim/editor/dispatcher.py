@@ -125,7 +125,9 @@ class Dispatcher:
     async def _run_here(self, name: str, arguments: Json) -> Any:
         run, editors = INTENTS[name].run, self._app.editors
         if name in _USES:
-            editors.note_use(self.client, arguments["id"])
+            session = self._app.sessions.open.get(arguments["id"])
+            anew = name == "send" and not (session and (session.at_work or session.state.turn))
+            editors.note_use(self.client, arguments["id"], anew=anew)
         result = run(self.client, **_typed_fields(run, arguments))
         result = await result if inspect.isawaitable(result) else result
         if name in ("open", "forget"):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reprise_nvim.app import App
+from reprise_nvim.checkpoints.values import path_from_hex
 from reprise_nvim.editor.dispatcher import Dispatcher
 from reprise_nvim.hosts import version, wire
 from reprise_nvim.hosts.line import Line
@@ -98,6 +99,8 @@ class _Caller:
                 self._door.on_host(name)
         elif kind == "stop":
             self._app.tasks.spawn(self._stop(body))
+        elif kind == "saved":  # from a Neovim itself: lua/reprise/files/announce.lua
+            self._app.note_saved(path_from_hex(body))
         elif kind == "leave" and self._guest:
             self._guest.stop_showing(body)
         elif kind == "intent" and self._same_version:

@@ -25,7 +25,7 @@ from reprise_nvim.sessions.tasks import Lanes
 
 _LOCAL = {"unsent", "stored_unsent", "recall", "preview", "branch", "rewind", "move_draft"}
 """They name a session, but need only what the store has of it."""
-_FOR_ALL = {"file_saved", "set_field"}
+_FOR_ALL = {"set_field"}
 _REPEATABLE = {"open", "send", "forget", "detach", "typing", "drawn", "redraw", "resize", "cancel"}
 """They do no harm if a holder that ended had done them. A prompt is queued once, by its run."""
 
@@ -49,6 +49,7 @@ class Relay:
         self._routes: dict[SessionId, _Route] = {}
         self._moving: defaultdict[SessionId, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._only_read: dict[SessionId, object] = {}
+        self._buffers: Json = {}
 
     async def run(self, name: str, arguments: Json) -> Any:
         if name in _FOR_ALL:
@@ -56,6 +57,9 @@ class Relay:
                 if each.listing.sessions and each.same_version:
                     self._introduce(each)
                     each.tell(name, arguments)
+        elif name == "buffers_changed":
+            self._buffers = arguments
+            self._share_buffers()
         elif name == "delete":
             arguments = {**arguments, "ids": await self._delete_unattended(arguments)}
         elif name == "branch" and arguments["fork"]:
@@ -132,6 +136,19 @@ class Relay:
                 peer.told[name] = arguments
                 peer.tell(name, arguments)
 
+    def _share_buffers(self) -> None:
+        """Any host may come to write a file that has unsaved edits here."""
+        for peer in self.peers.all.values():
+            told = peer.told.get("buffers")
+            if (
+                peer.same_version
+                and told != self._buffers
+                and (told or self._buffers.get("unsaved"))
+            ):
+                self._introduce(peer)
+                peer.told["buffers"] = self._buffers
+                peer.tell("buffers_changed", self._buffers)
+
     def reconfigure(self) -> None:
         for route in self._routes.values():
             self._introduce(route.peer)
@@ -202,6 +219,7 @@ class Relay:
     def _on_change(self) -> None:
         if self._client.gone:
             return
+        self._share_buffers()
         for each in (*self._routes, *self._client.views):
             if self._is_misplaced(each):
                 self._lanes.run([each], partial(self._settle, each))

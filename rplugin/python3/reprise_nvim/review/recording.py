@@ -41,6 +41,7 @@ from reprise_nvim.review.ledger import (
 from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.branching import ANCESTORS
 from reprise_nvim.sessions.config import Config
+from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.record import WORK_CUT_OFF, Note
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.storage import Storage
@@ -113,8 +114,8 @@ class Recorder:
     """A folder that cannot be covered never stops the chat. Each turn tries it again, unless it
     takes long to fail."""
 
-    def __init__(self, config: Config, storage: Storage) -> None:
-        self._config, self._tasks = config, storage.tasks
+    def __init__(self, config: Config, storage: Storage, editors: Editors) -> None:
+        self._config, self._tasks, self._editors = config, storage.tasks, editors
         self.chronicle = Chronicle(storage, self._store)
         self._folders: dict[tuple[str, Limits], _Folder] = {}
         self._parts: dict[SessionId, _Part] = {}
@@ -285,6 +286,9 @@ class Recorder:
             self._forget(session)
             _note_no_snapshot(session, part.run)
             return None
+        if (since := self._editors.absent_since(watch.started_ns / 1e9)) < math.inf:
+            diffs = reports.diffs_of(part.calls.values(), session.workspace.folder)
+            report = replace(report, absent_since=since, diffs=diffs)
         store, name = self.of(session), part_of(part.run, part.number)
         stretch = part.binding.background.stretch if part.binding else None
         names, rests = (before(name), after(name)), not stretch or stretch.rests

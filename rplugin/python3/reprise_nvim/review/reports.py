@@ -32,6 +32,15 @@ def report_of(entries: Iterable[Entry], cwd: str, written: Collection[str] = ())
     )
 
 
+def diffs_of(calls: Iterable[ToolCall], cwd: str) -> list[tuple[str, str, str]]:
+    diffs = (diff for call in calls if call.status != "failed" for diff in call.diffs)
+    return [
+        (os.path.realpath(os.path.join(cwd, diff["path"])), diff["old"] or "", diff["new"] or "")
+        for diff in diffs
+        if "\0" not in diff["path"]
+    ]
+
+
 def _tells_all(call: ToolCall) -> bool:
     if call.command or call.terminal:
         return False

@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from reprise_nvim.checkpoints.engine import SessionCheckpoints
 
 UNSAVED = "has unsaved edits"
+UNSAVED_ELSEWHERE = "has unsaved edits in another Neovim"
 BETWEEN = "changed between the turns"
 DECLINED = "you left its files alone"
 ELSEWHERE = {MAIN: "it is in the main folder", WHOLE: "it reaches beyond this folder"}
@@ -61,6 +62,14 @@ class NothingToUndoError(RepriseError):
 class Answers(Consent):
     unsaved: Collection[str] = ()  # The paths of the editor's modified buffers.
     pass_over: bool = False
+    unsaved_elsewhere: Collection[str] = ()
+
+    def why_unsaved(self, path: str) -> str:
+        return (
+            UNSAVED
+            if path in self.unsaved
+            else UNSAVED_ELSEWHERE * (path in self.unsaved_elsewhere)
+        )
 
 
 @dataclass(frozen=True)
@@ -167,7 +176,7 @@ class Reverter:
         if revert.versions and revert.backup not in store.names():
             raise RepriseError(PRUNED)
         targets = {
-            path: Target(revert.backup, [became], UNSAVED * (path in answers.unsaved))
+            path: Target(revert.backup, [became], answers.why_unsaved(path))
             for key, (_, became) in revert.versions.items()
             for path in [path_from_hex(key)]
         }
@@ -217,13 +226,16 @@ class Reverter:
     def _answers_in(self, place: str, answers: Answers) -> Answers:
         """The unsaved paths come relative to the session's own folder, or else in full."""
         root = os.path.join(self.stores[place].root, "")
-        paths = (os.path.join(self.store.root, path) for path in answers.unsaved)
-        return replace(answers, unsaved={path.removeprefix(root) for path in paths})
+        here, elsewhere = (
+            {os.path.join(self.store.root, path).removeprefix(root) for path in paths}
+            for paths in (answers.unsaved, answers.unsaved_elsewhere)
+        )
+        return replace(answers, unsaved=here, unsaved_elsewhere=elsewhere)
 
     def _target(self, path: str, steps: list[Step], answers: Answers) -> Target:
         ours = [self.ledger.less_hunks(path, step.new, step.turn.place) for step in steps]
         is_chain = all(step.old in left for left, step in zip(ours, steps[1:], strict=False))
-        doubt = UNSAVED if path in answers.unsaved else mark_of(steps) if is_chain else BETWEEN
+        doubt = answers.why_unsaved(path) or (mark_of(steps) if is_chain else BETWEEN)
         return Target(before(steps[0].turn.run), ours[-1], doubt, [step.old for step in steps])
 
     def _describe(

@@ -187,7 +187,7 @@ class Absence:
         session.questions.cancel()
 
     def _on_event(self, name: str, event: Json) -> None:
-        if name == "notify" and event["level"] == "error" and not self._editors.connected:
+        if name == "notify" and event["level"] == "error" and self._editors.absent:
             for each in [s for s in self._sessions.open.values() if s.id in self._left][:1]:
                 self._announce(each, "has met an error", event["text"])
         if name not in ("turn_ended", "work_ended", "failed") or event["id"] not in self._left:

@@ -32,6 +32,7 @@ class _File:
     text: str
     mark: bytes = b""
     encoding: str = "utf-8"
+    end: str = ""  # the ^Z with which DOS ended a file
 
     @property
     def content(self) -> str:
@@ -39,14 +40,15 @@ class _File:
         return _with_lf(self.text) if _is_dos(self.text) else self.text
 
 
-def read_file(path: str) -> Json | None:
-    file = _load(path)
+def read_file(path: str, legacy: str = "latin1") -> Json | None:
+    """`legacy` is the file's encoding if it is not Unicode, or "" if that is not known."""
+    file = _load(path, legacy)
     return {"content": file.content, "version": _version(file.content)} if file else None
 
 
-def write_file(path: str, text: str, seen: Json) -> Json:
+def write_file(path: str, text: str, seen: Json, legacy: str = "latin1") -> Json:
     _check_size(path, len(text.encode(errors="replace")))
-    old = _load(path)
+    old = _load(path, legacy)
     if old and not os.access(path, os.W_OK):
         raise RepriseError(f"Cannot write {path}: the file is read-only")
     if old and seen.get("saves") == SAVED_SINCE:
@@ -64,7 +66,7 @@ def write_file(path: str, text: str, seen: Json) -> Json:
     return {"written": _version(text)}
 
 
-def _load(path: str) -> _File | None:
+def _load(path: str, legacy: str) -> _File | None:
     try:
         found = os.stat(path)
         if not stat.S_ISREG(found.st_mode):
@@ -78,15 +80,22 @@ def _load(path: str) -> _File | None:
         raise RepriseError(f"{path} is not readable: {error.strerror}") from error
     mark = next(mark for mark in _MARKS if data.startswith(mark))
     try:
-        return _File(data, data[len(mark) :].decode(_MARKS[mark]), mark, _MARKS[mark])
-    except UnicodeDecodeError:  # as Neovim's default 'fileencodings' has it
-        return _File(data, data.decode("latin1"), b"", "latin1")
+        file = _File(data, data[len(mark) :].decode(_MARKS[mark]), mark, _MARKS[mark])
+    except UnicodeDecodeError:
+        try:
+            file = _File(data, data.decode(legacy), b"", legacy)
+        except (LookupError, ValueError):
+            why = "its encoding is not UTF-8, and no editor is open to tell which it is"
+            raise RepriseError(f"{path} is not readable: {why}") from None
+    if file.text.endswith("\r\n\x1a") and _is_dos(file.text):
+        file.text, file.end = file.text[:-1], file.text[-1]
+    return file
 
 
 def _encoded(path: str, text: str, old: _File) -> bytes:
     text = _in_format_of(old, text.removeprefix("\ufeff") if old.mark else text)
     try:
-        return old.mark + text.encode(old.encoding)
+        return old.mark + (text + old.end).encode(old.encoding)
     except UnicodeEncodeError as error:
         line = text.count("\n", 0, error.start) + 1
         why = f"line {line} has a character that its encoding, {old.encoding}, cannot hold"

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import math
+import time
 import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Protocol, cast
 
@@ -19,7 +21,8 @@ from reprise_nvim.sessions import disk
 PATIENCE_SECONDS = 2.0
 """How long an editor has to answer, before the next is asked as well."""
 
-_WITHOUT_THE_USER = ("cwd", "read_file", "write_file")
+_AS_ON_DISK = {"ucs-bom", "utf-8", "default", "latin1", ""}
+"""With no more than these in 'fileencodings', Neovim reads a file as `disk` does."""
 _IF_LEFT = {"ask_field": None, "ask_credential": None, "open_url": None, "run_in_terminal": 1}
 """As if the user had left the dialog, which puts its question back."""
 
@@ -38,6 +41,8 @@ class Editor(Protocol):
     def continues(self) -> bool:
         """What it has started goes on when it quits."""
 
+    @property
+    def views(self) -> Mapping[SessionId, object]: ...
     def shows(self, session_id: SessionId) -> bool: ...
     def changed(self, session_id: SessionId, entry: Entry | None) -> None: ...
     def emit(self, name: str, arguments: Json) -> None: ...
@@ -65,7 +70,11 @@ class Editors:
         """These go on, whoever leaves."""
         self.saves = Counter[str]()
         """How often the user has saved each file, by its real path."""
+        self.reads_latin1 = True
+        """Whether the user's Neovim takes a file that is not Unicode for Latin-1."""
         self._log = log
+        self._unsaved: dict[Editor, set[str]] = {}
+        self._absences: list[tuple[float, float]] = []
         self._users: dict[SessionId, list[Editor]] = {}
         self._stirred: asyncio.Future[None] | None = None
 
@@ -74,8 +83,38 @@ class Editors:
         """The host's own editor has gone."""
         return all(editor.guest for editor in self.connected)
 
-    def note_use(self, editor: Editor, session_id: SessionId) -> None:
-        """It has sent a prompt or an answer, which is more than to watch."""
+    @property
+    def absent(self) -> bool:
+        """No editor is left, but for guests that have only told us of their buffers."""
+        return all(each.guest and not each.views for each in self.connected)
+
+    def absent_since(self, moment: float) -> float:
+        """The start of the first absence that lasted past the moment. Infinite if none did."""
+        return next((began for began, ended in self._absences if ended > moment), math.inf)
+
+    def note_buffers(self, editor: Editor, unsaved: set[str], encodings: str) -> None:
+        if editor in self.connected:
+            self._unsaved[editor] = unsaved
+            self.reads_latin1 = _AS_ON_DISK.issuperset(encodings.split(","))
+
+    def unsaved_beside(self, editor: Editor | None) -> set[str]:
+        """The real paths of the modified buffers in all other editors."""
+        others = (each for each in self._unsaved if each is not editor and not each.gone)
+        return {path for each in others for path in self._unsaved[each]}
+
+    def tell_others(self, editor: Editor | None) -> Events:
+        def emit(name: str, arguments: Json) -> None:
+            for each in self.connected:
+                if each is not editor:
+                    each.emit(name, arguments)
+
+        return cast(Events, ByName(emit))
+
+    def note_use(self, editor: Editor, session_id: SessionId, *, anew: bool = False) -> None:
+        """It has sent a prompt or an answer, which is more than to watch. If that begins work
+        `anew`, those that had a part in earlier work have none in this."""
+        if anew:
+            self._users.pop(session_id, None)
         if editor in self.connected:
             others = (each for each in self._users.get(session_id, ()) if each is not editor)
             self._users[session_id] = [*others, editor]
@@ -91,10 +130,12 @@ class Editors:
 
     def remove(self, editor: Editor) -> None:
         self.connected.remove(editor)
+        self._unsaved.pop(editor, None)
         for session_id, users in self._users.items():
             self._users[session_id] = [each for each in users if each is not editor]
 
     def stir(self) -> None:
+        self._note_absence()
         if self._stirred:
             self._stirred.set_result(None)
             self._stirred = None
@@ -102,8 +143,42 @@ class Editors:
             listener()
 
     def ask(self, about: SessionId) -> Procedures:
-        """The editor that last used the session answers. With none, files go to the disk."""
+        """The editor that last used the session answers."""
         return cast(Procedures, ByName(partial(self._call, about)))
+
+    async def read_file(self, about: SessionId, path: str, seen: Json) -> Json | None:
+        """From an editor that has unsaved edits in it, or else from any, or else from the disk."""
+        while True:
+            with contextlib.suppress(EditorLeftError):
+                editor, file = await self._first_to_answer(about, "read_file", {"path": path}, path)
+                if editor:
+                    return cast(Json | None, file)
+                return await asyncio.to_thread(disk.read_file, path, self._encoding(seen))
+
+    async def write_file(
+        self, about: SessionId, path: str, text: str, seen: Json, *, under_edits: bool
+    ) -> Json | None:
+        """None if an editor other than the one that writes has unsaved edits in the file, unless
+        it may go `under_edits`."""
+        while True:
+            with contextlib.suppress(EditorLeftError):
+                # A write cannot be taken back from an editor that is stopped, and does it later.
+                editor, _ = await self._first_to_answer(about, "cwd", {}, path)
+                if path in self.unsaved_beside(editor) and not under_edits:
+                    return None
+                outcome: Json = await (
+                    editor.call("write_file", {"path": path, "text": text, "seen": seen})
+                    if editor
+                    else asyncio.to_thread(disk.write_file, path, text, seen, self._encoding(seen))
+                )
+                if "written" in outcome:
+                    self.tell_others(editor).disk_changed()
+                return outcome
+
+    def _encoding(self, seen: Json) -> str:
+        """Of a file that is not Unicode, if Neovim has told it or would take it for Latin-1."""
+        known = seen.get("encoding", "")
+        return "latin1" * self.reads_latin1 if known in ("", "utf-8") else str(known)
 
     def show(self, session_id: SessionId) -> bool:
         return any(editor.shows(session_id) for editor in self.connected)
@@ -129,6 +204,13 @@ class Editors:
     def report(self, error: BaseException) -> None:
         self.notify(self.describe(error), "error")
 
+    def _note_absence(self) -> None:
+        was_absent = bool(self._absences) and self._absences[-1][1] == math.inf
+        if self.absent and not was_absent:
+            self._absences.append((time.time(), math.inf))
+        elif was_absent and not self.absent:
+            self._absences[-1] = self._absences[-1][0], time.time()
+
     def _emit(self, name: str, arguments: Json) -> None:
         for listener in self.on_event:
             listener(name, arguments)
@@ -137,23 +219,22 @@ class Editors:
         for editor in self._serving(arguments["id"])[:1] if only_one else self.connected:
             editor.emit(name, arguments)
 
-    def _serving(self, about: SessionId) -> list[Editor]:
-        """Those that may answer for a session, the likeliest to have its user first."""
+    def _serving(self, about: SessionId, path: str = "") -> list[Editor]:
+        """Those that may answer for a session: first any with unsaved edits in the file, then the
+        likeliest to have its user."""
         users = self._users.get(about, [])
         able = [each for each in self.connected if each.shows(about) or not each.guest]
         able.sort(key=lambda each: (not each.shows(about), each.guest))
-        return [each for each in dict.fromkeys((*reversed(users), *able)) if not each.gone]
+        editing = [each for each, paths in self._unsaved.items() if path in paths]
+        every = dict.fromkeys((*reversed(users), *able, *editing))
+        return sorted((e for e in every if not e.gone), key=lambda each: each not in editing)
 
     async def _call(self, about: SessionId, name: str, arguments: Json) -> Any:
-        while name in _WITHOUT_THE_USER and self._serving(about):
+        while name == "cwd" and self._serving(about):
             with contextlib.suppress(EditorLeftError):
-                if name != "write_file":
-                    return (await self._first_to_answer(about, name, arguments))[1]
-                # A write cannot be taken back from an editor that is stopped, and does it later.
-                editor, _ = await self._first_to_answer(about, "cwd", {})
-                return await editor.call(name, arguments)
-        if name in ("read_file", "write_file"):
-            return await asyncio.to_thread(getattr(disk, name), **arguments)
+                editor, cwd = await self._first_to_answer(about, name, arguments)
+                if editor:
+                    return cwd
         with contextlib.suppress(EditorLeftError):
             for editor in self._serving(about)[:1]:
                 return await editor.call(name, arguments)
@@ -162,18 +243,19 @@ class Editors:
         return _IF_LEFT[name]
 
     async def _first_to_answer(
-        self, about: SessionId, name: str, arguments: Json
-    ) -> tuple[Editor, Any]:
-        """An editor that is stopped or busy holds up a session only while it is the only one."""
+        self, about: SessionId, name: str, arguments: Json, path: str = ""
+    ) -> tuple[Editor | None, Any]:
+        """An editor that is stopped or busy holds up a session only while it is the only one. For
+        a file it does not even then, if the session could go on without it."""
         asked: dict[asyncio.Future[Any], Editor] = {}
         try:
             while True:
-                spare = [each for each in self._serving(about) if each not in asked.values()]
-                if not (spare or asked):
-                    raise EditorLeftError
+                spare = [each for each in self._serving(about, path) if each not in asked.values()]
                 if spare:
                     asked[asyncio.ensure_future(spare[0].call(name, arguments))] = spare[0]
                     waits, patience = list(asked), PATIENCE_SECONDS
+                elif not asked or (path and not self._needs_an_editor(about)):
+                    return None, None
                 else:
                     self._stirred = self._stirred or asyncio.Future()
                     waits, patience = [*asked, self._stirred], None
@@ -184,3 +266,7 @@ class Editors:
         finally:
             for answer in asked:
                 answer.cancel()
+
+    def _needs_an_editor(self, about: SessionId) -> bool:
+        owners = self.owners(about)
+        return bool(owners) and not (about in self.detached or any(e.continues for e in owners))

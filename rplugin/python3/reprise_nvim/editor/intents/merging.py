@@ -16,6 +16,7 @@ from reprise_nvim.app import App
 from reprise_nvim.checkpoints.values import path_from_hex
 from reprise_nvim.editor.client import Client
 from reprise_nvim.editor.intents import background
+from reprise_nvim.editor.intents.review import refuse_unsaved_elsewhere
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.merges import MAIN, WHOLE
@@ -80,7 +81,8 @@ async def merge(client: Client, id: SessionId, answers: MergeAnswers) -> MergeAt
     from reprise_nvim.worktrees.proposal import key_of
 
     app, session = client.app, client.app.sessions[id]
-    unsaved = set(map(path_from_hex, answers.unsaved))
+    here = set(map(path_from_hex, answers.unsaved))
+    unsaved = here | app.editors.unsaved_beside(client)
     wishes = Wishes(
         answers.choices, answers.by_agent, answers.everything, unsaved, answers.without_unsaved
     )
@@ -93,6 +95,9 @@ async def merge(client: Client, id: SessionId, answers: MergeAnswers) -> MergeAt
             (MAIN, WHOLE),
             lambda it: Merger(listed(it), worktree, git, others).merge(wishes),
         )
+    refuse_unsaved_elsewhere(set(result.unsaved) - here)
+    if result.written:
+        app.editors.tell_others(client).disk_changed()
 
     def in_full(paths: Iterable[str]) -> list[bytes]:
         return [os.fsencode(os.path.join(result.root, path)) for path in paths]

@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,8 +15,9 @@ from reprise_nvim.model import tools
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json, one_line
 from reprise_nvim.model.ids import SessionId
+from reprise_nvim.model.merges import place_of
 from reprise_nvim.review import comparing, lists
-from reprise_nvim.review.ledger import readable
+from reprise_nvim.review.ledger import name_a_few, readable
 from reprise_nvim.review.reverting import Answers, Hunk, Outcome, Reverter
 from reprise_nvim.review.undo import change_files, settle
 from reprise_nvim.sessions.branching import ANCESTORS
@@ -69,8 +70,19 @@ class Proposal:
 
 @intent
 def file_saved(client: Client, path: str) -> None:
-    client.app.recorder.note_saved(path_from_hex(path))
-    client.app.editors.saves[path_from_hex(path)] += 1
+    client.app.note_saved(path_from_hex(path))
+
+
+@intent
+def buffers_changed(client: Client, unsaved: list[str], encodings: str) -> None:
+    """`unsaved` has the real paths of the modified buffers; `encodings` is 'fileencodings'."""
+    client.app.editors.note_buffers(client, set(map(path_from_hex, unsaved)), encodings)
+
+
+def refuse_unsaved_elsewhere(real_paths: Collection[str]) -> None:
+    if names := [os.path.basename(path) for path in sorted(real_paths)]:
+        where = f"Another Neovim has unsaved edits in {name_a_few(names)}"
+        raise RepriseError(f"{where}. Write or drop them there first.")
 
 
 @background
@@ -165,10 +177,15 @@ async def revert_hunk(
     """`was` and `now` are the file's bytes with the hunk and without, in base64."""
     app = client.app
     hunk = Hunk(path_from_hex(path), base64.b64decode(was), base64.b64decode(now), diff)
+    unsaved = app.editors.unsaved_beside(client)
+
+    def work(reverter: Reverter) -> None:
+        root = reverter.stores[place_of(runs[0])].root
+        refuse_unsaved_elsewhere(unsaved & {os.path.join(root, hunk.path)})
+        reverter.revert_hunk(runs, hunk)
+
     try:
-        await change_files(
-            app.recorder, app.attacher, app.sessions[id], lambda it: it.revert_hunk(runs, hunk)
-        )
+        await change_files(app.recorder, app.attacher, app.sessions[id], work)
     finally:
         app.editors.tell.disk_changed()
 
@@ -182,8 +199,10 @@ async def _attempt(
         {path_from_hex(path).removeprefix(root) for path in paths}
         for paths in (consent.yes, consent.no, consent.unsaved)
     )
-    answers = Answers(yes, no, unsaved, consent.pass_over)
+    answers = Answers(yes, no, unsaved, consent.pass_over, app.editors.unsaved_beside(client))
     outcome = await change_files(app.recorder, app.attacher, session, lambda it: work(it, answers))
+    if outcome.is_done and outcome.ready:  # its own editor first drops the edits that it may
+        app.editors.tell_others(client).disk_changed()
 
     def explained(reasons: Mapping[str, str]) -> list[Reason]:
         return [Reason(path_to_hex(p), readable(p), why) for p, why in sorted(reasons.items())]

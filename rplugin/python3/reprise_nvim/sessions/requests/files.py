@@ -1,14 +1,20 @@
 """Who may read and write what. The editor does the reading and writing, through its buffers."""
 
+import asyncio
+import contextlib
+import math
 import os
+import time
+import uuid
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from reprise_nvim.model.entries import ToolCall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
 from reprise_nvim.model.questions import Choice, Question, yes_or_no
-from reprise_nvim.sessions.disk import SAVED_SINCE
+from reprise_nvim.sessions import disk
 from reprise_nvim.sessions.editors import Editors
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.sessions.workspace import Workspace
@@ -22,20 +28,58 @@ _CONSENT = [
 ]
 
 
+@dataclass(frozen=True)
+class _Doubt:
+    title: str
+    yes: str
+    refusal: str  # for the agent
+
+
+_UNSAVED = _Doubt(
+    "Replace your unsaved edits? The agent has not read them.",
+    "Replace them (u brings them back)",
+    "unsaved edits in the editor. Read it again first.",
+)
+_SAVED = _Doubt(
+    "Replace your newly saved edits? The agent has not read them.",
+    "Replace them",
+    "newly saved edits in the editor. Read it again first.",
+)
+_CHANGED = _Doubt(
+    "Replace changes that may be yours? The agent has not read them.",
+    "Replace them",
+    "changed on disk. Read it again first.",
+)
+_UNSAVED_ELSEWHERE = _Doubt(
+    "Write a file that has unsaved edits in another Neovim, or a suspended one?",
+    "Write it (the edits stay in their buffer)",
+    "unsaved edits in an editor, and the user keeps it as it is for now.",
+)
+
+
+@dataclass
+class _Sight:
+    """A file as the agent last read or wrote it."""
+
+    version: Json  # see lua/reprise/files/versions.lua
+    saves: int  # as `Editors.saves` counts them
+    at: float = field(default_factory=time.time)
+    told_to_read: bool = False
+
+
 class Files:
     def __init__(
         self, session: Session, editors: Editors, other_folders: Callable[[], list[str]]
     ) -> None:
-        self._session, self._editor = session, editors.ask(session.id)
+        self._session, self._editors = session, editors
         self._other_folders, self._began_in = other_folders, Workspace(session.workspace.root)
-        self._seen: dict[str, Json] = {}  # by path: see lua/reprise/files/versions.lua
-        self._saves, self._saves_seen = editors.saves, dict[str, int]()
+        self._seen: dict[str, _Sight] = {}
         self._granted: set[tuple[str, str]] = set()  # a verb, and a file outside the roots
 
     async def read(self, path: str, lines: slice) -> str | None:
         path, file = os.path.realpath(path), None
         if os.path.exists(path) or self._is_free("Read", path):  # else there is nothing to guard
-            file = await self._editor.read_file(path=await self._allowed(path, None))
+            file = await self._read(await self._allowed(path, None))
         if file is None:
             self._see(path, {"digest": ""})
             # Kimi takes any error about its plan, until that is written, for a failure.
@@ -46,37 +90,66 @@ class Files:
             self._see(path, file["version"])
         elif path not in self._seen:
             # A part shows neither all unsaved edits, nor all that was saved since the last read.
-            self._see(path, {key: file["version"][key] for key in ("digest", "saves")})
+            self._see(
+                path, {key: value for key, value in file["version"].items() if key != "edits"}
+            )
         return content
 
     def _see(self, path: str, version: Json) -> None:
-        self._seen[path], self._saves_seen[path] = version, self._saves[path]
+        self._seen[path] = self._sight(path, version)
+
+    def _sight(self, path: str, version: Json) -> _Sight:
+        """The disk tells no encoding, so the last that an editor told stays."""
+        encoding = version.get("encoding") or self._version(path).get("encoding", "")
+        return _Sight(version | {"encoding": encoding}, self._editors.saves[path])
+
+    def _version(self, path: str) -> Json:
+        return self._seen[path].version if path in self._seen else {}
+
+    async def _read(self, path: str) -> Json | None:
+        return await self._editors.read_file(self._session.id, path, self._version(path))
 
     async def write(self, path: str, content: str) -> None:
         if self._session.only_answers and not self._is_the_agents_own(os.path.realpath(path)):
             raise RepriseError("This is an edit in place. Answer with the new lines instead.")
         path = await self._allowed(path, content)
-        seen, saves = self._seen.get(path, {}), self._saves_seen.get(path)
+        editors, sight, under_edits = self._editors, self._seen.get(path), False
         while True:
-            if saves not in (None, self._saves[path]):  # maybe in an editor that has gone since
-                seen = {**seen, "saves": SAVED_SINCE}
-            outcome = await self._editor.write_file(path=path, text=content, seen=seen)
+            seen = sight.version if sight else {}
+            was_saved = sight and sight.saves != editors.saves[path]  # in whichever editor
+            # With no editor, a save in a shell looks like the work of the agent's own commands.
+            may_be_saved = sight and editors.absent_since(sight.at) < math.inf
+            if was_saved or may_be_saved:
+                seen = {**seen, "saves": disk.SAVED_SINCE}
+            old = await asyncio.to_thread(_on_disk, path)
+            outcome = await editors.write_file(
+                self._session.id, path, content, seen, under_edits=under_edits
+            )
+            if outcome is None:
+                await self._confirm(path, content, _UNSAVED_ELSEWHERE)
+                under_edits = True
+                continue
             if "written" in outcome:
                 break
-            seen, saves = outcome["unseen"], self._saves[path]
-            await self._confirm(path, content, unsaved="edits" in seen)
+            unseen = outcome["unseen"]
+            doubt = _UNSAVED if "edits" in unseen else _SAVED
+            if doubt is _SAVED and sight and may_be_saved and not was_saved:
+                if not sight.told_to_read:  # which loses nothing, and waits for nobody
+                    sight.told_to_read = True
+                    raise RepriseError(f"{path} has changed on disk. Read it again first.")
+                doubt = _CHANGED
+            sight = self._sight(path, unseen)
+            await self._confirm(path, content, doubt)
         self._session.state.on_edit(path)
+        self._session.state.on_edit(_as_edit(path, old, content))
         if path in self._seen:  # else the agent reads the disk itself, and we cannot tell when
             self._see(path, outcome["written"])
 
-    async def _confirm(self, path: str, content: str, *, unsaved: bool) -> None:
-        work = "unsaved edits" if unsaved else "newly saved edits"
-        title = f"Replace your {work}? The agent has not read them."
-        replace = "Replace them (u brings them back)" if unsaved else "Replace them"
-        question = yes_or_no(title, "", replace, "Refuse")
+    async def _confirm(self, path: str, content: str, doubt: _Doubt) -> None:
+        question = yes_or_no(doubt.title, "", doubt.yes, "Refuse")
         question.call = await self._edit(path, content)
         if not await self._session.questions.confirm(question):
-            raise RepriseError(f"{path} has {work} in the editor. Read it again first.")
+            raise RepriseError(f"{path} has {doubt.refusal}")
 
     async def _allowed(self, path: str, content: str | None) -> str:
         """The real path, if the agent may read it, or given `content` write it."""
@@ -110,9 +183,19 @@ class Files:
 
     async def _edit(self, path: str, content: str) -> ToolCall:
         """A write as a diff, for the user to judge."""
-        file = await self._editor.read_file(path=path)
-        old = file and file["content"]
-        return ToolCall(diffs=[{"path": path, "old": old, "new": content, "line": 1}])
+        file = await self._read(path)
+        return _as_edit(path, file["content"] if file else None, content)
+
+
+def _as_edit(path: str, old: str | None, new: str) -> ToolCall:
+    return ToolCall(ref=uuid.uuid4().hex, diffs=[{"path": path, "old": old, "new": new, "line": 1}])
+
+
+def _on_disk(path: str) -> str | None:
+    with contextlib.suppress(RepriseError):  # the write says why
+        if file := disk.read_file(path):
+            return str(file["content"])
+    return None
 
 
 def _work_tree(root: str) -> list[str]:

@@ -6,6 +6,8 @@ import shutil
 import signal
 from pathlib import Path
 
+from reprise_nvim.worktrees import users
+from reprise_nvim.worktrees.worktree import around
 from support.repositories import commit, contents, git, own_state, write
 from support.reviewing import choose, run, told
 from support.scripts import END_TURN, gate, say
@@ -214,7 +216,10 @@ def test_an_unused_draft_leaves_nothing_unless_it_holds_work(start, main, tmp_pa
     editor.command("Reprise")
     editor.wait(lambda: left(editor) == {edited.name})
     assert (edited / "a.txt").read_text() == "by hand"
-    assert "brings it back" in run(editor, f"discard {edited.name}")
+    with editor.wait(lambda: users.hold(around(str(edited)), alone=True)):  # as a clean-up does
+        editor.command(f"Reprise discard {edited.name}")
+        editor.sessions()
+    editor.wait_notice("brings it back")
     editor.command(f"Reprise discard {edited.name}")
     choose(editor, "Delete it")
     assert left(editor) == set() and own_state(main) == before

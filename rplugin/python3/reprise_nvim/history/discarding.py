@@ -1,5 +1,6 @@
 """Discarding a worktree: never while it is in use, and unasked only once it can be made again."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from reprise_nvim.model.fields import scrub
 from reprise_nvim.review.ledger import name_a_few
 from reprise_nvim.sessions.driver import Driver
 from reprise_nvim.sessions.session import Session
-from reprise_nvim.sessions.worktrees import Worktrees, blocking
+from reprise_nvim.sessions.worktrees import RETRY_SECONDS, Worktrees, blocking
 from reprise_nvim.store import rows
 from reprise_nvim.worktrees.worktree import Worktree, is_under
 
@@ -56,7 +57,7 @@ class Discard:
                 await self.driver.stop(session, stop_agent=True)
         async with worktrees.changing(self.worktree):
             if not self._sessions():  # say so before asking anything
-                self._hold_alone().close()
+                (await self._hold_alone()).close()
             doubts, _ = await self._look()
         if not doubts.within(self.agreed):
             return doubts
@@ -72,7 +73,7 @@ class Discard:
             if session.state.needs_lock:
                 raise self._in_use(f"{_title(session)} is at work in it")
             self.worktrees.release(session.id)
-        with self._hold_alone():
+        with await self._hold_alone():
             doubts, files = await self._look()  # again, now that no agent can write
             if not doubts.within(self.agreed):
                 return doubts
@@ -116,16 +117,22 @@ class Discard:
                 )
             if not self.agreed.for_good:
                 return Doubts(for_good=True)
-            with self._hold_alone():
+            with await self._hold_alone():
                 if worktree.again().stage != "discarded":
                     raise self._in_use("it has been made again")
                 await blocking(engine.removing.forget, worktree, worktrees.git(worktree.main))
         return None
 
-    def _hold_alone(self) -> BinaryIO:
-        if held := engine.users.hold(self.worktree, alone=True):
-            return held
-        raise self._in_use("another Neovim has a session in it")
+    async def _hold_alone(self) -> BinaryIO:
+        """Sessions share their hold. One that is not shared is a clean-up, which soon ends."""
+        while not (held := engine.users.hold(self.worktree, alone=True)):
+            if shared := engine.users.hold(self.worktree):
+                shared.close()
+                if held := engine.users.hold(self.worktree, alone=True):
+                    break
+                raise self._in_use("another Neovim has a session in it")
+            await asyncio.sleep(RETRY_SECONDS)
+        return held
 
     def _sessions(self) -> list[Session]:
         return self.worktrees.sessions_in(self.worktree)

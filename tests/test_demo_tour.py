@@ -47,7 +47,7 @@ def test_each_step_works(launch, project):
     editor.wait_text("Counting")
     editor.leave("quit", last_words="Reprise detach")
     later = launch({"agent": "demo"})
-    later.command("Reprise last")
+    later.command("Reprise back")
     later.wait(lambda: "Counting" in later.text() and later.status()["state"] == "running")
     later.command("Reprise cancel")
     later.wait_state("idle")

@@ -12,8 +12,9 @@ from reprise_nvim.model.fields import scrub
 from reprise_nvim.review.ledger import name_a_few
 from reprise_nvim.sessions.driver import Driver
 from reprise_nvim.sessions.session import Session
-from reprise_nvim.sessions.worktrees import RETRY_SECONDS, Worktrees, blocking
+from reprise_nvim.sessions.worktrees import Worktrees, blocking
 from reprise_nvim.store import rows
+from reprise_nvim.store.locks import RETRY_SECONDS
 from reprise_nvim.worktrees.worktree import Worktree, is_under
 
 

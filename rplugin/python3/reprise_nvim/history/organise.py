@@ -1,6 +1,7 @@
 """Renaming, marking, exporting and deleting sessions. None of it needs an agent."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from reprise_nvim.sessions.storage import Storage
 from reprise_nvim.sessions.workspace import Workspaces
 from reprise_nvim.store import deleting, heirs, rows
 from reprise_nvim.store.locks import try_lock
+from reprise_nvim.worktrees.worktree import around
 
 
 @dataclass
@@ -99,6 +101,7 @@ class Organiser:
                 else:
                     self.editors.notify(f"“{row.title}” is open in another Neovim: not deleted.")
             await self._keep_inherited([row.id for row in doomed])
+            await self._keep_merges(doomed)
             await db.write_durably(deleting.begin, doomed)
             for row in doomed:
                 tasks.spawn(self.recorder.drop(row.id))
@@ -123,6 +126,13 @@ class Organiser:
 
         for heir in await self.storage.db.read(heirs.of, doomed):
             await rewinding.keep_inherited(self.recorder, await self.sessions.read(heir), doomed)
+
+    async def _keep_merges(self, doomed: Sequence[Row]) -> None:
+        for row in (row for row in doomed if around(row.cwd)):
+            from reprise_nvim.review import merges_made
+
+            with contextlib.suppress(RepriseError):  # A folder that is gone must not bar a delete.
+                await merges_made.bequeath(self.recorder, await self.sessions.latest(row.id))
 
     async def _delete_on_agents(self, doomed: Sequence[Row]) -> None:
         for row in doomed:

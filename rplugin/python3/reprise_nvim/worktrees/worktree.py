@@ -50,6 +50,8 @@ class Worktree:
     """A digest of each ignored file or folder that making it again would bring back."""
     keeping: list[str] = field(default_factory=list)
     """Paths that outlast the folder. Each is among its kept files, or has yet to move there."""
+    merges: list[Json] = field(default_factory=list)
+    """Those that still held when their sessions were deleted."""
 
     @property
     def whole(self) -> bool:

@@ -20,9 +20,8 @@ from reprise_nvim.editor.intents.review import refuse_unsaved_elsewhere
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.merges import MAIN, WHOLE
-from reprise_nvim.review import lists, places
+from reprise_nvim.review import lists
 from reprise_nvim.review.ledger import name_a_few, readable
-from reprise_nvim.review.recording import call
 from reprise_nvim.review.reverting import Reverter
 from reprise_nvim.review.undo import RUNNING, change_files
 from reprise_nvim.sessions.branching import origin_of
@@ -33,7 +32,6 @@ from reprise_nvim.store.database import StoreError
 from reprise_nvim.worktrees.worktree import Worktree, is_under
 
 if TYPE_CHECKING:
-    from reprise_nvim.review.standing import Standing
     from reprise_nvim.worktrees.branching import Branch
     from reprise_nvim.worktrees.threeway import Conflict
 
@@ -77,6 +75,7 @@ class MergeAttempt:
 
 @background
 async def merge(client: Client, id: SessionId, answers: MergeAnswers) -> MergeAttempt:
+    from reprise_nvim.review import merges_made
     from reprise_nvim.review.merging import Merger, Wishes
     from reprise_nvim.worktrees.proposal import key_of
 
@@ -87,7 +86,8 @@ async def merge(client: Client, id: SessionId, answers: MergeAnswers) -> MergeAt
         answers.choices, answers.by_agent, answers.everything, unsaved, answers.without_unsaved
     )
     async with _holding(app, session) as worktree:
-        git, others = app.worktrees.git(worktree.main, id), await _others(app, session, worktree)
+        git = app.worktrees.git(worktree.main, id)
+        others = await merges_made.by_others(app.recorder, app.sessions, session, worktree)
         listed = partial(_with_a_row, asyncio.get_running_loop(), session, worktree)
         result = await _without_turns(
             app,
@@ -223,19 +223,6 @@ async def _without_turns(
 def _is_at_work(session: Session) -> bool:
     binding = session.state.binding
     return session.turn_ahead or bool(binding and binding.background.acting)
-
-
-async def _others(app: App, session: Session, worktree: Worktree) -> list[Standing]:
-    """A fork or a rewind works on in the same worktree, from the merges made so far."""
-    from reprise_nvim.review.standing import standing
-
-    found = []
-    for id in await app.db.read(notes.holders, lists.CROSSINGS.name, worktree.top):
-        if id != session.id:
-            other = await app.sessions.latest(id)
-            stores = places.stores(app.recorder, other)
-            found.append(await call(partial(standing, stores, lists.read(other))))
-    return found
 
 
 def _left_out(repositories: Iterable[str]) -> str:

@@ -89,6 +89,32 @@ def test_the_text_follows_the_focus_and_is_sent_once(editor, reopen, agent, proj
     assert "a.txt" in str(agent.sent("session/prompt")[1])
 
 
+def test_a_text_that_the_other_neovim_never_had_stays(editor, reopen):
+    second = reopen()
+    editor.keys(":Reprise<CR>imy long draft")
+    wait_saved(editor, "my long draft")
+    second.keys("iquick")
+    wait_saved(editor, "quick")
+    second.keys("<C-s>")
+    editor.wait_text("Answer 2")
+    editor.command("doautocmd FocusGained")
+    editor.sessions()
+    assert editor.text("reprise-prompt") == "my long draft"
+
+
+def test_an_attachment_that_the_other_neovim_removed_stays_out(editor, reopen, project):
+    (project / "a.txt").write_text("attached")
+    editor.command("Reprise add a.txt")
+    editor.wait(lambda: b"a.txt" in b"".join(editor.stored("SELECT value FROM notes")))
+    second = reopen()
+    second.command("Reprise drop")
+    second.keys("ihello<Esc>")
+    wait_saved(editor, "hello")
+    editor.command("doautocmd FocusGained")
+    editor.wait_text("hello", "reprise-prompt")
+    assert "a.txt" not in editor.screen()
+
+
 @pytest.mark.parametrize("killed", [False, True])
 def test_text_sent_just_before_quitting_is_not_also_unsent(editor, reopen, killed):
     editor.keys(":Reprise<CR>ideploy it<Esc>")

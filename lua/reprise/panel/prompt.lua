@@ -168,25 +168,15 @@ function M.take(session)
   return typed
 end
 
----Takes over what another Neovim has since typed, or sent. The store has put our text in the
----prompt history, but not our attachments, so those stay unless the prompt was sent.
+---Takes over what another Neovim has since made of our text, which may be to send it.
 ---@param session reprise.Session
 ---@param stored? reprise.Saved
 local function follow(session, stored)
-  local own = session.prompt
-  if
-    stored
-    and (stored.at or 0) > (own.saved and own.saved.at or 0)
-    and not unsent.pending(session)
-  then
-    local ours = M.take(session)
-    own.saved = stored
+  if stored and unsent.is_superseded(session, stored) then
+    M.take(session)
+    session.prompt.saved = stored
     M.put(session, stored)
-    own.restored_text = unsent.text(session)
-    local builds_on_ours = ours.text ~= "" and stored.text:find(ours.text, 1, true)
-    if stored.text ~= "" and not builds_on_ours then
-      M.put(session, { text = "", attachments = ours.attachments })
-    end
+    session.prompt.restored_text = unsent.text(session)
   end
 end
 

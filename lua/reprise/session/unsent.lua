@@ -14,6 +14,8 @@ local RETRY_MS = 1000
 
 ---@class reprise.Saved: reprise.Typed
 ---@field at? number When it was edited, in Unix seconds. The store keeps the latest edit.
+---@field by? integer The process id of the Neovim that edited it.
+---@field from? number The `at` of the other Neovim's text that this one began from.
 
 ---@type reprise.Saved
 local NOTHING = { text = "", attachments = {} }
@@ -53,8 +55,16 @@ local function current(session)
   local seconds, microseconds = vim.uv.gettimeofday()
   -- An edit is later than what it changes, also if the clock was set back.
   local at = math.max(seconds + microseconds / 1e6, (saved.at or 0) + 1e-6)
-  -- Text typed without sight of the store's must not replace it.
-  return { text = text, attachments = own.attachments, at = own.awaits_stored and 0 or at }, true
+  local by = vim.uv.os_getpid()
+  return {
+    text = text,
+    attachments = own.attachments,
+    -- Text typed without sight of the store's must not replace it.
+    at = own.awaits_stored and 0 or at,
+    by = by,
+    from = saved.by ~= by and saved.at or saved.from,
+  },
+    true
 end
 
 ---@param session reprise.Session
@@ -69,6 +79,18 @@ end
 function M.pending(session)
   local typed, changed = current(session)
   return (changed or session.prompt.unconfirmed) and message_of(session, typed) or nil
+end
+
+---@param session reprise.Session
+---@param stored reprise.Saved
+---@return boolean # Whether it is a later edit, and all that our prompt holds was known to its author.
+function M.is_superseded(session, stored)
+  local saved = session.prompt.saved or NOTHING
+  if (stored.at or 0) <= (saved.at or 0) or M.pending(session) then
+    return false
+  end
+  local is_empty = saved.text == "" and #saved.attachments == 0
+  return is_empty or stored.by == saved.by or stored.from == saved.at
 end
 
 ---@param session reprise.Session

@@ -424,3 +424,16 @@ def test_a_branch_whose_agent_was_missing_is_cut_once_that_is_back(launch):
     editor.wait_text("I remember 1 earlier prompt")
     assert CUT in editor.text()
     assert "pear" not in editor.text()
+
+
+def test_what_is_typed_and_sent_during_a_rewind_goes_to_a_branch_as_detached(editor, agent, turn):
+    original = [turn(editor, f"echo {n} > a") for n in (1, 2)][-1]
+    editor.command("Reprise detach")
+    editor.go_to("", "reprise-prompt")
+    editor.lua("""
+        require("reprise").rewind({ turn = 2, files = true })
+        vim.api.nvim_set_current_line("another way")
+        vim.cmd("Reprise send")""")
+    editor.wait(lambda: len(agent.prompts()) == 3)
+    assert agent.prompts()[2] == "another way" and editor.status()["id"] != original
+    editor.wait(lambda: editor.status().get("detached"))

@@ -226,3 +226,38 @@ def test_a_rewind_leaves_merges_to_the_next_merge_and_its_branch_can_undo_them(
     assert "merged 1 file" in run(editor, "merge") and contents(project) == {"a": b"new\n"}
     for expected in ({"a": b"new\n", "b": b"new\n"}, {"a": b"0\n", "b": b"new\n"}):
         assert "the merge into" in run(editor, "undo") and contents(project) == expected
+
+
+def test_a_deleted_sessions_merges_still_count(editor, project, turn):
+    repository(project, {"a": "0\n"})
+    in_worktree(editor)
+    turn(editor, "echo good > a")
+    original = turn(editor, "echo bad > b")
+    assert "merged 2 files" in run(editor, "merge")
+    editor.call("rewind", {"turn": 2, "files": True})
+    choose(editor, "anyway")
+    editor.wait(lambda: editor.status()["id"] != original)
+    editor.lua("require('reprise.host').ask.delete({ ids = { ... }, on_agent = false })", original)
+    editor.wait(lambda: len(editor.sessions()) == 1)
+    assert "merged 1 file" in run(editor, "merge") and contents(project) == {"a": b"good\n"}
+
+
+def test_a_guests_discard_minds_all_buffers_and_outlasts_the_session(start, agent, project):
+    repository(project, {"a": "0\n"})
+    holder, guest, third = start(on_quit="continue"), start(), start()
+    in_worktree(holder)
+    agent.on_prompt("work", say("Begun."), gate("gone"), ("shell", "echo 1 > a"))
+    holder.call("send", "work")
+    holder.wait_text("Begun.")
+    session, top = holder.status()["id"], Path(holder.status()["cwd"])
+    for each in guest, third:
+        each.call("open", session)
+        each.wait_state("running")
+    holder.leave("quit")
+    agent.open_gate("gone")
+    guest.wait_state("idle")
+    third.command(f"tabedit {top}/a | call setline(1, 'mine') | doautocmd SafeState")
+    third.sessions()
+    assert "a has unsaved edits" in run(guest, "discard")
+    third.quit()
+    assert "brings it back" in run(guest, "discard") and not top.exists()

@@ -39,14 +39,14 @@ end
 ---@param ... any
 ---@return boolean held
 function M.take(session, typed, run, ...)
-  local hold, arguments = holds[session], vim.F.pack_len(...)
+  local hold, arguments = holds[session], { n = select("#", ...), ... }
   if not hold or hold.asks then
     return false
   end
   table.insert(hold.steps, {
     typed = typed,
     run = function(target)
-      run(target, vim.F.unpack_len(arguments))
+      run(target, unpack(arguments, 1, arguments.n))
     end,
   })
   if typed then

@@ -126,12 +126,19 @@ end
 ---@param session reprise.Session
 ---@param steer? boolean|integer Or a request's id: the prompt is the reason for rejecting it.
 function M.send_typed(session, steer)
-  if not holding.take(session, nil, M.send_typed) and unsent.text(session):find("%S") then
-    require("reprise.panel.transcript").follow(session)
-    local typed = prompt.take(session)
-    if not submit(session, typed, steer) then
-      prompt.put(session, typed)
+  if not unsent.text(session):find("%S") then
+    holding.take(session, nil, M.send_typed) -- the prompt that a rewind brings back
+    return
+  end
+  local typed = prompt.take(session)
+  local function send(target)
+    require("reprise.panel.transcript").follow(target)
+    if not submit(target, typed, target == session and steer or nil) then
+      prompt.put(target, typed)
     end
+  end
+  if not holding.take(session, typed, send) then
+    send(session)
   end
 end
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -116,7 +117,8 @@ class Dispatcher:
         del self._waiting[id(arguments)]
         run = self._relay.run if self._relay else self._run_here
         try:
-            outcome = {"result": await run(name, arguments)}
+            with self._app.absence.errand() if self.client.guest else contextlib.nullcontext():
+                outcome = {"result": await run(name, arguments)}
         except Exception as error:
             outcome = {"error": self._app.editors.describe(error)}
         if reply_to or "error" in outcome:

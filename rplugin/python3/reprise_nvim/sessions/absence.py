@@ -1,6 +1,8 @@
 """What becomes of sessions when editors leave: which go on, who is told, and when all is over."""
 
 import asyncio
+import contextlib
+from collections.abc import Iterator
 from functools import partial
 from typing import Protocol
 
@@ -46,6 +48,7 @@ class Absence:
         self._stopping: list[SessionId] = []
         self._given_up: set[SessionId] = set()
         """An agent may end a turn that we have cancelled as if it had finished."""
+        self._errands = 0
         self._look_due = False
         self._done = asyncio.Event()
         self._editors.on_change.append(self._changed)
@@ -125,6 +128,16 @@ class Absence:
         if is_open and not (in_use or self._editors.show(session.id)):
             self._sessions.forget(session)
 
+    @contextlib.contextmanager
+    def errand(self) -> Iterator[None]:
+        """The host stays for what an editor has asked, also if that ends its last session."""
+        self._errands += 1
+        try:
+            yield
+        finally:
+            self._errands -= 1
+            self._changed()
+
     async def until_done(self) -> None:
         self._done.clear()
         self._look()
@@ -142,7 +155,7 @@ class Absence:
         unshown = [each for each in held if not self._editors.show(each.id)]
         self._keep_timers(unshown)
         self._marks.keep({each.id for each in unshown if each.at_work or self.is_unsaved(each)})
-        if not (held or self._stopping):
+        if not (held or self._stopping or self._errands):
             self._done.set()
 
     def _keeps_us(self, session: Session) -> bool:
@@ -173,7 +186,8 @@ class Absence:
         self._timers.pop((session.id, None), None)
         if session.busy or session.record.unsaved or self._editors.show(session.id):
             return self._changed()
-        if self._editors.alone and self._left == {session.id} and not self._stopping:
+        is_last = self._left == {session.id} and not (self._stopping or self._errands)
+        if self._editors.alone and is_last:
             self._marks.keep(set())
             return self._done.set()  # the exit waits for no agent that is slow to close
         await self.stop(session)

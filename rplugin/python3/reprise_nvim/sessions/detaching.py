@@ -37,6 +37,12 @@ class Detaching:
         elif source in self._editors.detached:
             self._editors.detached.add(session_id)
 
+    async def hand_on(self, session_id: SessionId, source: SessionId) -> None:
+        """To a branch or a fork, which goes on with the same work."""
+        await self.catch_up(source)
+        self.inherit(session_id, source)
+        await self.catch_up(session_id)
+
     async def catch_up(self, session_id: SessionId) -> None:
         """Another Neovim may have chosen since. A draft had no row to store the choice with."""
         db = self._storage.db

@@ -111,6 +111,7 @@ async def start_branch(
     rewinding.inherit(branch, old)
     with contextlib.suppress(StoreError):  # It is told of, and the first prompt tries again.
         await branching.make_row(branch)
+    await app.detaching.hand_on(id, source)
     app.editors.tell.history_changed()
     return branch
 

@@ -132,6 +132,7 @@ async def branch(
     await branching.make_row(old)
     session = app.sessions.branch(id, old, agent or app.config.agent_for(old.row).name, fork=fork)
     client.show(session)
+    await app.detaching.hand_on(id, source)
     for kept in old.queue.failed:
         await app.prompting.send(session, Queued(kept.text, kept.attachments))
         await app.prompting.unqueue(old, kept.run)

@@ -124,7 +124,7 @@ async def discard_worktree(
     discard = Discard(
         app.worktrees, app.driver, worktree, asker, pids, agreed or Doubts(), bool(keep_files)
     )
-    if not (doubts := await discard.run(unsaved)):
+    if not (doubts := await discard.run([*unsaved, *app.editors.unsaved_beside(client)])):
         await app.worktrees.clear_away(worktree, quietly=True)
         app.editors.tell.history_changed()
     return Discarded(_told(worktree), doubts, os.path.exists(worktree.beside("json")))

@@ -5,6 +5,7 @@ local buffers = require("reprise.ui.buffers")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
+local redraw = require("reprise.ui.redraw")
 local registry = require("reprise.session.registry")
 local rejecting = require("reprise.session.rejecting")
 local requests = require("reprise.panel.requests")
@@ -46,7 +47,7 @@ function Live.new(opened, id)
     callback = function()
       if windows.are_open(opened) then
         self.redraw()
-        vim.api.nvim__redraw({ win = opened.preview, valid = false, flush = false })
+        redraw.later({ win = opened.preview })
       end
     end,
   })

@@ -1,11 +1,13 @@
 import os
 import subprocess
+import time
 
 import pytest
 
 from checkpoints.folders import commit, turn, write
-from reprise_nvim.checkpoints import authorship, traces
+from reprise_nvim.checkpoints import authorship, capture, engine, traces
 from reprise_nvim.checkpoints.engine import Checkpoints
+from reprise_nvim.checkpoints.scan import Scan
 from reprise_nvim.checkpoints.values import Report
 
 MINE = "my first line\nmy second line\n"
@@ -155,3 +157,40 @@ def test_a_stash_that_the_turn_took_off_the_stack_is_the_users(session, root, fo
     with turn(session) as played:
         shell(root / folder, f"git stash {command}")
     assert list(played.recorded.marks.values()) == [authorship.STASHED] * (command == "pop")
+
+
+@pytest.mark.parametrize("name", ["scratch", "scratch/file"])
+@pytest.mark.parametrize("step", [(Scan, "_list"), (Scan, "run")])
+def test_what_goes_during_a_snapshot_is_no_ignored_file(session, root, monkeypatch, step, name):
+    write(root, {name: "temporary\n"})
+    original = getattr(*step)
+
+    def then_remove(*arguments):
+        result = original(*arguments)
+        shell(root, "rm -rf scratch")
+        return result
+
+    monkeypatch.setattr(*step, then_remove)
+    with turn(session) as played:
+        write(root, {"new": MINE})
+    assert [change.path for change in played.recorded.changes] == ["new"]
+    assert (played.recorded.marks, played.recorded.out_of_reach) == ({}, [])
+
+
+def test_a_write_just_after_a_snapshot_is_no_move_by_a_slow_file_clock(session, root, monkeypatch):
+    lag = 0.2
+
+    def then_write(*arguments):
+        taken = capture.capture(*arguments)
+        write(root, {"new": MINE})
+        os.utime(root / "new", (time.time() - lag,) * 2)
+        return taken
+
+    watch = session.begin("a")
+    with monkeypatch.context() as patch:
+        patch.setattr(traces, "_TICK_SECONDS", lag)
+        patch.setattr(engine, "capture", then_write)
+        _, watch = session.finish(watch, ("a", "b"), Report())
+    recorded, watch = session.finish(watch, ("b", "c"), Report())
+    watch.span.drop()
+    assert ([change.path for change in recorded.changes], recorded.marks) == (["new"], {})

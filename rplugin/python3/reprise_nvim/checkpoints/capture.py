@@ -98,7 +98,7 @@ def _store_folder(
         if known_stamps.get(name) == stamp:
             oid = known_blobs[name]
         elif not (oid := _store_file(repository, f"{root}/{prefix}{name}", mode)):
-            scan.uncovered.append(prefix + name)
+            scan.note_unread(prefix + name)
             continue
         blobs[name], entries[name] = oid, Entry(git_mode(mode), oid)
         if is_settled(stamp, scan.started_ns):

@@ -178,6 +178,7 @@ class SessionCheckpoints:
         """
         with self._open() as (repository, root):
             started_ns, first = time.time_ns(), self._load(repository, watch.before)
+            traces.wait_for_tick(started_ns)  # Before the scan, as the agent may be writing.
             taken = self._take(repository, root, names[1], watch.before)
             if names[0] != watch.before:
                 repository.write_ref(self._ref(names[0]), first.oid)

@@ -77,6 +77,15 @@ class Scan:
         self._fit_bytes()
         self._drop_oversized()
 
+    def note_unread(self, path: str) -> None:
+        """It is left out, unless it has gone since its folder was listed."""
+        try:
+            os.lstat(f"{self._root}/{path}")
+        except OSError as error:
+            if isinstance(error, FileNotFoundError):
+                return
+        self.uncovered.append(path)
+
     def _visit(self, prefix: str, rules: IgnoreRules, key: bytes) -> _Visit | None:
         if self._is_cut(prefix):
             return None
@@ -148,7 +157,8 @@ class Scan:
         }
         left_out.update(listing.special)
         if len(files) < len(listing.files):
-            left_out.update(listing.files - files.keys())
+            for name in listing.files - files.keys() - left_out:
+                self.note_unread(prefix + name)
         for name in left_out:
             files.pop(name, None)
             self.uncovered.append(prefix + name)
@@ -236,7 +246,7 @@ class Scan:
     def _leave_out(self, prefix: str, reason: str | None) -> _Visit | None:
         if not prefix:
             self._refuse(str(reason))
-        self.uncovered.append(prefix[:-1])
+        self.note_unread(prefix[:-1])
         return None
 
     def _refuse(self, reason: str) -> NoReturn:

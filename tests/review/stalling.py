@@ -3,7 +3,7 @@
 import sys
 
 _PROGRAM = """#!{python}
-import os, signal, sys
+import os, pathlib, signal, sys  # pathlib first: in 3.10 it keeps `os.replace` in a class
 def replace(source, target, real=os.replace, **folders):
     if target == {name!r}:
         signal.pause()

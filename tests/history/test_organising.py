@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.scripts import DEFAULT, gate, say, text_content, think, tool, update
 
 
@@ -102,6 +104,21 @@ def test_an_agent_that_is_slow_to_close_holds_nothing_up(start, agent):
     editor.command("Reprise delete")
     editor.choose("Delete from this history")
     assert [row["title"] for row in editor.sessions()] == ["released"]
+
+
+@pytest.mark.parametrize("name", ["", "mine"])
+def test_a_fork_that_is_prompted_before_the_agent_has_made_it_keeps_its_title(editor, agent, name):
+    editor.ask("kiwi")
+    agent.on("session/fork", gate("copy"), DEFAULT)
+    editor.command("Reprise fork")
+    editor.call("send", "early")
+    editor.wait(lambda: editor.status().get("queued") and agent.sent("session/fork"))
+    if name:
+        editor.command(f"Reprise rename {name}")
+        editor.wait(lambda: editor.status()["title"] == name)
+    agent.open_gate("copy")
+    editor.wait_state("idle")
+    assert [row["title"] for row in editor.sessions()] == [name or "kiwi (fork)", "kiwi"]
 
 
 def test_a_fork_that_was_cut_off_goes_on_as_a_hand_off(editor, start, agent):

@@ -49,6 +49,15 @@ def press_after_reading(editor, keys):
 def answer(editor, shown, command):
     """Wait for a request that shows this text, answer it by command, and wait until it has gone."""
     editor.wait(lambda: editor.status()["state"] == "waiting" and shown in editor.text())
-    before = editor.window("reprise").buffer.api.get_changedtick()
+    before = _drawn_requests(editor)
     editor.command(f"Reprise {command}")
-    editor.wait(lambda: editor.window("reprise").buffer.api.get_changedtick() != before)
+    editor.wait(lambda: _drawn_requests(editor) != before)
+
+
+def _drawn_requests(editor):
+    """By id: one with the same text can take a request's place without changing the buffer."""
+    code = """local id = require('reprise').status().id
+        local session = require('reprise.session.registry').all[id]
+        local document = require('reprise.panel.transcript').of(session).document
+        return require('reprise.panel.sight').requests(document)"""
+    return [request["id"] for request in editor.lua(code)]

@@ -1,6 +1,5 @@
 """Getting a provider session: a new one, a fork, or the row's own by load or resume."""
 
-import contextlib
 import time
 
 from reprise_nvim.agent import quirks
@@ -16,7 +15,7 @@ from reprise_nvim.sessions.binding import Binding
 from reprise_nvim.sessions.queue import INHERITED
 from reprise_nvim.sessions.session import Session
 from reprise_nvim.store import homes, rows
-from reprise_nvim.store.database import Database, StoreError
+from reprise_nvim.store.database import Database
 
 FORKED = "Forked from "
 
@@ -157,17 +156,15 @@ async def _fork(db: Database, session: Session, binding: Binding, source: Sessio
         session.continue_from(source)
         return False
     await db.write(rows.record_opened, row.history, copy)
+    row.user_title = row.user_title or f"{source.row.title} (fork)"
+    # An early prompt may have made the row, and a save leaves a stored row's title alone.
+    await db.write(rows.set_field, [session.id], "user_title", row.user_title)
     session.fork_of, session.queue.context = None, []  # the copy needs no transcript carried
     session.record.put(INHERITED, source.record.get(INHERITED))
     session.record.put(branching.HANDED_TURNS, source.record.get(branching.HANDED_TURNS))
     session.transcript.insert(0, [from_data(to_data(entry)) for entry in entries])
     session.transcript.note("info", f"{FORKED}“{source.row.title}”.")
     row.provider_id, row.heard, row.updated_at = copy, True, time.time()
-    title = row.user_title or f"{source.row.title} (fork)"
-    row.user_title, session.record.draft = title, False
+    session.record.draft = False
     await hydrate_and_activate_session(session, binding)
-    # An early prompt has made the row already, and a save leaves a stored row's title alone.
-    row.user_title = row.user_title or title
-    with contextlib.suppress(StoreError):
-        await db.write(rows.set_field, [session.id], "user_title", row.user_title)
     return True

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reprise_nvim.worktrees import users
 from reprise_nvim.worktrees.worktree import around
-from support.repositories import commit, contents, git, own_state, write
+from support.repositories import commit, contents, git, own_state, repository, write
 from support.reviewing import choose, run, told
 from support.scripts import END_TURN, gate, say
 
@@ -270,6 +270,27 @@ def test_discarding_waits_for_its_users_and_can_be_taken_back(start, main, agent
     editor.wait_state("idle")
     assert (git(top, "rev-parse", "HEAD"), contents(top)) == (head, files)
     assert agent.sent("session/load")[-1]["cwd"] == str(top)
+
+
+def test_a_discard_gives_the_commits_of_inner_branches_and_stashes(editor, main):
+    repository(main / "lib", {"l.txt": "l\n"})
+    inner = begin(editor) / "lib"
+    editor.ask("hello")
+    git(inner, "switch", "-c", "feature")
+    commit(inner, {"l.txt": "on the branch"})
+    git(inner, "switch", "--detach", "HEAD~")
+    for text in ("older", "newer"):
+        write(inner, {"l.txt": text})
+        git(inner, "stash")
+
+    editor.command("Reprise discard")
+    named = re.findall(r"(\S+) in lib is (\w+)", editor.wait_notice("only by their commits"))
+    git(main / "lib", "gc", "--prune=now")
+    assert {name: git(main / "lib", "show", f"{id_}:l.txt") for name, id_ in named} == {
+        "feature": "on the branch",
+        "stash@{0}": "newer",
+        "stash@{1}": "older",
+    }
 
 
 def test_it_outlasts_removal_by_hand_a_move_and_a_delete(start, main, turn, tmp_path):

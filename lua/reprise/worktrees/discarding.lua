@@ -162,6 +162,10 @@ function M.discard(name, agreed, keep_files, session, done)
     end
     local again = outcome.saved and (". :Reprise visit %s brings it back"):format(tree.name) or ""
     notify.info(("discarded %s%s"):format(tree.name, again))
+    if outcome.unnamed[1] then
+      local list = table.concat(outcome.unnamed, ", ")
+      notify.warn("its inner branches and stashes come back only by their commits: " .. list)
+    end
     done()
   end, function(message)
     host.report(message)

@@ -42,6 +42,7 @@ class Discard:
     editor_pids: list[int]
     agreed: Doubts
     keep_files: bool
+    unnamed: list[str] = field(default_factory=list)  # what was saved without its name
 
     async def run(self, unsaved: Sequence[str]) -> Doubts | None:
         """With doubts, nothing has been removed."""
@@ -83,6 +84,9 @@ class Discard:
             if doubts.for_good:
                 await blocking(engine.removing.forget, self.worktree, git)
             else:
+                if self.worktree.exists:
+                    found = await blocking(engine.saving.unnamed, self.worktree, git)
+                    self.unnamed = list(map(scrub, found))
                 self.worktree = await blocking(engine.removing.remove, self.worktree, git, keep)
         for session in self._sessions():
             session.record.changed()

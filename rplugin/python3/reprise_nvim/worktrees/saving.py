@@ -61,3 +61,18 @@ def left_behind(git: Git, *, inner: bool) -> list[str]:
     lines = git.line("rev-list", "--ignore-missing", "--parents", *wanted, *known).splitlines()
     parents = {parent for line in lines for parent in line.split()[1:]}
     return [commit for line in lines if (commit := line.split()[0]) not in parents]
+
+
+def unnamed(worktree: Worktree, git: Git) -> list[str]:
+    """Each inner repository's branches and stashes. A save keeps their commits, not their names."""
+    found = []
+    for path in filter(None, worktree.saved):
+        inside = git.at(worktree.top).at(path)
+        branches = inside.line(
+            "for-each-ref", "--format=%(refname:short) %(objectname:short)", "refs/heads"
+        )
+        stashes = inside.line("stash", "list", "--format=%gd %h")
+        for line in branches.splitlines() + stashes.splitlines():
+            name, _, commit = line.rpartition(" ")
+            found.append(f"{name} in {path} is {commit}")
+    return found

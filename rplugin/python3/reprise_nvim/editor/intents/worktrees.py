@@ -38,6 +38,7 @@ class Discarded:
     worktree: Tree
     doubts: Doubts | None
     saved: bool  # it can be made again
+    unnamed: list[str]  # branches and stashes that it then lacks, each with its commit
 
 
 @dataclass
@@ -127,7 +128,8 @@ async def discard_worktree(
     if not (doubts := await discard.run([*unsaved, *app.editors.unsaved_beside(client)])):
         await app.worktrees.clear_away(worktree, quietly=True)
         app.editors.tell.history_changed()
-    return Discarded(_told(worktree), doubts, os.path.exists(worktree.beside("json")))
+    saved = os.path.exists(worktree.beside("json"))
+    return Discarded(_told(worktree), doubts, saved, discard.unnamed)
 
 
 @background

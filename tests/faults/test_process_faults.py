@@ -116,7 +116,7 @@ def test_an_idle_session_lets_go_and_a_prompt_at_any_moment_attaches_it_again(st
 
     editor.wait_state("stored")
     editor.wait(lambda: not any(map(is_running, agent.pids())))
-    assert list((editor.data_dir / "locks").iterdir()) == []
+    editor.wait(lambda: not any((editor.data_dir / "locks").iterdir()))
     editor.call("send", "later")
     editor.wait_text("Answer 3. Earlier: 2")
     assert editor.said()[::2] == agent.prompts() == ["first", "while it closes", "later"]

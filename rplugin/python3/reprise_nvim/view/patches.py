@@ -60,6 +60,7 @@ class Patcher:
         self._drawn: dict[int, _Drawn] = {}
         self._growing: dict[int, _Growing] = {}
         self._unsent: dict[int, _Rest] = {}
+        self._turns: dict[int, int] = {}
         self._transcript = Transcript()
         self._streaming: Entry | None = None
         self._layout: int | None = None
@@ -74,7 +75,7 @@ class Patcher:
     def complete(self, transcript: Transcript) -> None:
         """Go on from a transcript that held only the last entries of this one."""
         missing = len(transcript.entries) - len(self._transcript.entries)
-        self._transcript = transcript
+        self._transcript, self._turns = transcript, {}
         self._first += missing
         self._end += missing
         for entry in transcript.entries[missing : missing + 1]:  # it had nothing before it
@@ -149,7 +150,10 @@ class Patcher:
         return self._page(row).block(position)
 
     def _page(self, row: Row) -> Page:
-        return Page(self._transcript.entries, row, self._style, self.expanded, self._streaming)
+        if self._layout != self._transcript.layout:
+            self._turns = {}
+        entries = self._transcript.entries
+        return Page(entries, row, self._style, self.expanded, self._streaming, self._turns)
 
     def _keep_up_with_layout(self, row: Row) -> bool:
         """Put in what was added between drawn entries, like a subagent's steps, if that is all."""

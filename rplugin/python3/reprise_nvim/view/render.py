@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from reprise_nvim.model import entries as e
 from reprise_nvim.model.fields import Json, one_line
@@ -36,14 +35,16 @@ class Page:
     style: Style
     expanded: set[int] = field(default_factory=set)
     streaming: e.Entry | None = None
+    turns: dict[int, int] = field(default_factory=dict)
+    """By key, the prompts' numbers. Pages may share them until an entry moves."""
     _known_run: tuple[range, runs.Run | None, bool] = (range(0), None, False)
 
-    @cached_property
-    def _turns(self) -> dict[int, int]:
-        """By key, each prompt's number. A page that lacks the start cannot count."""
-        whole = self.entries if self.entries[0].position == 0 else ()
-        keys = (entry.key for entry in whole if isinstance(entry, e.Prompt))
-        return {key: number for number, key in enumerate(keys, 1)}
+    def _turn(self, prompt: e.Prompt) -> int | None:
+        """A page that lacks the start cannot count."""
+        if prompt.key not in self.turns and self.entries[0].position == 0:
+            keys = (entry.key for entry in self.entries if isinstance(entry, e.Prompt))
+            self.turns.update((key, number) for number, key in enumerate(keys, 1))
+        return self.turns.get(prompt.key)
 
     def run_at(self, index: int) -> tuple[runs.Run | None, bool]:
         """And whether it is open, as it is while the user reads one of its entries."""
@@ -105,7 +106,7 @@ class Page:
     def _prompt(self, block: Block, prompt: e.Prompt) -> None:
         """What the user typed is shown as it was typed."""
         block.line()
-        turn = self._turns.get(prompt.key)
+        turn = self._turn(prompt)
         block.label("rule", f"You · turn {turn}" if turn else "You", "RepriseUser")
         block.label("hint", "{rewind} rewind", "RepriseMuted")
         first = block.head = len(block.lines)

@@ -16,6 +16,9 @@ from reprise_nvim.agent import reaper
 from reprise_nvim.agent.environment import Environment
 
 DRAIN_SECONDS = 0.3
+PIPE_BYTES = 256 * 1024
+"""Linux's usual 64 kB holds an agent up while we draw. This is the most that asyncio takes in one
+read, so what an agent leaves in the pipe as it exits is read before we stop draining."""
 
 # Each line of its input lists our children, and the input ends when we do, however that comes
 # about. They are stopped first: one that exits on losing us would hide what it had started.
@@ -44,6 +47,10 @@ class Child(asyncio.SubprocessProtocol):
         self._stdin = cast("asyncio.WriteTransport", self._transport.get_pipe_transport(0))
         self.pid = self._transport.get_pid()
         self._children.watch(self, {self.pid})
+        if sys.platform == "linux" and self._interactive:
+            output = cast("asyncio.ReadTransport", self._transport.get_pipe_transport(1))
+            with contextlib.suppress(OSError):  # the user's quota of pipe memory is spent
+                fcntl.fcntl(output.get_extra_info("pipe"), fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self._on_output(fd, data)

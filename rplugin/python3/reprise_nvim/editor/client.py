@@ -28,7 +28,7 @@ from reprise_nvim.view.block import Style
 from reprise_nvim.view.footer import footer
 from reprise_nvim.view.patches import Patcher
 
-FRAME_SECONDS = 0.02
+FRAME_SECONDS = 0.015
 
 Event = tuple[str, Json]
 

@@ -129,8 +129,12 @@ class Recorder:
         ancestors = session.record.get(ANCESTORS)
         return self._store().session(session.id, session.workspace.folder, ancestors)
 
+    def load_ahead(self) -> None:
+        """So that the first prompt does not wait for the engine's import."""
+        self._tasks.spawn(asyncio.to_thread(self._store))
+
     def warm_up(self, session: Session) -> None:
-        """The user has begun to type. What changed since the last turn is read meanwhile."""
+        """A prompt is on its way. What changed since the last turn is read meanwhile."""
         folder, warm_up = self._folder(session), self.of(session).warm_up
         if not session.state.turn and (not folder.warming or folder.warming.done()):
             folder.warming = self._tasks.spawn(self._attempt(folder, warm_up))

@@ -246,6 +246,7 @@ class Attacher:
 
         spec = self.config.agent_for(session.row)
         agent = await self.pool.acquire(spec, self._enter_workspace(session))
+        self.recorder.load_ahead()
         session.state.enter(
             Phase.CONNECTING, binding := Binding(session, agent, self.editors, on_lost, look)
         )

@@ -32,6 +32,8 @@ async def send(
     """`steer` may be the id of a request. The prompt is then the reason for rejecting it."""
     session, prompt = client.app.sessions[id], Queued(text, attachments, run)
     await client.app.prompting.send(session, prompt, edit)
+    if not (session.state.attached or session.worktree):  # there is time while the agent starts
+        client.app.recorder.warm_up(session)
     if not isinstance(steer, bool):
         client.answered.add(steer)
         client.app.prompting.reject(session, steer, prompt)

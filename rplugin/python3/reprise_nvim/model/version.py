@@ -1,3 +1,3 @@
 """The plugin's version. A plugin manager installs no package whose metadata would have it."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -350,7 +350,7 @@ def test_stop_keeps_text_that_the_store_refuses(start, agent):
     session = begin(editor, agent, gate("full"), say("Precious."))
     host = editor.leave("quit")
     wait_for(lambda: [each["detached"] for each in control.running(editor.data_dir)[0]] == [True])
-    resource.prlimit(host, resource.RLIMIT_FSIZE, (1, -1))
+    resource.prlimit(host, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     try:
         agent.open_gate("full")
         wait_for(lambda: states(editor) == ["unsaved"])
@@ -358,7 +358,7 @@ def test_stop_keeps_text_that_the_store_refuses(start, agent):
         assert stopped.returncode == 1 and "the store refuses" in stopped.stderr
         assert "stopped" not in stopped.stdout and states(editor) == ["unsaved"]
     finally:
-        resource.prlimit(host, resource.RLIMIT_FSIZE, (-1, -1))
+        resource.prlimit(host, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     wait_ended(host)
     later = start()
     later.call("open", session)

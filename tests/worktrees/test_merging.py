@@ -468,6 +468,9 @@ def killed_at(step, both, saved):
     return is_killed
 
 
+# The other thread is xdist's, which holds no lock that a merge needs. A new Python for each step
+# would take far longer than the fork.
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded:DeprecationWarning")
 def test_a_kill_at_any_step_can_be_finished_or_taken_back(project, tmp_path):
     repository(project, {"a": TEXT, "gone": "0\n", "swap": "file\n"})
     both = Parallel(project)

@@ -231,8 +231,9 @@ function M.attach(buf, get_session)
   vim.bo[buf].completeopt = "menuone,noselect"
 
   local group = vim.api.nvim_create_augroup("reprise.completion", { clear = false })
+  local pattern = ("<buffer=%d>"):format(buf)
   local function on(events, callback)
-    vim.api.nvim_create_autocmd(events, { group = group, buffer = buf, callback = callback })
+    vim.api.nvim_create_autocmd(events, { group = group, pattern = pattern, callback = callback })
   end
   -- Scheduled, so that a completion plugin has had its turn to claim the buffer.
   local show_soon = vim.schedule_wrap(M.show)

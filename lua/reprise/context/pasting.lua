@@ -115,7 +115,7 @@ function M.watch(buf, listener)
   start()
   listeners[buf] = listener
   vim.api.nvim_create_autocmd("BufWipeout", {
-    buffer = buf,
+    pattern = ("<buffer=%d>"):format(buf),
     callback = function()
       listeners[buf] = nil
     end,

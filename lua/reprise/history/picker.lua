@@ -77,7 +77,8 @@ local function watch(view)
       end
     end),
   })
-  on("CursorMoved", { buffer = vim.api.nvim_win_get_buf(view.windows.list) }, function()
+  local in_list = ("<buffer=%d>"):format(vim.api.nvim_win_get_buf(view.windows.list))
+  on("CursorMoved", { pattern = in_list }, function()
     local index = math.ceil(vim.fn.line(".") / view:row_height())
     if index ~= view.index then
       view:select(index)

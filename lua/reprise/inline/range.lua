@@ -48,7 +48,7 @@ function Range.new(buf, first, last)
   self.was_unique = only_place(buf, self.lines) ~= nil
   self:draw(first - 1, last)
   self.watcher = vim.api.nvim_create_autocmd({ "BufWritePre", "BufWritePost" }, {
-    buffer = buf,
+    pattern = ("<buffer=%d>"):format(buf),
     callback = function(event)
       self.overwritten = event.event == "BufWritePre" and self:changed_on_disk() or self.overwritten
       self.on_disk, self.saves = stamp(buf), vim.fn.undotree(buf).save_last

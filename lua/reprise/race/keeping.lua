@@ -40,7 +40,7 @@ function M.ask(question, keep, done)
   if is_open and vim.fn.bufnr() ~= asked_in then -- a plugin asks in a buffer of its own
     vim.api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "TextChangedP" }, {
       group = group,
-      buffer = 0,
+      pattern = "<buffer>",
       callback = function(event)
         local text = table.concat(vim.api.nvim_buf_get_lines(event.buf, 0, -1, false), "\n")
         keep(text:sub(#vim.fn.prompt_getprompt(event.buf) + 1))

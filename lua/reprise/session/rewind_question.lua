@@ -68,7 +68,7 @@ local function list(plan, on_close)
   vim.bo[buf].bufhidden = "wipe"
   keys.map(buf, "help", { close = keys.close_window })
   vim.api.nvim_create_autocmd("WinLeave", {
-    buffer = buf,
+    pattern = ("<buffer=%d>"):format(buf),
     once = true,
     callback = vim.schedule_wrap(function()
       buffers.wipe(buf)

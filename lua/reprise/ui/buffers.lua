@@ -156,7 +156,7 @@ end
 ---@param callback fun() Runs while the buffer still has its lines, but not when Neovim quits.
 function M.on_unload(buf, callback)
   vim.api.nvim_create_autocmd("BufUnload", {
-    buffer = buf,
+    pattern = ("<buffer=%d>"):format(buf),
     once = true,
     callback = function()
       if vim.v.exiting == vim.NIL then

@@ -160,8 +160,7 @@ function M.map(buf, scope, handlers, ...)
       if type(handler) == "table" and handler.numbered then
         handler = handler.numbered(counts[insert], lhs)
       end
-      local options = { buffer = buf, nowait = true, desc = action.desc }
-      vim.keymap.set(insert == 1 and "i" or "n", lhs, function()
+      local function run()
         if insert == 1 and action.name ~= "steer" and is_escape(lhs) then
           vim.api.nvim_feedkeys(vim.keycode("<Esc>") .. lhs:sub(4, 4), "in", false)
         elseif type(handler) == "function" then
@@ -175,7 +174,10 @@ function M.map(buf, scope, handlers, ...)
             false
           )
         end
-      end, options)
+      end
+      -- Not vim.keymap.set: its option for the buffer has another name from Neovim 0.12 on.
+      local options = { callback = run, noremap = true, nowait = true, desc = action.desc }
+      vim.api.nvim_buf_set_keymap(buf, insert == 1 and "i" or "n", lhs, "", options)
     end
   end
 end

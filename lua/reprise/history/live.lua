@@ -1,14 +1,13 @@
 -- The picker's view of the live sessions. Its rows are statuses.
 local Stream = require("reprise.history.stream")
 local Visitors = require("reprise.history.visitors")
+local answering = require("reprise.session.answering")
 local buffers = require("reprise.ui.buffers")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local redraw = require("reprise.ui.redraw")
 local registry = require("reprise.session.registry")
-local rejecting = require("reprise.session.rejecting")
-local requests = require("reprise.panel.requests")
 local rows = require("reprise.history.live_rows")
 local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
@@ -168,7 +167,10 @@ function Live:handlers(close)
       self:select(self.index + step)
     end)
   end
-  return {
+  local answers = answering.handlers(on_session, function()
+    return self:selected()
+  end)
+  return vim.tbl_extend("error", answers, {
     open = on_session(function(session)
       close()
       switching.open(session.id)
@@ -177,24 +179,6 @@ function Live:handlers(close)
     end),
     down = moving(1),
     up = moving(-1),
-    allow = on_session(requests.by_key, "allow_once"),
-    reject = on_session(requests.by_key, "reject_once"),
-    explain = on_session(rejecting.explain, false),
-    choose = {
-      numbered = function(number, key)
-        local handler = requests.by_number(number, key)
-        if type(handler) == "function" then
-          return on_session(handler)
-        end
-        return {
-          when = function()
-            local session = self:selected()
-            return session ~= nil and handler.when(session)
-          end,
-          run = on_session(handler.run),
-        }
-      end,
-    },
     waiting = on_session(function()
       for step = 1, #self.rows do
         local index = (self.index + step - 1) % #self.rows + 1
@@ -210,7 +194,7 @@ function Live:handlers(close)
       end
       host.ask.cancel({ id = session.id })
     end),
-  }
+  })
 end
 
 return Live

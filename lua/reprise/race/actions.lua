@@ -1,9 +1,9 @@
 -- What the keys of a race's tab page do. They act on the column that the cursor is in.
+local answering = require("reprise.session.answering")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
 local notify = require("reprise.notify")
 local registry = require("reprise.session.registry")
-local rejecting = require("reprise.session.rejecting")
 local requests = require("reprise.panel.requests")
 local status = require("reprise.session.status")
 local switching = require("reprise.session.switching")
@@ -96,7 +96,7 @@ function M.handlers(race)
     end
   end
   ---A request is read in its column, so the cursor goes there first.
-  local function answering(run, ...)
+  local function in_column(run, ...)
     local arguments = { ... }
     return function()
       if race.file and race.column.request then
@@ -106,25 +106,11 @@ function M.handlers(race)
       run(race.column:session(), unpack(arguments))
     end
   end
-  return {
-    allow = answering(requests.by_key, "allow_once"),
-    reject = answering(requests.by_key, "reject_once"),
-    explain = answering(rejecting.explain, false),
-    choose = {
-      numbered = function(number, key)
-        local handler = requests.by_number(number, key)
-        if type(handler) == "function" then
-          return answering(handler)
-        end
-        return {
-          when = function()
-            local is_inside = vim.api.nvim_get_current_buf() == race.column.document.buf
-            return is_inside and handler.when(race.column:session())
-          end,
-          run = answering(handler.run),
-        }
-      end,
-    },
+  local answers = answering.handlers(in_column, function()
+    local is_inside = vim.api.nvim_get_current_buf() == race.column.document.buf
+    return is_inside and race.column:session() or nil
+  end)
+  return vim.tbl_extend("error", answers, {
     cancel = function()
       if not is_at_work(race.column:session()) and race.column.status.state ~= "connecting" then
         return notify.info("this session is not at work")
@@ -186,7 +172,7 @@ function M.handlers(race)
     help = function()
       keys.show_help("race")
     end,
-  }
+  })
 end
 
 return M

@@ -83,11 +83,12 @@ end
 ---@param on_choice fun(choice?: reprise.RewindOptions)
 function M.ask(plan, conversation, on_choice)
   local files = questions.files(#plan.files)
+  local them = #plan.files == 1 and "file" or files
   local choices = {
     { naming(("Conversation and %s: "):format(files), plan.files), files = true },
     { "Conversation only", files = false },
-    { "Only the " .. files, files = true, conversation = false },
-    { ("List the %s first"):format(files) },
+    { "Only the " .. them, files = true, conversation = false },
+    { ("List the %s first"):format(them) },
   }
   if conversation then
     table.remove(choices, 3)

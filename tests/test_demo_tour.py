@@ -2,7 +2,7 @@
 
 from support.blaming import origin
 from support.protocol import press_after_reading
-from support.races import wait_states
+from support.races import columns, wait_states
 from support.repositories import repository
 from support.reviewing import run
 
@@ -17,6 +17,7 @@ def test_each_step_works(launch, project):
     editor.wait_state("waiting")
     editor.command("Reprise allow")
     editor.wait_text("A reprise-demo.md")
+    assert ":e reprise-demo.md" in editor.text()
     run(editor, "undo")
     assert not file.exists()
     run(editor, "redo")
@@ -31,18 +32,22 @@ def test_each_step_works(launch, project):
     editor.call("send", "/recall")
     editor.wait_text("I remember 1 earlier prompt")
 
-    editor.command("Reprise race demo demo -- edit")
+    editor.wait_text("Reprise race demo demo edit")
+    editor.command("Reprise race demo demo edit")
     wait_states(editor, "waiting", "waiting")
     press_after_reading(editor, "ga")
     wait_states(editor, "idle", "waiting")
     editor.keys("<Tab>")
     press_after_reading(editor, "ga")
     wait_states(editor, "idle", "idle")
+    editor.keys("<CR>")
+    editor.wait(lambda: columns(editor, "diff") == [True, True])
     editor.keys("gm")
     editor.choose("Keep")
     assert file.exists()
 
-    editor.command("tabclose | Reprise new")
+    editor.keys("qq")
+    editor.wait(lambda: "I am still counting" in editor.text())
     editor.call("send", "/slow")
     editor.wait_text("Counting")
     editor.leave("quit", last_words="Reprise detach")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 COMMANDS = {
     "edit": "Propose a new demo file, and ask before writing it",
     "recall": "List every earlier prompt of this session",
-    "slow": "Stream for half a minute, to try cancelling or leaving",
+    "slow": "Stream for two minutes, to try cancelling or leaving",
     "tour": "Five minutes through undo, blame, rewind, search, races and detaching",
 }
 
@@ -22,21 +22,31 @@ You asked: {prompt}
 Session: {session}
 """
 
+# The tour comes in three parts, each with the answer that leads to it, so that the next step is
+# always in view. The user is in Insert mode after each prompt.
 TOUR = """\
 ## A five-minute tour
 
-1. **Undo.** Send `edit`, and allow it with `<M-y>`, or `ga` in Normal mode. `:Reprise undo` \
-removes my file, and `:Reprise redo` brings it back.
-2. **Blame.** Open `reprise-demo.md`, and run `:Reprise blame` on any line.
-3. **Search.** `:Reprise history` finds that turn by any word in the file.
-4. **Rewind.** Run `:Reprise rewind`, choose the `edit` prompt, and take back the conversation and \
-the files. Replace the prompt with `/recall`: I have forgotten that turn.
-5. **Race.** In a git repository, `:Reprise race demo demo -- edit` starts two of me, in a \
-worktree each. Allow each with `ga`, compare a file with `<CR>`, and merge one with `gm`.
-6. **Quit.** Send `/slow`, run `:Reprise detach`, and quit Neovim. Start it again and run \
-`:Reprise back`: I am still counting.
+Send `edit`, and allow it with `<M-y>`, or with `<Esc>` and `ga`. My answer has the next steps.
 
-`/tour` shows this again."""
+Back here after a rewind? Type `cc/recall` and send that: I have forgotten the edit."""
+
+TOUR_AFTER_EDIT = """\
+Press `<Esc>`, and try these:
+
+1. `:Reprise undo` removes the file, and `:Reprise redo` brings it back.
+2. `:e {name}`, then `:Reprise blame`: which turn wrote this line? `q` closes it.
+3. `:Reprise history` finds this turn by any word in the file. `<CR>` opens it.
+4. `:Reprise rewind`: choose `edit`, then the conversation and the file."""
+
+TOUR_AFTER_RECALL = """\
+Press `<Esc>` for the last two:
+
+5. In a git repository, `:Reprise race demo demo edit` starts two of me, in a worktree each. \
+Allow each with `ga` (`<Tab>` switches), compare with `<CR>`, merge one with `gm`, and leave with \
+`q` `q`.
+6. Send `/slow`, run `:Reprise detach`, and quit Neovim. Start it again and run `:Reprise back`: \
+I am still counting."""
 
 READ_ONLY = "This session is **read-only**, so I wrote nothing. Set its mode to `ask` to try again."
 REJECTED = "You did not allow it, so I wrote nothing."
@@ -95,8 +105,8 @@ def recall(earlier: list[str], most: int) -> str:
 
 
 def slow_count() -> str:
-    numbers = " ".join(str(number) for number in range(1, 101))
-    return f"Counting to 100. `:Reprise cancel` stops me.\n\n{numbers}"
+    numbers = " ".join(str(number) for number in range(1, 401))
+    return f"Counting to 400. `:Reprise cancel` stops me.\n\n{numbers}"
 
 
 class Passage(NamedTuple):

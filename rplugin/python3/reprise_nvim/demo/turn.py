@@ -33,17 +33,20 @@ class Turn:
             title = schema.SessionInfoUpdate(title=script.excerpt(prompt))
             await self.client.session_update(self.session_id, title)
         command = prompt.split(maxsplit=1)[:1]
+        on_tour = any(each.split(maxsplit=1)[:1] == ["/tour"] for each in earlier)
         if passage:
             await asyncio.sleep(_REWRITE_PAUSE)
             await self._stream(script.rewrite(prompt, passage), pause=0)
         elif command == ["/recall"]:
             await self._stream(script.recall(earlier, len(earlier)), pause=0)
+            if on_tour:
+                await self._stream(script.TOUR_AFTER_RECALL)
         elif command == ["/tour"]:
             await self._stream(script.TOUR)
         elif command == ["/slow"]:
             await self._stream(script.slow_count(), pause=_SLOW_PAUSE)
         elif re.search(r"\bedit\b", prompt, re.IGNORECASE):
-            await self._stream(await self._edit(script.demo_file(prompt, self.session_id)))
+            await self._stream(await self._edit(script.demo_file(prompt, self.session_id), on_tour))
         else:
             await self._stream(script.THOUGHT, schema.AgentThoughtChunk)
             await self._stream(script.answer(prompt, earlier))
@@ -66,7 +69,7 @@ class Turn:
             whole = kind(content=schema.TextContentBlock(text=sent), message_id=message_id)
             self.memory.add(self.session_id, whole)
 
-    async def _edit(self, text: str) -> str:
+    async def _edit(self, text: str, on_tour: bool) -> str:
         """Propose the demo file, and return what to say about the outcome."""
         if self._read_only():
             return script.READ_ONLY
@@ -92,6 +95,8 @@ class Turn:
             except OSError as error:
                 return f"I could not create `{path.name}`: {error.strerror}."
             status = "completed"
+            if on_tour:
+                return script.TOUR_AFTER_EDIT.format(name=path.name)
             return f"I created `{path.name}` in this session's folder. It is safe to delete."
         finally:
             self.memory.add(self.session_id, call.model_copy(update={"status": status}))

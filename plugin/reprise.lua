@@ -19,7 +19,7 @@ end, {
 })
 
 local plugs = "open toggle new history last next previous cancel retry allow reject answer add"
-  .. " mode model option review preview undo redo waiting rewind blame live back detach"
+  .. " mode model option review preview undo redo rewind blame live back detach"
 for name in plugs:gmatch("%S+") do
   local run = "<Cmd>Reprise " .. name .. "<CR>"
   vim.api.nvim_set_keymap("n", "<Plug>(reprise-" .. name .. ")", run, { noremap = true })

@@ -249,7 +249,6 @@ M.subcommands = {
   },
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
-  waiting = calling(switching.go_to_waiting),
   back = calling(switching.go_back),
   last = calling(history.open_last),
   history = with_text(reprise.history, TEXT),
@@ -461,6 +460,7 @@ end
 function M.run(command)
   local name, rest = command.args:match("^%s*(%S*)%s*(.*)$")
   name = name == "" and "open" or name
+  name = name == "waiting" and "back" or name -- as the messages about a request still call it
   local subcommand = M.subcommands[name]
   if not subcommand then
     return notify.error(("there is no subcommand `%s`. See :help :Reprise"):format(name))

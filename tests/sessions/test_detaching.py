@@ -103,7 +103,7 @@ def test_a_detached_session_waits_is_answered_once_and_goes_on_in_the_same_agent
     second.wait(lambda: "? Risky" in second.screen())
     second.keys("<Esc><Esc>")
     for each in second, third:
-        each.command("Reprise waiting")  # the first command of the third
+        each.command("Reprise back")  # the first command of the third
         each.wait_text("Risky")
         each.wait_text("half typed", "reprise-prompt")
     for each in second, third:
@@ -381,7 +381,7 @@ def test_a_host_whose_socket_is_removed_is_named_and_listens_again(start, agent,
         try:
             shutil.rmtree(folder)
             second = start(env=env)
-            second.command("Reprise waiting")
+            second.command("Reprise back")
             second.wait_text(f"process {host}, which cannot be reached")
             second.command("Reprise cancel")
             second.wait_notice("cannot be cancelled from here")

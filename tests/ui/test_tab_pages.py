@@ -3,7 +3,7 @@
 import pytest
 
 from support.protocol import options_set, select
-from support.scripts import ANSWERED, END_TURN, permission
+from support.scripts import ANSWERED, END_TURN, gate, permission, say
 
 MANAGERS_OPTIONS = "buffers,curdir,tabpages,winsize,skiprtp"
 
@@ -49,8 +49,32 @@ def test_each_tab_page_has_its_own_panel_and_session(editor, agent, project, oth
     editor.wait(lambda: len(editor.nvim.current.tabpage.windows) == 1)
     editor.keys("gt")
     assert editor.status()["id"] == second
-    editor.command("Reprise waiting")
+    editor.keys(":Reprise<CR>gW")
     editor.wait_notice("no session is waiting")
+
+
+def test_back_goes_to_a_request_before_what_has_finished(editor, agent):
+    agent.on_prompt("ask", permission("t", title="Build"), ANSWERED)
+    agent.on_prompt("work", say("Begun."), gate("left"), END_TURN)
+    editor.call("send", "ask")
+    editor.wait_state("waiting")
+    asking = editor.status()["id"]
+    editor.command("Reprise new")
+    editor.call("send", "work")
+    editor.wait_text("Begun.")
+    working = editor.status()["id"]
+    editor.command("Reprise new")
+    agent.open_gate("left")
+    editor.wait(lambda: editor.status()["background"]["finished"] == 1)
+
+    editor.command("Reprise back")
+    editor.wait(lambda: editor.status()["id"] == asking)
+    editor.command("Reprise toggle")
+    editor.command("Reprise back")
+    editor.wait(lambda: editor.window("reprise"))
+    assert editor.status()["id"] == asking
+    editor.command("Reprise back")
+    editor.wait(lambda: editor.status()["id"] == working)
 
 
 def test_an_empty_draft_follows_the_folder_with_its_chosen_mode(editor, agent, project, other):

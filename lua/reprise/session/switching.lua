@@ -330,57 +330,73 @@ local function after_meeting_hosts(run)
   end)
 end
 
----Goes to the next session that waits for the user.
-function M.go_to_waiting()
-  local current, list = registry.current, registry.sorted_by("number")
+---@return string? id Of the next session here that waits. The one shown is first while it is hidden.
+local function next_waiting()
+  local list = registry.sorted_by("number")
   local start = vim.iter(ipairs(list)):find(function(_, session)
-    return session == current
+    return session == registry.current
   end) or 0
-  for step = 1, #list do
+  local first = (start == 0 or panel.is_visible()) and 1 or 0
+  for step = first, first + #list - 1 do
     local session = list[(start + step - 1) % #list + 1]
     if registry.state(session) == "waiting" then
-      return go_to(session.id)
+      return session.id
     end
   end
-  after_meeting_hosts(function()
-    for _, state in ipairs({ "waiting", "unreachable" }) do -- the second may be waiting too
-      for _, held in ipairs(elsewhere.list()) do
-        if held.state == state then
-          return go_to(held.id)
-        end
-      end
+  return nil
+end
+
+---Requests come first. After that, what no Neovim has shown, and then this folder's.
+---@param states? string[] Only these count.
+---@return string? id
+local function most_urgent(states)
+  local best, least, here = nil, math.huge, vim.fn.getcwd()
+  local function consider(id, state, cwd, shown)
+    local far = not (vim.fs.relpath(cwd, here) or vim.fs.relpath(here, cwd))
+    local rank = (elsewhere.urgency(state) or math.huge)
+      + (far and 100 or 0)
+      + (shown and 200 or 0)
+      + (state == "waiting" and 0 or 400)
+    if rank < least and (not states or vim.list_contains(states, state)) then
+      best, least = id, rank
     end
-    notify.info("no session is waiting for you")
+  end
+  for _, held in ipairs(elsewhere.list()) do
+    consider(held.id, held.state, held.cwd, held.shown)
+  end
+  for _, each in ipairs(status.all()) do
+    if each.id ~= (registry.current or {}).id then
+      local finished = each.unseen and not elsewhere.urgency(each.state)
+      consider(each.id, finished and "finished" or each.state, each.cwd, not each.unseen)
+    end
+  end
+  return best
+end
+
+---@param none string What to say if there is nowhere to go.
+---@param states? string[] Only these count.
+local function go_on(none, states)
+  local waiting = next_waiting()
+  if waiting and (waiting ~= (registry.current or {}).id or not panel.is_visible()) then
+    return go_to(waiting)
+  end
+  after_meeting_hosts(function()
+    local id = most_urgent(states) or waiting
+    if not id then
+      return notify.info(none)
+    end
+    go_to(id)
   end)
 end
 
----Goes to the most urgent work that has gone on out of sight. That of this folder comes first.
+---Goes to the most urgent work that has gone on out of sight.
 function M.go_back()
-  after_meeting_hosts(function()
-    local best, least = nil, math.huge
-    local function consider(id, state, cwd, shown)
-      local far = not (vim.fs.relpath(cwd, vim.fn.getcwd()) or vim.fs.relpath(vim.fn.getcwd(), cwd))
-      local rank = (elsewhere.urgency(state) or math.huge)
-        + (far and 100 or 0)
-        + (shown and 200 or 0)
-      if rank < least then
-        best, least = id, rank
-      end
-    end
-    for _, held in ipairs(elsewhere.list()) do
-      consider(held.id, held.state, held.cwd, held.shown)
-    end
-    for _, each in ipairs(status.all()) do
-      if each.id ~= (registry.current or {}).id then
-        local finished = each.unseen and not elsewhere.urgency(each.state)
-        consider(each.id, finished and "finished" or each.state, each.cwd, not each.unseen)
-      end
-    end
-    if not best then
-      return notify.info("nothing runs or has ended out of sight. :Reprise last opens the newest")
-    end
-    go_to(best)
-  end)
+  go_on("nothing waits, runs or has ended out of sight. :Reprise last opens the newest")
+end
+
+---The same, for requests only: its key is pressed while typing, so it leaves for nothing less.
+function M.go_to_waiting()
+  go_on("no session is waiting for you", { "waiting", "unreachable" }) -- that may be waiting too
 end
 
 local group = vim.api.nvim_create_augroup("reprise.switching", {})

@@ -10,16 +10,16 @@ local M = {}
 ---Longer than it takes from a count to its command.
 local FOLLOWING_MS = 250
 
----The actions that a subcommand of the same name does from any window.
+---The subcommand that does an action from any window.
 local COMMANDS = {
-  allow = true,
-  reject = true,
-  cancel = true,
-  waiting = true,
-  history = true,
-  preview = true,
-  review = true,
-  undo = true,
+  allow = "allow",
+  reject = "reject",
+  cancel = "cancel",
+  waiting = "back",
+  history = "history",
+  preview = "preview",
+  review = "review",
+  undo = "undo",
 }
 
 ---@class reprise.Conditional
@@ -84,7 +84,7 @@ function M.hint(name, session, number)
     end
   end
   local by_command = mode == "n" and COMMANDS[name] and session == registry.current and not front
-  return by_command and ":Reprise " .. name or nil
+  return by_command and ":Reprise " .. COMMANDS[name] or nil
 end
 
 ---Fills in a label such as "{review} review  {undo} undo". A phrase is left out if its action

@@ -29,7 +29,7 @@ TOUR = """\
 
 Send `edit`, and allow it with `<M-y>`, or with `<Esc>` and `ga`. My answer has the next steps.
 
-Back here after a rewind? Type `cc/recall` and send that: I have forgotten the edit."""
+Back here after a rewind? Send `/recall` in place of `edit`: I have forgotten that turn."""
 
 TOUR_AFTER_EDIT = """\
 Press `<Esc>`, and try these:

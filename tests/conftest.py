@@ -1,5 +1,8 @@
 import contextlib
+import getpass
 import itertools
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -9,6 +12,12 @@ from support.scripts import END_TURN, ScriptedAgent, say
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_unconfigure():
+    """pytest leaves its own folder behind. That stays only if it has a failed test's files."""
+    with contextlib.suppress(OSError, KeyError):
+        Path(tempfile.gettempdir(), f"pytest-of-{getpass.getuser()}").rmdir()
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import subprocess
+import tempfile
 from dataclasses import replace
 
 import pytest
@@ -436,6 +437,7 @@ def killed_at(step, both, saved):
     """Merge in a process that dies before its nth change to any file. Return whether it did."""
     saved.write_bytes(pickle.dumps(both.ledger))
     if not (pid := os.fork()):
+        tempfile.tempdir = str(saved.parent)  # Once killed, it removes no scratch folder.
         steps = itertools.count()
 
         def mortal(function):

@@ -103,7 +103,7 @@ def test_a_detached_session_waits_is_answered_once_and_goes_on_in_the_same_agent
     second.wait(lambda: "? Risky" in second.screen())
     second.keys("<Esc><Esc>")
     for each in second, third:
-        each.command("Reprise waiting")  # the first command of the third
+        each.command("Reprise back")  # the first command of the third
         each.wait_text("Risky")
         each.wait_text("half typed", "reprise-prompt")
     for each in second, third:
@@ -350,7 +350,7 @@ def test_stop_keeps_text_that_the_store_refuses(start, agent):
     session = begin(editor, agent, gate("full"), say("Precious."))
     host = editor.leave("quit")
     wait_for(lambda: [each["detached"] for each in control.running(editor.data_dir)[0]] == [True])
-    resource.prlimit(host, resource.RLIMIT_FSIZE, (1, -1))
+    resource.prlimit(host, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     try:
         agent.open_gate("full")
         wait_for(lambda: states(editor) == ["unsaved"])
@@ -358,7 +358,7 @@ def test_stop_keeps_text_that_the_store_refuses(start, agent):
         assert stopped.returncode == 1 and "the store refuses" in stopped.stderr
         assert "stopped" not in stopped.stdout and states(editor) == ["unsaved"]
     finally:
-        resource.prlimit(host, resource.RLIMIT_FSIZE, (-1, -1))
+        resource.prlimit(host, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     wait_ended(host)
     later = start()
     later.call("open", session)
@@ -381,7 +381,7 @@ def test_a_host_whose_socket_is_removed_is_named_and_listens_again(start, agent,
         try:
             shutil.rmtree(folder)
             second = start(env=env)
-            second.command("Reprise waiting")
+            second.command("Reprise back")
             second.wait_text(f"process {host}, which cannot be reached")
             second.command("Reprise cancel")
             second.wait_notice("cannot be cancelled from here")

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import subprocess
+import tempfile
 from dataclasses import replace
 
 import pytest
@@ -436,6 +437,7 @@ def killed_at(step, both, saved):
     """Merge in a process that dies before its nth change to any file. Return whether it did."""
     saved.write_bytes(pickle.dumps(both.ledger))
     if not (pid := os.fork()):
+        tempfile.tempdir = str(saved.parent)  # Once killed, it removes no scratch folder.
         steps = itertools.count()
 
         def mortal(function):
@@ -468,6 +470,9 @@ def killed_at(step, both, saved):
     return is_killed
 
 
+# The other thread is xdist's, which holds no lock that a merge needs. A new Python for each step
+# would take far longer than the fork.
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded:DeprecationWarning")
 def test_a_kill_at_any_step_can_be_finished_or_taken_back(project, tmp_path):
     repository(project, {"a": TEXT, "gone": "0\n", "swap": "file\n"})
     both = Parallel(project)

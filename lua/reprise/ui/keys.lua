@@ -10,16 +10,16 @@ local M = {}
 ---Longer than it takes from a count to its command.
 local FOLLOWING_MS = 250
 
----The actions that a subcommand of the same name does from any window.
+---The subcommand that does an action from any window.
 local COMMANDS = {
-  allow = true,
-  reject = true,
-  cancel = true,
-  waiting = true,
-  history = true,
-  preview = true,
-  review = true,
-  undo = true,
+  allow = "allow",
+  reject = "reject",
+  cancel = "cancel",
+  waiting = "back",
+  history = "history",
+  preview = "preview",
+  review = "review",
+  undo = "undo",
 }
 
 ---@class reprise.Conditional
@@ -84,7 +84,7 @@ function M.hint(name, session, number)
     end
   end
   local by_command = mode == "n" and COMMANDS[name] and session == registry.current and not front
-  return by_command and ":Reprise " .. name or nil
+  return by_command and ":Reprise " .. COMMANDS[name] or nil
 end
 
 ---Fills in a label such as "{review} review  {undo} undo". A phrase is left out if its action
@@ -160,8 +160,7 @@ function M.map(buf, scope, handlers, ...)
       if type(handler) == "table" and handler.numbered then
         handler = handler.numbered(counts[insert], lhs)
       end
-      local options = { buffer = buf, nowait = true, desc = action.desc }
-      vim.keymap.set(insert == 1 and "i" or "n", lhs, function()
+      local function run()
         if insert == 1 and action.name ~= "steer" and is_escape(lhs) then
           vim.api.nvim_feedkeys(vim.keycode("<Esc>") .. lhs:sub(4, 4), "in", false)
         elseif type(handler) == "function" then
@@ -175,7 +174,10 @@ function M.map(buf, scope, handlers, ...)
             false
           )
         end
-      end, options)
+      end
+      -- Not vim.keymap.set: its option for the buffer has another name from Neovim 0.12 on.
+      local options = { callback = run, noremap = true, nowait = true, desc = action.desc }
+      vim.api.nvim_buf_set_keymap(buf, insert == 1 and "i" or "n", lhs, "", options)
     end
   end
 end

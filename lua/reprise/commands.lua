@@ -460,7 +460,6 @@ end
 function M.run(command)
   local name, rest = command.args:match("^%s*(%S*)%s*(.*)$")
   name = name == "" and "open" or name
-  name = name == "waiting" and "back" or name -- as the messages about a request still call it
   local subcommand = M.subcommands[name]
   if not subcommand then
     return notify.error(("there is no subcommand `%s`. See :help :Reprise"):format(name))

@@ -51,7 +51,7 @@ def test_a_line_past_the_limit_is_refused_once_and_before_its_end(monkeypatch):
     monkeypatch.setattr(framing, "MAX_MESSAGE_BYTES", 2**20)
     framer, piece = Framer(), b"x" * 600_000
     found = [[junk.over_limit for junk in framer.feed(piece)] for _ in range(5)]
-    assert found == [[], ["larger than 1 MiB"], [], [], []]
+    assert found == [[], ["larger than 1 MB"], [], [], []]
     assert list(framer.feed(b"x\n" + FIRST + b"\n")) == MESSAGES[:1]
 
 

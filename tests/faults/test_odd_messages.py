@@ -36,7 +36,7 @@ def test_a_huge_message_is_taken_and_one_past_the_limits_is_refused(editor, agen
     editor.ask("too much")
     refused.unlink()
     assert editor.said()[1:] == [
-        "✗ A message from scripted was dropped: it was larger than 64 MiB.",
+        "✗ A message from scripted was dropped: it was larger than 64 MB.",
         "✗ A message from scripted was dropped: it was nested more than 200 levels deep.",
         "still here",
     ]

@@ -261,3 +261,14 @@ def test_the_prompt_can_be_sent_from_the_transcript(editor, agent):
     editor.keys("<C-s>")
     editor.wait_text("Answer 1.")
     assert (agent.prompts(), editor.text("reprise-prompt")) == (["hello"], "")
+
+
+def test_the_hints_are_those_of_normal_mode_after_picking_the_session_shown(editor):
+    editor.keys(":Reprise<CR>iwork<C-s><Esc>")
+    editor.wait_text("Answer 1.")
+    editor.wait_state("idle")
+    editor.keys(":Reprise history<CR>")
+    editor.wait_text("work", "reprise-history")
+    editor.keys("<CR>")
+    editor.wait(lambda: not editor.window("reprise-history"))
+    editor.wait(lambda: "g? keys" in editor.screen())

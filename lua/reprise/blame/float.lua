@@ -128,7 +128,7 @@ function M.open(shown, actions)
   end
   keys.map(buf, "blame", handlers)
   vim.api.nvim_create_autocmd({ "WinLeave", "VimResized" }, {
-    buffer = buf,
+    pattern = ("<buffer=%d>"):format(buf),
     callback = vim.schedule_wrap(close),
   })
   buffers.dress(win, "reprise-blame", { scrolloff = 0, winhighlight = PLAIN })

@@ -28,7 +28,7 @@ end
 local function check_time(buf)
   local reason
   local listener = vim.api.nvim_create_autocmd("FileChangedShell", {
-    buffer = buf,
+    pattern = ("<buffer=%d>"):format(buf),
     callback = function()
       reason = vim.v.fcs_reason
       -- "edit" detects the format anew, which could undo the user's `++enc`.

@@ -64,7 +64,7 @@ end
 
 ---@param news reprise.Held[]
 local function tell(news)
-  local parts, waits = {}, false
+  local parts = {}
   for _, kind in ipairs(NEWS) do
     local those = vim.tbl_filter(function(held)
       return held.state == kind[1]
@@ -74,10 +74,9 @@ local function tell(news)
     elseif #those > 1 then
       table.insert(parts, ("%d sessions %s"):format(#those, kind[3]))
     end
-    waits = waits or (kind[1] == "waiting" and #those > 0)
   end
   if #parts > 0 then
-    local way = (" (:Reprise %s)"):format(waits and "waiting" or "back")
+    local way = " (:Reprise back)"
     notify.aside(table.concat(parts, ", ") .. way, way, notify.info)
   end
 end

@@ -88,7 +88,7 @@ end
 
 function on.question(event, session)
   if not (in_sight(session) or is_listed(session)) then
-    notify.warn(name_of(session, 26) .. " needs an answer (:Reprise waiting)")
+    notify.warn(name_of(session, 26) .. " needs an answer (:Reprise back)")
   end
   local agent = session.status.agent
   status.announce("Permission", { id = session.id, agent = agent, title = event.title })

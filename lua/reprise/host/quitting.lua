@@ -20,7 +20,7 @@ end
 function M.detach(session, on)
   choose(session, on)
   if on then
-    notify.info("detached: its work goes on when you quit, until :Reprise detach off")
+    notify.info("detached: its work goes on when you quit")
   elseif config.options.on_quit == "continue" then
     notify.warn('no longer detached, but `on_quit = "continue"` still lets its work go on')
   else

@@ -359,7 +359,7 @@ while_visible("DirChanged", M.draw_bars)
 ---@type string? What the hints were last drawn for.
 local hinted
 
-on({ "ModeChanged", "WinEnter", "BufEnter" }, function()
+on({ "ModeChanged", "InsertLeave", "WinEnter", "BufEnter" }, function()
   local buf = vim.api.nvim_get_current_buf()
   local situation = (keys.mode() or "") .. (vim.b[buf].reprise and buf or "")
   if situation == hinted then

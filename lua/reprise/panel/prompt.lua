@@ -322,7 +322,7 @@ local function watch_pastes(session, buf)
   })
   -- With this event in use, Neovim also inserts a register apart from the keys typed after it.
   vim.api.nvim_create_autocmd("InsertCharPre", {
-    buffer = buf,
+    pattern = ("<buffer=%d>"):format(buf),
     callback = function()
       if vim.v.char == "@" then -- what was pasted and deleted must not mute what is typed now
         local real, plain = context.split(session.prompt.attachments)
@@ -351,11 +351,11 @@ function M.buffer(session)
     watch(session, buf)
     watch_pastes(session, buf)
     vim.api.nvim_create_autocmd({ "InsertEnter", "InsertCharPre" }, {
-      buffer = buf,
+      pattern = ("<buffer=%d>"):format(buf),
       callback = plugins.join,
     })
     vim.api.nvim_create_autocmd("BufEnter", { -- `@buffer` and its like may mean something else now
-      buffer = buf,
+      pattern = ("<buffer=%d>"):format(buf),
       callback = vim.schedule_wrap(function()
         decorate(session)
       end),

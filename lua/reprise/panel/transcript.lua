@@ -98,7 +98,10 @@ local function create(session)
     [=[^\s*\%([▸▾] \)\?\%(\%([-*+?!$·↑○●✓✗–•◦▪☐☑]\|\d\+[.)]\) \|\d\+ [-+ ]\s*\)]=]
   local own = { document = Document.new(buf), follows = true }
   local function on(event, callback)
-    vim.api.nvim_create_autocmd(event, { buffer = buf, callback = callback })
+    vim.api.nvim_create_autocmd(
+      event,
+      { pattern = ("<buffer=%d>"):format(buf), callback = callback }
+    )
   end
   on("BufWinLeave", function()
     own.follows = vim.iter(vim.fn.win_findbuf(buf)):all(is_following)

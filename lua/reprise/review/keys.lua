@@ -109,10 +109,16 @@ function M.outlast_timeout(group, has_keys, scope)
     loan = borrow(buf, function()
       for _, each in ipairs(operators[operator]) do
         local rest = each.key:sub(2)
-        vim.keymap.set("o", rest, function()
-          -- The letter may have been another command's, as in `fd`.
-          return vim.v.operator == operator and "<C-\\><C-n>" .. each.key or rest
-        end, { buffer = buf, expr = true, remap = true, nowait = true, desc = each.desc })
+        vim.api.nvim_buf_set_keymap(buf, "o", rest, "", {
+          callback = function()
+            -- The letter may have been another command's, as in `fd`.
+            return vim.v.operator == operator and "<C-\\><C-n>" .. each.key or rest
+          end,
+          expr = true,
+          replace_keycodes = true,
+          nowait = true,
+          desc = each.desc,
+        })
       end
     end)
   end, namespace)

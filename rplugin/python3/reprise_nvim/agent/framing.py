@@ -74,7 +74,7 @@ class Framer:
 
 
 def _too_large() -> str:
-    return f"larger than {MAX_MESSAGE_BYTES >> 20} MiB"
+    return f"larger than {MAX_MESSAGE_BYTES >> 20} MB"
 
 
 def _unread(head: bytes, tail: bytes, over_limit: str) -> list[Unread]:

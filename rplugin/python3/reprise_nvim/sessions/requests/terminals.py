@@ -22,7 +22,7 @@ class Display:
         if (room := MAX_OUTPUT_BYTES - len(self.text)) <= 0:
             return
         if len(text) >= room:
-            text = f"{text[:room]}\n[Output past {MAX_OUTPUT_BYTES >> 20} MiB is not shown.]"
+            text = f"{text[:room]}\n[Output past {MAX_OUTPUT_BYTES >> 20} MB is not shown.]"
         if self.call:
             self.record.transcript.extend(self.call, text)
         else:

@@ -127,8 +127,8 @@ class Present(Snapshot):
             if parent not in folders:
                 continue  # No link is followed.
             try:
-                status = os.lstat(root / path)
-                is_alias = name not in names_in(root / parent)
+                status = os.lstat(f"{root}/{path}")
+                is_alias = name not in names_in(f"{root}/{parent}")
             except FileNotFoundError:
                 self._stamps[path] = None
                 continue
@@ -156,7 +156,7 @@ class Present(Snapshot):
         """Whether the file was written, made or deleted after it was stored."""
         stamp = None
         with suppress(OSError):
-            stamp = stamp_of(os.lstat(self._root / path))
+            stamp = stamp_of(os.lstat(f"{self._root}/{path}"))
         return self._stamps.get(path, stamp) != stamp
 
 

@@ -7,6 +7,7 @@ took in text which only its own restore would bring back.
 import os
 import stat
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from reprise_nvim.checkpoints import text
@@ -117,12 +118,17 @@ def _with_later_permissions(
 def _obstacles(root: Path, now: Snapshot, moves: Moves) -> Iterator[tuple[str, str, list[str]]]:
     """Each path that cannot be moved, why, and the files that are in its way."""
 
+    @cache
     def will_be_file(path: str) -> bool:
         return bool(moves[path][1] if path in moves else now.version(path))
 
+    @cache
+    def is_writable(folder: str) -> bool:
+        nearest = next(filter(now.has_folder, (folder, *parents(folder))), "")
+        return os.access(root / nearest, os.W_OK | os.X_OK)
+
     for path, (_, wanted) in moves.items():
-        folder = next(filter(now.has_folder, parents(path)), "")
-        if not os.access(root / folder, os.W_OK | os.X_OK):
+        if not is_writable(path.rpartition("/")[0]):
             yield path, "its folder is read-only", []
         elif wanted and (files := list(filter(will_be_file, parents(path)))):
             yield path, _FILE_IN_THE_WAY, files

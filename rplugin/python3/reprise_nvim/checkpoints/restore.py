@@ -11,7 +11,7 @@ import os
 import stat
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from reprise_nvim.checkpoints.capture import Present
@@ -27,6 +27,7 @@ from reprise_nvim.checkpoints.values import (
 )
 
 _STAGED = "staged"  # Lists the scratch files, so that those of a killed restore are found.
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 def restore_all(
@@ -75,7 +76,8 @@ def _take_back(root: Path, backup: Present, paths: list[str], cause: RestoreErro
 
 @contextmanager
 def _staged(root: Path, now: Snapshot, wanted: Mapping[str, Version]) -> Iterator[dict[str, str]]:
-    """Yield each path's scratch file, in the nearest folder that exists."""
+    """Yield each path's scratch file, in the nearest folder that exists. A block that does not
+    raise has renamed them all."""
     repository, files = now.repository, {}
     for path in filter(wanted.get, wanted):
         folder = next(filter(now.has_folder, parents(path)), "")
@@ -84,11 +86,13 @@ def _staged(root: Path, now: Snapshot, wanted: Mapping[str, Version]) -> Iterato
     try:
         for path, scratch in files.items():
             with _blaming(path), _parent_of(root, scratch) as parent:
-                like = os.lstat(root / path) if now.version(path) else None
+                like = os.lstat(f"{root}/{path}") if now.version(path) else None
                 _create(repository, parent, os.path.basename(scratch), wanted[path], like)
         yield files
-    finally:
+    except BaseException:
         remove_leftovers(repository, root)
+        raise
+    (repository.path / _STAGED).unlink(missing_ok=True)
 
 
 def _create(
@@ -123,13 +127,14 @@ def _commit(
         return 0 if folded(path) in needed or written.intersection(parents(folded(path))) else 2
 
     for path in sorted(sources, key=turn_of):
-        name, source = os.path.basename(path), sources[path]
+        (folder, _, name), source = path.rpartition("/"), sources[path]
         with _blaming(path), _parent_of(root, path, source if path in files else None) as parent:
             if path in files:
                 _remove_folders(parent, name)
-                with _parent_of(root, files[path]) as scratch_parent:
-                    scratch = os.path.basename(files[path])
-                    os.replace(scratch, name, src_dir_fd=scratch_parent, dst_dir_fd=parent)
+                staged_in, _, scratch = files[path].rpartition("/")
+                is_beside = staged_in == folder
+                with nullcontext(parent) if is_beside else _parent_of(root, files[path]) as origin:
+                    os.replace(scratch, name, src_dir_fd=origin, dst_dir_fd=parent)
             else:
                 os.unlink(name, dir_fd=parent)
             done.append(path)
@@ -145,14 +150,19 @@ def _blaming(path: str) -> Iterator[None]:
 
 @contextmanager
 def _parent_of(root: Path, path: str, create_from: Snapshot | None = None) -> Iterator[int]:
-    fd = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    """Opened anew for each file: a folder that was kept open could be moved out of the root."""
+    fd, names = os.open(root, os.O_RDONLY | os.O_DIRECTORY), path.split("/")[:-1]
     try:
-        for folder in reversed(list(parents(path))):
-            if create_from:
+        for depth, name in enumerate(names, 1):
+            try:
+                inner = os.open(name, _FOLDER, dir_fd=fd)
+            except FileNotFoundError:
+                if not create_from:
+                    raise
                 with suppress(FileExistsError):
-                    _make_folder(fd, create_from, folder)
-            flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-            fd, outer = os.open(os.path.basename(folder), flags, dir_fd=fd), fd
+                    _make_folder(fd, create_from, "/".join(names[:depth]))
+                inner = os.open(name, _FOLDER, dir_fd=fd)
+            fd, outer = inner, fd
             os.close(outer)
         yield fd
     finally:

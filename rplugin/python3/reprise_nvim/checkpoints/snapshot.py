@@ -34,16 +34,20 @@ class Snapshot:
         self.permissions: dict[str, int] = notes["permissions"]  # A folder's key ends in "/".
         # Of a program or a folder. Without it, 644, 664, 755 and 775 were not told apart.
         self.usual: int | None = notes.get("usual")
+        self._folders: dict[str, dict[str, Entry]] = {}
 
     def covers(self, path: str) -> bool:
         """Whether the snapshot knows what was at the path, even if that was nothing."""
         return path not in self.uncovered and self.uncovered.isdisjoint(parents(path))
 
     def entry(self, path: str) -> Entry | None:
-        found: Entry | None = Entry(TREE, self.tree)
-        for name in path.split("/"):
-            found = self._children(found).get(name)
-        return found
+        folder, _, name = path.rpartition("/")
+        if folder not in self._folders:
+            found: Entry | None = Entry(TREE, self.tree)
+            for part in folder.split("/") if folder else ():
+                found = self._children(found).get(part)
+            self._folders[folder] = self._children(found)
+        return self._folders[folder].get(name)
 
     def has_folder(self, path: str) -> bool:
         return (entry := self.entry(path)) is not None and entry.mode == TREE

@@ -56,12 +56,17 @@ def write(session: Session, ledger: Ledger) -> None:
         record.put(CROSSINGS, crossings)
     if (is_cut_off := ledger.cut_off is not None) != record.get(MERGE_CUT_OFF):
         record.put(MERGE_CUT_OFF, is_cut_off)
-    if (reverts := list(map(asdict, ledger.reverts))) != record.get(_REVERTS):
+    if (reverts := list(map(_as_note, ledger.reverts))) != record.get(_REVERTS):
         record.put(_REVERTS, reverts)
     if ledger.news != _news(session):
         others = [each for each in session.queue.context if each.label != REVERTED]
         news = [Attachment(REVERTED, text=ledger.news)] if ledger.news else []
         session.queue.context = others + news
+
+
+def _as_note(revert: Revert) -> Json:
+    """`asdict` would also copy each file's versions, which never change."""
+    return vars(revert) | {"versions": dict(revert.versions), "states": list(revert.states)}
 
 
 def _news(session: Session) -> str:

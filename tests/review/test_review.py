@@ -1,4 +1,5 @@
 from checkpoints.folders import state, write
+from reprise_nvim.editor.intents.review import FILES_PER_PAGE
 from support.reviewing import answered, run, told, wait_at
 
 LINES = "".join(f"line {number}\n" for number in range(1, 31))
@@ -161,6 +162,30 @@ def test_a_reverted_hunk_leaves_every_other_byte_however_the_file_is_saved(
         assert (project / name).read_bytes() == encode(LINES)
         editor.keys("]f")
     assert "no changes to undo" in run(editor, "undo")
+
+
+def test_each_of_many_files_keeps_its_own_counts_and_state(editor, project, turn):
+    names = [f"f{number:03}" for number in range(FILES_PER_PAGE + 2)]
+    write(project, dict.fromkeys(names, "old\n"))
+    turn(editor, "for f in f*; do echo new >> $f; done; echo more >> f002; rm f003")
+    expected = [f"M {name} +1 -0" for name in names]
+    expected[2:4] = "M f002 +2 -0", "D f003 +0 -1"
+    editor.command("Reprise review")
+    wait_at(editor, "f000", "new")
+    editor.wait(lambda: rows(editor) == expected)
+
+    editor.keys("do")
+    wait_at(editor, "f000", "old")
+    editor.keys("]c")
+    wait_at(editor, "f001", "new")
+    editor.keys("dp")
+    wait_at(editor, "f002", "new")
+    expected[:2] = "✗ M f000 reverted", "✓ M f001 +1 -0"
+    editor.keys("q")
+    editor.wait(lambda: len(editor.nvim.tabpages) == 1)
+    editor.command("Reprise review")
+    wait_at(editor, "f002", "new")
+    editor.wait(lambda: rows(editor) == expected)
 
 
 def test_a_change_of_permissions_is_shown_and_reverted(editor, project, turn):

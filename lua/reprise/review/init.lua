@@ -31,11 +31,26 @@ local M = {}
 ---@field runs string[]
 ---@field files reprise.review.File[]
 
----@param listing reprise.review.Listing|{ pages: string[] } Each page is a packed list of files.
+---@param page string As editor/intents/review.py packs it.
+---@param files reprise.review.File[]
+local function add_page(page, files)
+  local shared
+  for _, row in ipairs(vim.mpack.decode(page)) do
+    shared = row[6] and { __index = row[6] } or shared
+    local own =
+      { id = row[1], path = row[2], added = row[3], removed = row[4], kept_hunks = row[5] }
+    table.insert(files, setmetatable(own, shared))
+  end
+end
+
+---@param listing reprise.review.Listing|{ pages: string[] }
 ---@param done fun()
 local function unpack_files(listing, done)
-  vim.list_extend(listing.files, vim.mpack.decode(table.remove(listing.pages, 1)))
-  if #listing.pages == 0 then
+  local page, is_first = table.remove(listing.pages, 1), #listing.files == 0
+  if page then
+    add_page(page, listing.files)
+  end
+  if not page or (is_first and #listing.pages == 0) then
     return done()
   end
   vim.defer_fn(function()

@@ -5,7 +5,7 @@ local text = require("reprise.text")
 local M = {}
 
 ---As many as can be drawn without holding up a key.
-local ROWS_AT_ONCE = 250
+local ROWS_AT_ONCE = 100
 
 ---@param file reprise.review.File
 ---@return reprise.Chunk[]
@@ -56,7 +56,11 @@ function M.draw(buf, files, index)
   if index then
     return buffers.draw(buf, { row_of(files[index]) }, index)
   elseif vim.api.nvim_buf_line_count(buf) ~= #files then
-    buffers.fill(buf, vim.fn["repeat"]({ "" }, #files))
+    local blank = {}
+    for row = 1, #files do
+      blank[row] = ""
+    end
+    buffers.fill(buf, blank)
   end
   draw_from(buf, files, 1)
 end

@@ -75,7 +75,12 @@ end
 
 ---@return boolean
 function Review:is_done()
-  return not vim.iter(self.files):any(is_open)
+  for _, file in ipairs(self.files) do -- `vim.iter` would first go through them all.
+    if is_open(file) then
+      return false
+    end
+  end
+  return true
 end
 
 ---@param index integer

@@ -12,11 +12,10 @@ import stat
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Literal
 
 from reprise_nvim.checkpoints.git import split_fields
 from reprise_nvim.checkpoints.repository import EXECUTABLE, FILE, SYMLINK, TREE, Entry, Repository
-from reprise_nvim.checkpoints.values import Change, Moves, Version, version_of
+from reprise_nvim.checkpoints.values import Change, Moves, Version, kind_of, version_of
 
 _LARGEST_COUNTED = "20m"  # Git holds both sides in memory to count a file's lines.
 
@@ -138,9 +137,5 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     for path, (old, new) in moves.items():
         added, removed = counts.get(path, ("0", "0"))
         lines = (0, 0) if added == "-" else (int(added), int(removed))
-        changes.append(Change(path, _kind(old, new), *lines, added == "-", old, new))
+        changes.append(Change(path, kind_of(old, new), *lines, added == "-", old, new))
     return changes
-
-
-def _kind(old: Version, new: Version) -> Literal["added", "deleted", "modified"]:
-    return "added" if not old else "modified" if new else "deleted"

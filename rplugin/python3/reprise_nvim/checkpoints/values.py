@@ -36,6 +36,10 @@ def oid_in(version: Version) -> str:
     return version.partition(" ")[2]
 
 
+def kind_of(old: Version, new: Version) -> Literal["added", "deleted", "modified"]:
+    return "added" if not old else "modified" if new else "deleted"
+
+
 def is_result(version: Version, old: Version, new: Version) -> bool:
     """Whether a file is as a change left it. A later `chmod` counts only against a `chmod`."""
     return version == new if is_alike(old, new) else is_alike(version, new)

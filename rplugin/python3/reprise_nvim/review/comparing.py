@@ -7,7 +7,7 @@ import stat
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from reprise_nvim.checkpoints.values import MB, Change, mode_in, path_from_hex, path_to_hex
+from reprise_nvim.checkpoints.values import MB, Change, kind_of, mode_in, path_from_hex, path_to_hex
 from reprise_nvim.model.entries import Changes, Prompt
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import Json
@@ -16,6 +16,7 @@ from reprise_nvim.model.work import turn_run
 from reprise_nvim.review import lists, places
 from reprise_nvim.review.ledger import (
     REVERTED,
+    Step,
     Turn,
     after,
     before,
@@ -76,15 +77,23 @@ def _net_changes(store: SessionCheckpoints, turns: Sequence[Turn]) -> list[Json]
     files = []
     for path, steps in sorted(steps_by_path(store, turns).items()):
         span = before(steps[0].turn.run), after(steps[-1].turn.run)
-        if span not in spans:
+        if steps[1:] and span not in spans:
             spans[span] = {change.path: change for change in store.changes(*span)}
-        if change := spans[span].get(path):
+        if change := spans[span].get(path) if steps[1:] else _as_listed(path, steps[0]):
             details: Json = {"id": path_to_hex(path), "snapshot": span[0], "result": span[1]}
             details |= {"old_mode": change.old[:6], "new_mode": change.new[:6]}
             details |= {"steps": [[before(step.turn.run), after(step.turn.run)] for step in steps]}
             reverted = all(step.state == REVERTED for step in steps)
             files.append(row_of(change, mark_of(steps)) | details | {"reverted": reverted})
     return files
+
+
+def _as_listed(path: str, step: Step) -> Change:
+    """Git counted its lines when the turn ended, which is slow."""
+    row, versions = step.listed, (step.old, step.new)
+    return Change(
+        path, kind_of(*versions), row["added"], row["removed"], "binary" in row, *versions
+    )
 
 
 def _with_renames(store: SessionCheckpoints, files: list[Json]) -> list[Json]:

@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,8 +24,9 @@ from reprise_nvim.sessions.branching import ANCESTORS
 
 __all__ = ["staging"]  # it declares intents too
 
-FILES_PER_PAGE = 500
+FILES_PER_PAGE = 250
 """Lua unpacks a page at a time, so that a huge review holds up no key."""
+_OWN_FIELDS = ("id", "path", "added", "removed")
 
 
 @dataclass
@@ -94,13 +95,22 @@ async def changed_files(client: Client, id: SessionId, key: int | None, whole: b
     turns = comparing.choose(recorder, session, key, bool(whole))
     listing = await comparing.listing(recorder, session, turns)
     kept = await client.app.storage.db.read(keeping.read, id)
-    for file in listing["files"]:
-        file["kept_hunks"] = dict.fromkeys(kept.get(file["id"], ()), True)
     files, starts = listing["files"], range(0, len(listing["files"]) or 1, FILES_PER_PAGE)
-    pages = [
-        msgpack.packb(files[at : at + FILES_PER_PAGE], unicode_errors="replace") for at in starts
-    ]
+    pages = [_page(files[at : at + FILES_PER_PAGE], kept) for at in starts]
     return listing | {"files": [], "pages": pages}
+
+
+def _page(files: Sequence[Json], kept: Mapping[str, Collection[str]]) -> bytes:
+    """A row has a file's own fields. Its others are sent only where they differ from the last
+    file's: they are most of the bytes, and of the tables that Lua has to collect."""
+    rows, last = [], None
+    for file in files:
+        rest = {name: value for name, value in file.items() if name not in _OWN_FIELDS}
+        keys = dict.fromkeys(kept.get(file["id"], ()), True)
+        rows.append([*(file[name] for name in _OWN_FIELDS), keys, rest != last and rest])
+        last = rest
+    packed: bytes = msgpack.packb(rows, unicode_errors="replace")
+    return packed
 
 
 @intent

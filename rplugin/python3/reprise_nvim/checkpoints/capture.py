@@ -1,11 +1,12 @@
 """Stores the root as it is now, or some of its paths. `snapshot` describes the layout."""
 
+import gc
 import os
 import stat
 from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -48,6 +49,21 @@ class Whole(Snapshot):
         self.folders = folders
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A scan makes several containers for each folder, and no cycles. Collecting would go through
+    them again and again, and hold up every other thread."""
+    if not gc.isenabled():  # Whoever has turned it off turns it on.
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collecting()
 def capture(
     repository: Repository, root: Path, data_dir: Path, limits: Limits, earlier: Snapshot | None
 ) -> Whole:

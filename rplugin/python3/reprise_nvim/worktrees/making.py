@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -100,12 +101,16 @@ def make(worktree: Worktree, git: Git) -> Worktree:
 def _make(worktree: Worktree, git: Git) -> Worktree:
     main, top = git.at(worktree.main), Path(worktree.top)
     worktree = removing.take_down(worktree, git, "planned")
-    states = worktree.saved or read_states(main)
+    with ThreadPoolExecutor(1) as background:  # Python works while git does
+        size = background.submit(_size_of, main)
+        states = worktree.saved or read_states(main)
     states = {path: state for path, state in states.items() if main_tree(str(main.folder / path))}
     extra = [
         os.path.join(path, each) for path in states for each in ignored.included(main.at(path))
     ]
-    _check_room(main, list(states), extra, top.parent)
+    needed = size.result() + sum(_size_of(main.at(path)) for path in states if path)
+    needed += sum(s.st_size for path in extra for _, s in ignored.files_under(main.folder / path))
+    _check_room(needed, top.parent)
     if not worktree.bases:
         worktree = _keep_bases(worktree, main, states)
     try:
@@ -133,12 +138,15 @@ def _keep_bases(worktree: Worktree, main: Git, states: dict[str, State]) -> Work
     return update(worktree, bases=bases, saved=states)
 
 
-def _check_room(main: Git, repositories: list[str], extra: list[str], place: Path) -> None:
-    needed = sum(s.st_size for path in extra for _, s in ignored.files_under(main.folder / path))
-    for git in map(main.at, repositories):
-        for path in git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"):
-            with contextlib.suppress(OSError):
-                needed += os.lstat(f"{git.folder}/{path}").st_size + _BLOCK_BYTES // 2
+def _size_of(git: Git) -> int:
+    size = 0
+    for path in git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"):
+        with contextlib.suppress(OSError):
+            size += os.lstat(f"{git.folder}/{path}").st_size + _BLOCK_BYTES // 2
+    return size
+
+
+def _check_room(needed: int, place: Path) -> None:
     if (free := shutil.disk_usage(place).free) < needed + SPARE_BYTES:
         raise WorktreeError(
             f"Too little disk space for a worktree: it needs {(needed + SPARE_BYTES) // MB:,} MB, "

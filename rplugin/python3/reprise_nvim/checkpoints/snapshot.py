@@ -12,11 +12,10 @@ import stat
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Literal
 
 from reprise_nvim.checkpoints.git import split_fields
 from reprise_nvim.checkpoints.repository import EXECUTABLE, FILE, SYMLINK, TREE, Entry, Repository
-from reprise_nvim.checkpoints.values import Change, Moves, Version, version_of
+from reprise_nvim.checkpoints.values import Change, Moves, Version, kind_of, version_of
 
 _LARGEST_COUNTED = "20m"  # Git holds both sides in memory to count a file's lines.
 
@@ -34,16 +33,20 @@ class Snapshot:
         self.permissions: dict[str, int] = notes["permissions"]  # A folder's key ends in "/".
         # Of a program or a folder. Without it, 644, 664, 755 and 775 were not told apart.
         self.usual: int | None = notes.get("usual")
+        self._folders: dict[str, dict[str, Entry]] = {}
 
     def covers(self, path: str) -> bool:
         """Whether the snapshot knows what was at the path, even if that was nothing."""
         return path not in self.uncovered and self.uncovered.isdisjoint(parents(path))
 
     def entry(self, path: str) -> Entry | None:
-        found: Entry | None = Entry(TREE, self.tree)
-        for name in path.split("/"):
-            found = self._children(found).get(name)
-        return found
+        folder, _, name = path.rpartition("/")
+        if folder not in self._folders:
+            found: Entry | None = Entry(TREE, self.tree)
+            for part in folder.split("/") if folder else ():
+                found = self._children(found).get(part)
+            self._folders[folder] = self._children(found)
+        return self._folders[folder].get(name)
 
     def has_folder(self, path: str) -> bool:
         return (entry := self.entry(path)) is not None and entry.mode == TREE
@@ -134,9 +137,5 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     for path, (old, new) in moves.items():
         added, removed = counts.get(path, ("0", "0"))
         lines = (0, 0) if added == "-" else (int(added), int(removed))
-        changes.append(Change(path, _kind(old, new), *lines, added == "-", old, new))
+        changes.append(Change(path, kind_of(old, new), *lines, added == "-", old, new))
     return changes
-
-
-def _kind(old: Version, new: Version) -> Literal["added", "deleted", "modified"]:
-    return "added" if not old else "modified" if new else "deleted"

@@ -6,6 +6,7 @@ import pytest
 
 from checkpoints.folders import state, write
 from support.reviewing import choose, run
+from support.scripts import DEFAULT, END_TURN, gate
 
 needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only on Linux")
 
@@ -107,3 +108,19 @@ def test_checkpoints_are_pruned_by_age_and_go_with_their_session(editor, start, 
     later.command("Reprise delete")
     later.choose("from this history")
     later.wait(lambda: not list(store.glob("*.git")))
+
+
+def test_the_folder_is_read_while_the_agent_starts_and_what_changes_meanwhile_is_no_edit_of_its(
+    editor, agent, project
+):
+    agent.on("session/new", gate("made"), DEFAULT)
+    agent.on_prompt("work", ("shell", "echo agent > theirs"), END_TURN)
+    editor.call("send", "work")
+    editor.wait(lambda: any(editor.data_dir.glob("checkpoints/*")))
+    (project / "mine").write_text("user\n")
+    agent.open_gate("made")
+    editor.wait_text("1 file changed")
+    editor.wait_state("idle")
+    editor.command("Reprise undo")
+    editor.wait_notice("reverted 1 file")
+    assert [file.name for file in project.iterdir()] == ["mine"]

@@ -87,6 +87,14 @@ def test_spans_mark_what_matched(wanted, line, marked):
     assert [line[start:stop] for start, stop in query.spans(wanted, line)] == marked
 
 
+@pytest.mark.parametrize(
+    "odd",
+    ["— 数据", "É", "e\u0301", "<\u0338", "é x\U000111c0", "\u1100\u1161", "ß", "\0", "\udc80"],
+)
+def test_a_few_odd_characters_fold_the_same_in_a_long_plain_text(odd):
+    assert query.words(f"{'PLAIN ' * 50}{odd}") == ["plain", *query.words(odd)]
+
+
 def test_words_may_be_in_any_searched_part_of_a_session(history):
     tool = ToolCall(
         title="Grep",

@@ -35,6 +35,8 @@ _LETTERS = f"{_LETTER}*"
 _SIGNS = f"(?:[^\\w\\s{_UNSPACED}]|_)+"
 _JOINED_WORD = f"(?<=[\\W_{_UNSPACED}])(?<! )(?={_LETTER})"
 UNSPACED_RUN = f"[{_UNSPACED}]+"
+_ASCII_LETTERS = re.compile("[A-Za-z0-9]*")
+_PLAIN = bytes(range(0x20, 0x7F)) + b"\t\n\r"
 _LATIN_ACCENTS = re.compile("[\u0300-\u036f](?<=[a-z].)[\u0300-\u036f]*")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 _MARK = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a\uff9e\uff9f]"
@@ -54,27 +56,29 @@ def tokenise(text: str) -> str:
     No match spans white space, so a word that comes again is left out.
     """
     folded = " ".join(dict.fromkeys(_fold(text).split()))
-    runs = set(re.findall(_SIGNS, folded))
+    runs = set(_compiled(_SIGNS, folded).findall(folded))
     signs = {run[index : index + _SIGNS_INDEXED] for run in runs for index in range(len(run))}
     return _ASIDE.join([_tokens(folded), *sorted(signs)])
 
 
 def needle(word: str) -> str:
     """What tokenised text contains if, and only if, the word matches it."""
-    return _tokens(word)[1:] if re.match(_SIGNS, word) else " " + _tokens(word).lstrip(_JOINT)
+    return _tokens(word)[1:] if _starts_with_sign(word) else " " + _tokens(word).lstrip(_JOINT)
 
 
 def terms(word: str) -> list[str]:
     """Tokens that any text with a match has. The last may be only the start of a token."""
     tokens = _tokens(word).split()
-    if re.match(_SIGNS, word):
+    if _starts_with_sign(word):
         return tokens[1:] or [word[:_SIGNS_INDEXED]]
     return tokens
 
 
 def next_word_start(text: str, offset: int) -> int:
     """`offset`, or the end of the word that it would cut in two."""
-    letters = re.compile(_LETTERS).match(text, offset - 1) if offset else None
+    letters = _ASCII_LETTERS.match(text, offset - 1) if offset else None
+    if letters and not text[letters.end() : letters.end() + 1].isascii():
+        letters = re.compile(_LETTERS).match(text, offset - 1)
     return max(offset, letters.end()) if letters else offset
 
 
@@ -106,11 +110,13 @@ def densest(weights: Mapping[str, float], text: str, width: int) -> tuple[float,
         for word in weights
         for start, _ in itertools.islice(_occurrences(word, folded), most)
     )
-    best, at = 0.0, 0
+    best, at, utmost = 0.0, 0, math.fsum(weights[word] for word in {word for _, word in found})
     for index, (start, _) in enumerate(found):
         near = found[index : bisect.bisect(found, (start + width, ""))]
         if (weight := math.fsum(map(weights.__getitem__, {word for _, word in near}))) > best:
             best, at = weight, start
+            if best == utmost:
+                break
     return best, _unfolded(text, folded, [(at, at + 1)])[0][0]
 
 
@@ -130,7 +136,16 @@ def _occurrences(word: str, folded: str) -> Iterator[tuple[int, int]]:
 
 @functools.lru_cache(maxsize=4096)
 def _is_letter(character: str) -> bool:
-    return re.fullmatch(_LETTERS, character) is not None
+    return _compiled(_LETTERS, character).fullmatch(character) is not None
+
+
+def _starts_with_sign(word: str) -> bool:
+    return _compiled(_SIGNS, word).match(word) is not None
+
+
+def _compiled(pattern: str, text: str) -> re.Pattern[str]:
+    """For this text. ASCII can do without the wide ranges."""
+    return re.compile(pattern.replace(_UNSPACED, "") if text.isascii() else pattern)
 
 
 def _resized(line: str) -> Iterator[tuple[int, int, int, int]]:
@@ -162,11 +177,26 @@ def _tokens(folded: str) -> str:
     A token keeps the punctuation that follows it, so `c++` is not `c`. Each character of an
     unspaced script is paired with the next, so that an index can tell its words apart.
     """
-    text = re.sub(_JOINED_WORD, _JOINT, " ".join(folded.split()))
+    text = _compiled(_JOINED_WORD, folded).sub(_JOINT, " ".join(folded.split()))
     return " " + (text if text.isascii() else re.sub(UNSPACED_RUN, _pairs, text))
 
 
 def _fold(text: str) -> str:
+    """Most text is ASCII but for a few dashes or arrows. As bytes, it folds five times as fast."""
+    raw = text.encode(errors="surrogatepass")
+    rest = raw.translate(None, _PLAIN).decode(errors="surrogatepass")
+    if not rest or (len(rest) < len(text) / 4 and _is_folded(rest)):
+        return raw.lower().decode()
+    return _fold_any(text)
+
+
+def _is_folded(text: str) -> bool:
+    """And would be among ASCII too, where a mark can join the character before it."""
+    has_mark = any(unicodedata.category(each).startswith("M") for each in set(text))
+    return not has_mark and _fold_any(text) == text
+
+
+def _fold_any(text: str) -> str:
     text = _UNPRINTABLE.sub(lambda match: _picture(match[0]), text)
     if text.isascii():
         return text.lower()

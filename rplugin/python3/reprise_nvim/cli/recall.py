@@ -9,7 +9,6 @@ from pathlib import Path
 from reprise_nvim.cli import opening, show, withholding
 from reprise_nvim.cli.output import day
 from reprise_nvim.history import blame
-from reprise_nvim.history.found import excerpt
 from reprise_nvim.model import recall
 from reprise_nvim.model.errors import RepriseError
 from reprise_nvim.model.fields import one_line, scrub
@@ -109,7 +108,7 @@ class Recall:
 def _hit(found: listing.Found) -> str:
     cited = _cited(found.row, [found.turn] if found.turn else [])
     where = "In its changes to " * bool(found.file)
-    return f"{cited}\n  {where}{excerpt(found)}" if found.turn else cited
+    return f"{cited}\n  {where}{found.excerpt}" if found.turn else cited
 
 
 def _cited(row: Row, turns: list[int]) -> str:

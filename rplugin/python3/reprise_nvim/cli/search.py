@@ -8,7 +8,6 @@ from pathlib import Path
 from reprise_nvim.cli import opening
 from reprise_nvim.cli.arguments import SHOWN
 from reprise_nvim.cli.output import SHORT_ID, Result, day
-from reprise_nvim.history.found import describe, excerpt
 from reprise_nvim.model.fields import one_line, scrub
 from reprise_nvim.store import listing
 
@@ -25,6 +24,8 @@ def run(data_dir: Path, given: argparse.Namespace) -> Result:
         why = "no session matches" + (" in this project. --all searches every one." if cwd else ".")
         return Result([], "", found=False, remark=opening.or_no_store(data_dir, why))
     if given.json:  # Lua's rows have no nil fields
+        from reprise_nvim.history.found import describe
+
         described = (vars(describe(each, query)).items() for each in found)
         return Result([{k: v for k, v in row if v is not None} for row in described], "")
     remark = "these may have only some of the words, the best first." * bool(found[0].partial)
@@ -41,4 +42,4 @@ def _lines(found: listing.Found, agent_width: int, *, with_folder: bool, mixed: 
     agent, folder = one_line(row.agent).ljust(agent_width), f"  ({one_line(row.cwd)})" * with_folder
     head = f"{row.id[:SHORT_ID]}  {day(row.updated_at)}  {agent}  {one_line(row.title)}{folder}\n"
     where = f"turn {found.turn}" + " (some of the words)" * bool(found.partial and mixed)
-    return head + (f"    {where}: {excerpt(found)}\n" if found.turn else "")
+    return head + (f"    {where}: {found.excerpt}\n" if found.turn else "")

@@ -1,10 +1,8 @@
 """A found session as the Lua API and the command line give it."""
 
-import os
 from dataclasses import dataclass
 
 from reprise_nvim.model import documents
-from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.query import byte_spans
 from reprise_nvim.store import listing
@@ -46,11 +44,3 @@ def describe(found: listing.Found, query: str) -> Row:
         file=found.file,
         partial=found.partial or None,
     )
-
-
-def excerpt(found: listing.Found) -> str:
-    """The snippet, with the whole path in place of a file's name."""
-    if not found.file:
-        return found.snippet
-    name = one_line(os.path.basename(found.file))
-    return one_line(found.file) + found.snippet.removeprefix(name)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -51,6 +50,8 @@ def create_private(path: Path) -> None:
 @contextlib.contextmanager
 def scratch(folder: Path) -> Iterator[Path]:
     """A private folder for work in progress. `sweep` removes one that a kill has left."""
+    import tempfile  # slow to import, and no search needs it
+
     # A TemporaryDirectory would go as Python begins to exit, while we still finish the work.
     made = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=folder))
     try:

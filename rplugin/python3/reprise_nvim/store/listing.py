@@ -1,10 +1,12 @@
 """The rows that a filter and a query select, in order."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reprise_nvim.model import query
+from reprise_nvim.model.fields import one_line
 from reprise_nvim.model.ids import SessionId
 from reprise_nvim.model.rows import Row
 from reprise_nvim.store import families, hits, passages, rows
@@ -46,6 +48,14 @@ class Found:
     file: str | None = None  # if the hit is in its changed lines
     partial: str = ""  # if it was ranked by some of the words: those that were looked for
 
+    @property
+    def excerpt(self) -> str:
+        """The snippet, with the whole path in place of a file's name."""
+        if not self.file:
+            return self.snippet
+        name = one_line(os.path.basename(self.file))
+        return one_line(self.file) + self.snippet.removeprefix(name)
+
 
 def find(db: Connection, wanted: Filter, read: passages.Reader = passages.read) -> list[Found]:
     """Newest first, but those that match only with their work come after those that match in what
@@ -80,7 +90,7 @@ def _search(db: Connection, wanted: Filter, read: passages.Reader) -> Iterator[F
         for session in _candidates(db, wanted, matcher):
             if session in seen or not (passage := matcher.best_passage(session)):
                 continue
-            if _row(db, session).parent and _is_inherited(db, found := found_at(session, passage)):
+            if _has_parent(db, session) and _is_inherited(db, found := found_at(session, passage)):
                 if own := _own_passage(db, found.row, matcher):
                     passage = own
                 elif any(map(matcher.best_passage, _elders(db, wanted, found))):
@@ -96,6 +106,10 @@ def _search(db: Connection, wanted: Filter, read: passages.Reader) -> Iterator[F
             scattered.pop(session, None)
             yield found
     yield from itertools.starmap(found_at, scattered.items())
+
+
+def _has_parent(db: Connection, session: int) -> bool:
+    return bool(db.execute("SELECT parent FROM sessions WHERE num = ?", (session,)).fetchone()[0])
 
 
 def _is_inherited(db: Connection, found: Found) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 from reprise_nvim.model import query, searched
 from reprise_nvim.model.entries import Changes
 from reprise_nvim.model.searched import Section
-from reprise_nvim.store import deltas, transcripts
+from reprise_nvim.store import transcripts
 from reprise_nvim.store.connection import Connection
 
 TITLE = -1
@@ -89,6 +89,8 @@ def read(db: Connection, session: int, key: int, tier: Tier) -> Source:
 
 def changed(db: Connection, session: int, changes: Changes) -> list[Section]:
     """The lines that a turn changed, by the paths that its list has."""
+    from reprise_nvim.store import deltas  # slow to import, and few searches need it
+
     listed = sorted((file["path"] for file in changes.files), key=len)
     return [
         Section(text, file=next((each for each in listed if f"/{each}".endswith(f"/{path}")), path))

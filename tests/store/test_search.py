@@ -95,6 +95,14 @@ def test_a_few_odd_characters_fold_the_same_in_a_long_plain_text(odd):
     assert query.words(f"{'PLAIN ' * 50}{odd}") == ["plain", *query.words(odd)]
 
 
+@pytest.mark.parametrize("look_alikes", [1, matching.SAMPLE // 2])
+def test_a_rare_word_that_ends_in_a_common_one_is_found(history, look_alikes):
+    history.save("alike", *["src/bush"] * look_alikes)
+    history.save("wanted", "src/buffer.py")
+    history.save("common", *["buffer"] * matching.SAMPLE)
+    assert history.ids("src/buf") == ["wanted"]
+
+
 def test_words_may_be_in_any_searched_part_of_a_session(history):
     tool = ToolCall(
         title="Grep",

@@ -22,6 +22,10 @@ COMMON = 0.02
 """A word is common if it is in more than this share of the newest passages."""
 LISTING_SECONDS = 0.7e-6
 """About what it takes to list one passage."""
+INDEXED_PREFIX = 2
+"""FTS5 keeps a list for each prefix up to this length. A longer one it must put together whole."""
+READING_COST = 10
+"""Reading a passage takes about as long as adding this many to such a list."""
 COMPARED = 4
 """How many passages with the rarest word are compared, to find the best hit of a session."""
 
@@ -42,6 +46,7 @@ class Term:
 
     def __init__(self, db: Connection, word: str, tier: Tier, sample: list[str], size: int) -> None:
         self._db, self._word, self.tier = db, word, tier
+        self._sample, self._size = sample, size
         self.needle = query.needle(word)
         sampled = sum(self.needle in tokens for tokens in sample)
         self.share = sampled / SAMPLE
@@ -55,15 +60,30 @@ class Term:
     def look_up(self) -> None:
         if self.listed is not None:
             return
-        *whole, prefix = ('"' + term.replace('"', '""') + '"' for term in query.terms(self._word))
-        (numbers,) = self._db.execute(
-            """SELECT group_concat(rowid) FROM search
-               WHERE search MATCH ? AND rowid >= ? AND rowid < ?""",
-            (" ".join([*whole, prefix + "*"]), self.tier, self.tier + Tier.WORK),
-        ).fetchone()
-        self.listed = sorted(json.loads(f"[{numbers or ''}]"))
+        self.listed = self._holders()
         first = self.tier.value  # inlines `session_of`, which would take most of the time
         self.sessions = {(number - first) >> passages.SESSION_SHIFT for number in self.listed}
+
+    def _holders(self) -> list[int]:
+        """A rare word can end in a common one, as `src/buf` does. Its start then rules out most."""
+        *whole, prefix = query.terms(self._word)
+        if whole and len(prefix) > INDEXED_PREFIX:
+            share = sum(f" {prefix}" in tokens for tokens in self._sample) / SAMPLE
+            most = int(share * self._size / READING_COST)
+            if self.expected < most:
+                few = self._ask(whole, prefix[:INDEXED_PREFIX], most)
+                if len(few) < most:
+                    return [number for number in few if self._first_between(number, number)]
+        return self._ask(whole, prefix)
+
+    def _ask(self, whole: list[str], prefix: str, limit: int = -1) -> list[int]:
+        quoted = " ".join('"' + term.replace('"', '""') + '"' for term in (*whole, prefix))
+        (numbers,) = self._db.execute(
+            """SELECT group_concat(rowid) FROM (SELECT rowid FROM search
+               WHERE search MATCH ? AND rowid >= ? AND rowid < ? LIMIT ?)""",
+            (f"{quoted}*", self.tier, self.tier + Tier.WORK, limit),
+        ).fetchone()
+        return sorted(json.loads(f"[{numbers or ''}]"))
 
     def listed_in(self, session: int) -> list[int]:
         listed, (first, last) = self.listed or [], passages.numbers(session, self.tier)

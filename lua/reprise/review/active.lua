@@ -119,10 +119,8 @@ end
 local function watch(own)
   local review, group = own.review, vim.api.nvim_create_augroup(GROUP, {})
   local function on(events, callback, buf)
-    vim.api.nvim_create_autocmd(
-      events,
-      { group = group, pattern = ("<buffer=%d>"):format(buf), callback = callback }
-    )
+    local pattern = buf and ("<buffer=%d>"):format(buf)
+    vim.api.nvim_create_autocmd(events, { group = group, pattern = pattern, callback = callback })
   end
   local function later(callback)
     return vim.schedule_wrap(function()

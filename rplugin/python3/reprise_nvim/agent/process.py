@@ -49,7 +49,7 @@ class Child(asyncio.SubprocessProtocol):
         self._children.watch(self, {self.pid})
         if sys.platform == "linux" and self._interactive:
             output = cast("asyncio.ReadTransport", self._transport.get_pipe_transport(1))
-            with contextlib.suppress(OSError):  # the user's quota of pipe memory is spent
+            with contextlib.suppress(OSError, ValueError):  # over the user's quota, or closed
                 fcntl.fcntl(output.get_extra_info("pipe"), fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:

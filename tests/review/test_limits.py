@@ -1,12 +1,13 @@
 import os
 import resource
+import signal
 import time
 
 import pytest
 
 from checkpoints.folders import state, write
 from support.reviewing import choose, run
-from support.scripts import DEFAULT, END_TURN, gate
+from support.scripts import DEFAULT, END_TURN, UNTIL_CANCELLED, gate, say
 
 needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only on Linux")
 
@@ -124,3 +125,29 @@ def test_the_folder_is_read_while_the_agent_starts_and_what_changes_meanwhile_is
     editor.command("Reprise undo")
     editor.wait_notice("reverted 1 file")
     assert [file.name for file in project.iterdir()] == ["mine"]
+
+
+def test_a_send_while_the_folder_is_away_does_not_cost_a_cut_off_turn_its_undo(
+    start, project, agent, tmp_path
+):
+    write(project, {"a": "old\n"})
+    agent.on_prompt("cut", ("shell", "echo new > a"), say("Halfway"), UNTIL_CANCELLED)
+    first = start()
+    first.call("send", "cut")
+    first.wait_text("Halfway")
+    os.kill(first.host_pid(), signal.SIGKILL)
+    first.kill()
+    (away := tmp_path / "away").mkdir()
+    project.rename(away / "project")
+
+    later = start(cwd=tmp_path / "home")
+    later.call("open", later.sessions()[0]["id"])
+    later.wait_state("stored")
+    later.call("send", "again")
+    later.wait_state("waiting")
+    later.command("Reprise cancel")
+    later.wait(lambda: "Kept, not sent" in later.text() and not later.status()["requests"])
+    (away / "project").rename(project)
+    later.command("Reprise undo")
+    asked = later.wait(lambda: later.lua("return menus[1] and menus[1].prompt"))
+    assert asked == "Revert a (may have changed after the turn)?"

@@ -188,6 +188,12 @@ def test_each_of_many_files_keeps_its_own_counts_and_state(editor, project, turn
     editor.wait(lambda: rows(editor) == expected)
 
 
+def test_files_whose_names_read_alike_keep_their_own_counts(editor, turn):
+    turn(editor, r"""seq 5 > "$(printf 'a\377')"; printf '\0' > 'a\xff'""")
+    editor.command("Reprise review")
+    editor.wait(lambda: sorted(rows(editor)) == [r"A a\xff +5 -0", r"A a\xff binary"])
+
+
 def test_a_change_of_permissions_is_shown_and_reverted(editor, project, turn):
     write(project, {"key": "secret\n"})
     (project / "key").chmod(0o600)

@@ -6,7 +6,7 @@ from reprise_nvim.model.entries import Body, Prompt
 from reprise_nvim.model.rows import Row
 from reprise_nvim.model.transcript import Transcript
 from reprise_nvim.view.block import Block
-from reprise_nvim.view.patches import Patcher
+from reprise_nvim.view.patches import REDRAW_FROM, Patcher
 
 ROW = Row(id="1", agent="demo", history="demo", cwd="/", updated_at=0)
 
@@ -30,3 +30,5 @@ def test_turns_are_numbered_once_the_start_is_read_and_again_after_an_insertion(
     assert draw() == [f"You · turn {n}" for n in (1, 2, 3, 4)]
     whole.insert(2, [Prompt(body=Body("c"))])
     assert draw() == [f"You · turn {n}" for n in (1, 2, 3, 4, 5)]
+    whole.insert(1, [Prompt(body=Body(f"a{n:03}")) for n in range(REDRAW_FROM + 1)])
+    assert draw() == [f"You · turn {n}" for n in range(1, REDRAW_FROM + 7)]

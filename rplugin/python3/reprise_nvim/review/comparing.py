@@ -23,6 +23,7 @@ from reprise_nvim.review.ledger import (
     count_prompts,
     last_whole,
     mark_of,
+    readable,
     row_of,
 )
 from reprise_nvim.review.recording import Recorder, call
@@ -77,9 +78,10 @@ def _net_changes(store: SessionCheckpoints, turns: Sequence[Turn]) -> list[Json]
     files = []
     for path, steps in sorted(steps_by_path(store, turns).items()):
         span = before(steps[0].turn.run), after(steps[-1].turn.run)
-        if steps[1:] and span not in spans:
+        is_listed = len(steps) == 1 and "\\" not in readable(path)  # else two may share a row
+        if not is_listed and span not in spans:
             spans[span] = {change.path: change for change in store.changes(*span)}
-        if change := spans[span].get(path) if steps[1:] else _as_listed(path, steps[0]):
+        if change := _as_listed(path, steps[0]) if is_listed else spans[span].get(path):
             details: Json = {"id": path_to_hex(path), "snapshot": span[0], "result": span[1]}
             details |= {"old_mode": change.old[:6], "new_mode": change.new[:6]}
             details |= {"steps": [[before(step.turn.run), after(step.turn.run)] for step in steps]}

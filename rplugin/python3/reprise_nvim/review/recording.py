@@ -60,7 +60,7 @@ T = TypeVar("T")
 
 @dataclass
 class _Folder:
-    warming: asyncio.Task[bool] | None = None
+    warming: asyncio.Task[None] | None = None
     refusal: str = ""
     fails_slowly: bool = False
 
@@ -137,7 +137,12 @@ class Recorder:
         """A prompt is on its way. What changed since the last turn is read meanwhile."""
         folder, warm_up = self._folder(session), self.of(session).warm_up
         if not session.state.turn and (not folder.warming or folder.warming.done()):
-            folder.warming = self._tasks.spawn(self._attempt(folder, warm_up))
+            folder.warming = self._tasks.spawn(self._attempt_ahead(folder, warm_up))
+
+    async def _attempt_ahead(self, folder: _Folder, work: Callable[[], None]) -> None:
+        """Nobody is told of a failure, so a quick one must not refuse the next try."""
+        if not (folder.refusal or await self._attempt(folder, work) or folder.fails_slowly):
+            folder.refusal = ""
 
     async def before_turn(self, session: Session, prompt: Prompt) -> None:
         folder, store, watches = self._folder(session), self.of(session), list["Watch"]()

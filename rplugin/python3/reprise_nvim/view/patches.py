@@ -174,7 +174,7 @@ class Patcher:
     def _reset(self) -> None:
         self._layout, self._footer = self._transcript.layout, None
         self._first = self._end = len(self._transcript.entries)
-        for state in (self._dirty, self._drawn, self._growing, self._unsent):
+        for state in (self._dirty, self._drawn, self._growing, self._unsent, self._turns):
             state.clear()
         self._ops.append({"op": "reset"})
         self._room = FIRST_PATCH_LINES

@@ -19,6 +19,9 @@ local function on_demand(load)
   end)
 end
 
+local attention = on_demand(function()
+  return require("reprise.session.attention")
+end)
 local sending = on_demand(function()
   return require("reprise.session.sending")
 end)
@@ -249,7 +252,7 @@ M.subcommands = {
   },
   next = calling(switching.step, 1),
   previous = calling(switching.step, -1),
-  back = calling(switching.go_back),
+  back = calling(attention.go_back),
   last = calling(history.open_last),
   history = with_text(reprise.history, TEXT),
   live = calling(function()

@@ -3,7 +3,7 @@
 import pytest
 
 from support.protocol import options_set, select
-from support.scripts import ANSWERED, END_TURN, gate, permission, say
+from support.scripts import ANSWERED, END_TURN, UNTIL_CANCELLED, gate, permission, say
 
 MANAGERS_OPTIONS = "buffers,curdir,tabpages,winsize,skiprtp"
 
@@ -75,6 +75,36 @@ def test_back_goes_to_a_request_before_what_has_finished(editor, agent):
     assert editor.status()["id"] == asking
     editor.command("Reprise back")
     editor.wait(lambda: editor.status()["id"] == working)
+
+
+def test_repeating_back_goes_round_all_and_a_paused_queue_comes_after_requests(editor, agent):
+    agent.on_prompt("ask", permission("t", title="Build"), ANSWERED)
+    agent.on_prompt("work", say("Begun."), UNTIL_CANCELLED)
+
+    def begin(prompt):
+        editor.command("Reprise new")
+        editor.call("send", prompt)
+        editor.wait_state("waiting") if prompt == "ask" else editor.wait_text("Begun.")
+        return editor.status()["id"]
+
+    def step(act):
+        left = editor.status()["id"]
+        act()
+        return editor.wait(lambda: (now := editor.status()["id"]) != left and now)
+
+    editor.command("Reprise")
+    paused = begin("work")
+    editor.call("send", "queued")
+    editor.wait(lambda: editor.status()["queued"] == 1)
+    editor.command("Reprise cancel")
+    editor.wait_state("waiting")
+    running, asking = [begin("work") for _ in range(3)], [begin("ask") for _ in range(2)]
+    editor.command("Reprise new")
+    gone_to = [step(lambda: editor.command("Reprise back")) for _ in range(7)]
+    assert gone_to == [*asking, paused, *running, asking[0]]
+    editor.command("Reprise new")
+    gone_to = [step(lambda: editor.keys("<Esc>gW")) for _ in range(4)]
+    assert gone_to == [*asking, paused, asking[0]]
 
 
 def test_an_empty_draft_follows_the_folder_with_its_chosen_mode(editor, agent, project, other):

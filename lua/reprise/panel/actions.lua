@@ -1,4 +1,5 @@
 -- What the keys of the transcript and the prompt do.
+local attention = require("reprise.session.attention")
 local choosing = require("reprise.session.choosing")
 local host = require("reprise.host")
 local keys = require("reprise.ui.keys")
@@ -10,7 +11,6 @@ local reading = require("reprise.panel.reading")
 local rejecting = require("reprise.session.rejecting")
 local requests = require("reprise.panel.requests")
 local sending = require("reprise.session.sending")
-local switching = require("reprise.session.switching")
 local transcript = require("reprise.panel.transcript")
 local yanking = require("reprise.panel.yanking")
 
@@ -150,7 +150,7 @@ local in_panel = {
   previous_branch = function(session)
     require("reprise.session.rewinding").step(session, -vim.v.count1)
   end,
-  waiting = switching.go_to_waiting,
+  waiting = attention.go_to_waiting,
   hide = panel.hide,
   switch = function(_, scope)
     panel.focus(scope == "prompt" and "transcript" or "prompt")

@@ -1,6 +1,5 @@
 -- Switching between sessions. The panel and the send target change at once; the host follows.
 local config = require("reprise.config")
-local elsewhere = require("reprise.host.elsewhere")
 local host = require("reprise.host")
 local notify = require("reprise.notify")
 local panel = require("reprise.panel")
@@ -301,102 +300,6 @@ function M.step(direction)
   end
   M.open(list[direction > 0 and 1 or #list].id) -- this tab page had none
   M.show()
-end
-
----In the tab page that has it, if there is one.
----@param id string
-local function go_to(id)
-  local session = registry.all[id]
-  local tab = session
-    and session ~= registry.current
-    and vim.iter(vim.api.nvim_list_tabpages()):find(function(each)
-      return registry.seat(each).session == session and not registry.seat(each).lent
-    end)
-  if tab then
-    vim.api.nvim_set_current_tabpage(tab)
-  end
-  M.open(id)
-  M.show({ focus = true })
-  transcript.follow(registry.all[id])
-end
-
----@param run fun() Called once the other hosts' sessions are known, unless the user has moved on.
-local function after_meeting_hosts(run)
-  local shown = registry.current
-  host.ask.meet_hosts(nil, function()
-    if registry.current == shown then
-      run()
-    end
-  end)
-end
-
----@return string? id Of the next session here that waits. The one shown is first while it is hidden.
-local function next_waiting()
-  local list = registry.sorted_by("number")
-  local start = vim.iter(ipairs(list)):find(function(_, session)
-    return session == registry.current
-  end) or 0
-  local first = (start == 0 or panel.is_visible()) and 1 or 0
-  for step = first, first + #list - 1 do
-    local session = list[(start + step - 1) % #list + 1]
-    if registry.state(session) == "waiting" then
-      return session.id
-    end
-  end
-  return nil
-end
-
----Requests come first. After that, what no Neovim has shown, and then this folder's.
----@param states? string[] Only these count.
----@return string? id
-local function most_urgent(states)
-  local best, least, here = nil, math.huge, vim.fn.getcwd()
-  local function consider(id, state, cwd, shown)
-    local far = not (vim.fs.relpath(cwd, here) or vim.fs.relpath(here, cwd))
-    local rank = (elsewhere.urgency(state) or math.huge)
-      + (far and 100 or 0)
-      + (shown and 200 or 0)
-      + (state == "waiting" and 0 or 400)
-    if rank < least and (not states or vim.list_contains(states, state)) then
-      best, least = id, rank
-    end
-  end
-  for _, held in ipairs(elsewhere.list()) do
-    consider(held.id, held.state, held.cwd, held.shown)
-  end
-  for _, each in ipairs(status.all()) do
-    if each.id ~= (registry.current or {}).id then
-      local finished = each.unseen and not elsewhere.urgency(each.state)
-      consider(each.id, finished and "finished" or each.state, each.cwd, not each.unseen)
-    end
-  end
-  return best
-end
-
----@param none string What to say if there is nowhere to go.
----@param states? string[] Only these count.
-local function go_on(none, states)
-  local waiting = next_waiting()
-  if waiting and (waiting ~= (registry.current or {}).id or not panel.is_visible()) then
-    return go_to(waiting)
-  end
-  after_meeting_hosts(function()
-    local id = most_urgent(states) or waiting
-    if not id then
-      return notify.info(none)
-    end
-    go_to(id)
-  end)
-end
-
----Goes to the most urgent work that has gone on out of sight.
-function M.go_back()
-  go_on("nothing waits, runs or has ended out of sight. :Reprise last opens the newest")
-end
-
----The same, for requests only: its key is pressed while typing, so it leaves for nothing less.
-function M.go_to_waiting()
-  go_on("no session is waiting for you", { "waiting", "unreachable" }) -- that may be waiting too
 end
 
 local group = vim.api.nvim_create_augroup("reprise.switching", {})

@@ -65,7 +65,9 @@ function M.go_to_first_difference()
   if vim.fn.diff_filler(vim.fn.line(".")) > 0 then
     vim.cmd("normal! k") -- Lines that only the others have are above it.
   end
-  vim.cmd("normal! zt")
+  if vim.fn.line("w0") > 1 or vim.fn.line("w$") < vim.fn.line("$") then -- else it all fits
+    vim.cmd("normal! zt")
+  end
 end
 
 return M

@@ -34,7 +34,8 @@ Back here after a rewind? Send `/recall` in place of `edit`: I have forgotten th
 TOUR_AFTER_EDIT = """\
 Press `<Esc>`, and try these:
 
-1. `:Reprise undo` removes the file, and `:Reprise redo` brings it back.
+1. I wrote straight to the disk, as a shell does. Still `:Reprise undo` removes the file, and \
+`:Reprise redo` brings it back.
 2. `:e {name}`, then `:Reprise blame`: which turn wrote this line? `q` closes it.
 3. `:Reprise history` finds this turn by any word in the file. `<CR>` opens it.
 4. `:Reprise rewind`: choose `edit`, then the conversation and the file."""
@@ -43,8 +44,8 @@ TOUR_AFTER_RECALL = """\
 Press `<Esc>` for the last two:
 
 5. In a git repository, `:Reprise race demo demo edit` starts two of me, in a worktree each. \
-Allow each with `ga` (`<Tab>` switches), compare with `<CR>`, merge one with `gm`, and leave with \
-`q` `q`.
+Allow each with `ga` (`<Tab>` switches), compare with `<CR>`, merge one with `gm`, keep or \
+discard the other, and leave with `q` `q`.
 6. Send `/slow`, run `:Reprise detach`, and quit Neovim. Start it again and run `:Reprise back`: \
 I am still counting."""
 

@@ -155,19 +155,37 @@ local function decorate(document, block, width, top, bottom)
   end
 end
 
+---@param win integer
+---@param buf integer
+---@param top integer
+---@param bottom integer
+local function decorate_rows(win, buf, top, bottom)
+  local document, width = Document.all[buf], vim.api.nvim_win_get_width(win)
+  for index = document:block_at(top).index, document:block_at(bottom).index do
+    local block = document.blocks[index]
+    if block.count > 0 then
+      decorate(document, block, width, top, bottom)
+    end
+  end
+end
+
+---A stream changes a line or two of the window. From 0.12 on, Neovim says which it draws.
+local BY_RANGE = vim.fn.has("nvim-0.12") == 1
+
 vim.api.nvim_set_decoration_provider(namespace, {
   on_win = function(_, win, buf, top, bottom)
-    local document = Document.all[buf]
-    if document and document:is_intact() then
-      local width = vim.api.nvim_win_get_width(win)
-      code.begin_frame()
-      for index = document:block_at(top).index, document:block_at(bottom).index do
-        local block = document.blocks[index]
-        if block.count > 0 then
-          decorate(document, block, width, top, bottom)
-        end
-      end
+    if not (Document.all[buf] and Document.all[buf]:is_intact()) then
+      return false
     end
-    return false
+    code.begin_frame()
+    if not BY_RANGE then
+      decorate_rows(win, buf, top, bottom)
+    end
+    return BY_RANGE
   end,
+  on_range = BY_RANGE and function(_, win, buf, top, _, end_row, end_column)
+    local bottom = math.max(top, end_column == 0 and end_row - 1 or end_row)
+    decorate_rows(win, buf, top, bottom)
+    return bottom + 1 -- a long line comes in several ranges
+  end or nil,
 })

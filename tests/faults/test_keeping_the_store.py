@@ -44,6 +44,8 @@ def test_once_the_last_neovim_has_left_the_store_is_one_file_to_copy_or_copy_ove
     (elsewhere := tmp_path / "elsewhere").mkdir()
     shutil.copy(one.data_dir / "history.db", elsewhere)
     shutil.copy(tmp_path / "backup.db", one.data_dir / "history.db")
+    for daily in one.data_dir.glob("backups/*.db"):  # it may have been made after "second"
+        daily.unlink()
 
     assert titles(start(data_dir=str(elsewhere))) == ["first", "second"]
     restored = start()

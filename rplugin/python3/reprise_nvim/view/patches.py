@@ -61,6 +61,7 @@ class Patcher:
         self._growing: dict[int, _Growing] = {}
         self._unsent: dict[int, _Rest] = {}
         self._turns: dict[int, int] = {}
+        self._turns_of: tuple[Transcript, int] | None = None  # and its layout then
         self._transcript = Transcript()
         self._streaming: Entry | None = None
         self._layout: int | None = None
@@ -75,7 +76,7 @@ class Patcher:
     def complete(self, transcript: Transcript) -> None:
         """Go on from a transcript that held only the last entries of this one."""
         missing = len(transcript.entries) - len(self._transcript.entries)
-        self._transcript, self._turns = transcript, {}
+        self._transcript = transcript
         self._first += missing
         self._end += missing
         for entry in transcript.entries[missing : missing + 1]:  # it had nothing before it
@@ -150,8 +151,8 @@ class Patcher:
         return self._page(row).block(position)
 
     def _page(self, row: Row) -> Page:
-        if self._layout != self._transcript.layout:
-            self._turns = {}
+        if self._turns_of != (now := (self._transcript, self._transcript.layout)):
+            self._turns, self._turns_of = {}, now
         entries = self._transcript.entries
         return Page(entries, row, self._style, self.expanded, self._streaming, self._turns)
 
@@ -174,7 +175,7 @@ class Patcher:
     def _reset(self) -> None:
         self._layout, self._footer = self._transcript.layout, None
         self._first = self._end = len(self._transcript.entries)
-        for state in (self._dirty, self._drawn, self._growing, self._unsent, self._turns):
+        for state in (self._dirty, self._drawn, self._growing, self._unsent):
             state.clear()
         self._ops.append({"op": "reset"})
         self._room = FIRST_PATCH_LINES
